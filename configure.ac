@@ -1,0 +1,22 @@
+AC_INIT([Tenure], [0.1.0], [], [tenure])
+AC_CONFIG_SRCDIR([src/tenure.h])
+AC_CONFIG_AUX_DIR([aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static])
+
+AS_CASE([$host], [x86_64-*-linux-gnu], [],
+  [AC_MSG_ERROR([Tenure needs x86-64 Linux with glibc, not $host])])
+AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([Tenure needs glibc 2.35 or later])])
+
+# Only libunwind's headers are used here: the library opens it privately at run time.
+PKG_CHECK_MODULES([UNWIND], [libunwind-generic])
+PKG_CHECK_MODULES([CMOCKA], [cmocka])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

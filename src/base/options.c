@@ -1,0 +1,140 @@
+#include "base/options.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define FIELD(name, type) #name, type, offsetof(struct options, name)
+
+const struct option_spec option_specs[] = {
+    {FIELD(mode, OPTION_MODE), MODE_MANUAL, MODE_MANUAL, MODE_COLLECT, "manual or collect",
+     "manual (the default) is a plain malloc; collect also reclaims unreachable blocks"},
+    {FIELD(loh_threshold, OPTION_SIZE), 85000, 4096, OPTIONS_MAX_LOH_THRESHOLD,
+     "a size from 4K to 1M", "smallest request that goes to the large object heap (default 85000)"},
+    {FIELD(collect_every, OPTION_SIZE), 0, 0, SIZE_MAX / 2, "a size such as 8M",
+     "force a collection whenever this many bytes have been allocated"},
+    {FIELD(markers, OPTION_COUNT), 1, 1, OPTIONS_MAX_MARKERS, "a number from 1 to 64",
+     "threads that mark in a long collection (default 1)"},
+    {FIELD(write_tracking, OPTION_SWITCH), 1, 0, 1, "0 or 1",
+     "ask the kernel which pages were written, to shorten young collections (default 1)"},
+    {FIELD(huge_pages, OPTION_SWITCH), 1, 0, 1, "0 or 1",
+     "use transparent huge pages where a big heap is densely used (default 1)"},
+    {FIELD(verify, OPTION_SWITCH), 0, 0, 1, "0 or 1",
+     "check the heap's invariants at each collection"},
+    {FIELD(stats, OPTION_SWITCH), 0, 0, 1, "0 or 1", "print statistics to standard error at exit"},
+    {FIELD(log, OPTION_PATH), 0, 1, PATH_MAX - 1, "a file name of 1 to 4095 bytes",
+     "append one line per collection to this file; %p in its name is the process ID"},
+    {0},
+};
+
+static const char *const mode_names[] = {[MODE_MANUAL] = "manual", [MODE_COLLECT] = "collect"};
+
+static const char separators[] = ":,\n";
+static const char blanks[] = " \t\r";
+
+static void *field_of(struct options *options, const struct option_spec *spec) {
+    return (char *)options + spec->offset;
+}
+
+static bool equals(const char *text, size_t length, const char *word) {
+    return strlen(word) == length && memcmp(text, word, length) == 0;
+}
+
+void options_set_defaults(struct options *options) {
+    for (const struct option_spec *spec = option_specs; spec->key; spec++) {
+        if (spec->type == OPTION_PATH)
+            *(char *)field_of(options, spec) = '\0';
+        else
+            *(size_t *)field_of(options, spec) = spec->initial;
+    }
+}
+
+static bool read_size(const char *text, size_t length, bool has_unit, uint64_t *size) {
+    static const char units[] = "KkMmGg";
+    const char *end = text + length;
+    if (!text_read_number(&text, 10, size)) return false;
+    if (text == end) return true;
+    const char *unit = has_unit && text + 1 == end ? strchr(units, *text) : NULL;
+    return unit && !__builtin_mul_overflow(*size, 1024UL << (unit - units) / 2 * 10, size);
+}
+
+static bool read_value(const struct option_spec *spec, const char *text, size_t length,
+                       uint64_t *value) {
+    switch (spec->type) {
+    case OPTION_MODE:
+        for (*value = 0; *value <= spec->maximum; ++*value)
+            if (equals(text, length, mode_names[*value])) return true;
+        return false;
+    case OPTION_PATH:
+        *value = length;
+        return true;
+    default:
+        return read_size(text, length, spec->type == OPTION_SIZE, value);
+    }
+}
+
+bool options_set(struct options *options, const struct option_spec *spec, const char *value,
+                 size_t length) {
+    uint64_t number;
+    if (!read_value(spec, value, length, &number)) return false;
+    if (number < spec->minimum || number > spec->maximum) return false;
+    if (spec->type == OPTION_PATH)
+        *(char *)mempcpy(field_of(options, spec), value, length) = '\0';
+    else
+        *(size_t *)field_of(options, spec) = number;
+    return true;
+}
+
+struct word {
+    const char *text;
+    size_t length;
+};
+
+/* Takes the text up to one of `stops`, less the blanks around it. */
+static struct word take_word(const char **cursor, const char *stops) {
+    struct word word = {*cursor + strspn(*cursor, blanks), 0};
+    word.length = strcspn(word.text, stops);
+    *cursor = word.text + word.length;
+    while (word.length && strchr(blanks, word.text[word.length - 1])) word.length--;
+    return word;
+}
+
+static struct word take_value(const char **cursor) {
+    const char *open = *cursor + strspn(*cursor, blanks);
+    const char *close = *open == '"' || *open == '\'' ? strchr(open + 1, *open) : NULL;
+    if (!close) return take_word(cursor, separators);
+    *cursor = close + 1;
+    return (struct word){open + 1, (size_t)(close - open - 1)};
+}
+
+static bool apply(struct options *options, struct word key, struct word value,
+                  void (*complain)(const char *line)) {
+    enum { SHOWN = 80 };
+    char line[256];
+    const struct option_spec *spec = option_specs;
+    while (spec->key && !equals(key.text, key.length, spec->key)) spec++;
+    if (!spec->key)
+        text_format(line, sizeof line, "unknown option '%.*s'",
+                    (int)(key.length < SHOWN ? key.length : SHOWN), key.text);
+    else if (!options_set(options, spec, value.text, value.length))
+        text_format(line, sizeof line, "bad value '%.*s' for option %s: expected %s",
+                    (int)(value.length < SHOWN ? value.length : SHOWN), value.text, spec->key,
+                    spec->expected);
+    else
+        return true;
+    complain(line);
+    return false;
+}
+
+bool options_parse(struct options *options, const char *text, void (*complain)(const char *line)) {
+    bool all_good = true;
+    while (*(text += strspn(text, ":,\n \t\r"))) {
+        struct word key = take_word(&text, "=:,\n"), value = {"", 0};
+        if (*text == '=') {
+            text++;
+            value = take_value(&text);
+        }
+        all_good &= apply(options, key, value, complain);
+    }
+    return all_good;
+}

@@ -1,0 +1,51 @@
+/* TENURE_OPTIONS. One table drives the parser, the tenure program's flags and its --help. */
+#ifndef TENURE_BASE_OPTIONS_H
+#define TENURE_BASE_OPTIONS_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum mode { MODE_MANUAL, MODE_COLLECT };
+
+enum { OPTIONS_MAX_LOH_THRESHOLD = 1 << 20, OPTIONS_MAX_MARKERS = 64 };
+
+/* Every value but a path is a size_t, so that the table can address them all alike. */
+struct options {
+    size_t mode;
+    size_t loh_threshold;
+    size_t collect_every;
+    size_t markers;
+    size_t write_tracking;
+    size_t huge_pages;
+    size_t verify;
+    size_t stats;
+    char log[PATH_MAX];
+};
+
+enum option_type { OPTION_MODE, OPTION_SWITCH, OPTION_COUNT, OPTION_SIZE, OPTION_PATH };
+
+struct option_spec {
+    const char *key;
+    enum option_type type;
+    size_t offset; /* in struct options */
+    size_t initial, minimum, maximum;
+    const char *expected; /* completes "expected ..." */
+    const char *help;
+};
+
+/* Ends with an entry whose key is NULL. */
+extern const struct option_spec option_specs[];
+
+void options_set_defaults(struct options *options);
+
+/* Applies one value, which need not be terminated. A bad one changes nothing. */
+bool options_set(struct options *options, const struct option_spec *spec, const char *value,
+                 size_t length);
+
+/* Applies key=value pairs split by ':', ',' or line ends; a value in single or double quotes may
+ * hold those. Each bad pair is left out and described to `complain`. Returns whether all were good.
+ */
+bool options_parse(struct options *options, const char *text, void (*complain)(const char *line));
+
+#endif

@@ -1,0 +1,24 @@
+/* Text without malloc, locks or locale, so that it works inside the allocator and in a pause. */
+#ifndef TENURE_BASE_TEXT_H
+#define TENURE_BASE_TEXT_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Like snprintf, for %s, %.*s, %d, %zu, %p and %% only. Returns the length that was stored. */
+__attribute__((format(printf, 3, 4))) size_t text_format(char *buffer, size_t capacity,
+                                                         const char *format, ...);
+__attribute__((format(printf, 3, 0))) size_t text_vformat(char *buffer, size_t capacity,
+                                                          const char *format, va_list arguments);
+
+/* Reads digits in base 10 or 16 and moves *cursor past them. Fails on none, and on overflow. */
+bool text_read_number(const char **cursor, unsigned base, uint64_t *value);
+
+static inline bool text_starts_with(const char *text, const char *prefix) {
+    while (*prefix && *text == *prefix) text++, prefix++;
+    return !*prefix;
+}
+
+#endif
