@@ -10,8 +10,11 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 noinst_LTLIBRARIES =
 TESTS =
-EXTRA_DIST =
+EXTRA_DIST = bootstrap
 CLEANFILES =
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = tenure.pc
 
 include src/library.am
 include src/cli/cli.am

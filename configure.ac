@@ -2,11 +2,13 @@ AC_INIT([Tenure], [0.1.0], [], [tenure])
 AC_CONFIG_SRCDIR([src/tenure.h])
 AC_CONFIG_AUX_DIR([aux])
 AC_CONFIG_MACRO_DIRS([m4])
-AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AC_PROG_CXX
+AC_PROG_AWK
 AM_PROG_AR
 LT_INIT([disable-static])
 
@@ -16,7 +18,12 @@ AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([Tenure needs glibc 2.35 or l
 
 # Only libunwind's headers are used here: the library opens it privately at run time.
 PKG_CHECK_MODULES([UNWIND], [libunwind-generic])
+PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 
-AC_CONFIG_FILES([Makefile])
+# Only the collector benchmark uses libgc.
+PKG_CHECK_MODULES([LIBGC], [bdw-gc], [have_libgc=yes], [have_libgc=no])
+AM_CONDITIONAL([HAVE_LIBGC], [test "$have_libgc" = yes])
+
+AC_CONFIG_FILES([Makefile tenure.pc])
 AC_OUTPUT
