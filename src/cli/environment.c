@@ -1,0 +1,54 @@
+#include "cli/environment.h"
+
+#include <argz.h>
+#include <envz.h>
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/support.h"
+
+struct environment environment_inherit(void) {
+    struct environment environment;
+    if (argz_create(environ, &environment.entries, &environment.size))
+        errx(EXIT_TROUBLE, "out of memory");
+    return environment;
+}
+
+void environment_free(struct environment *environment) { free(environment->entries); }
+
+void environment_set(struct environment *environment, const char *name, const char *value) {
+    if (envz_add(&environment->entries, &environment->size, name, value))
+        errx(EXIT_TROUBLE, "out of memory");
+}
+
+static const char *get(const struct environment *environment, const char *name) {
+    const char *value = envz_get(environment->entries, environment->size, name);
+    return value ? value : "";
+}
+
+static void set_joined(struct environment *environment, const char *name, const char *first,
+                       const char *second) {
+    char *list = formatted("%s%s%s", first, *first && *second ? ":" : "", second);
+    environment_set(environment, name, list);
+    free(list);
+}
+
+void environment_preload(struct environment *environment, const char *library) {
+    if (strpbrk(library, " :"))
+        errx(EXIT_TROUBLE,
+             "cannot preload '%s': LD_PRELOAD cannot hold a path with a space or a colon", library);
+    set_joined(environment, "LD_PRELOAD", library, get(environment, "LD_PRELOAD"));
+}
+
+void environment_add_options(struct environment *environment, const char *pairs) {
+    if (pairs) set_joined(environment, "TENURE_OPTIONS", get(environment, "TENURE_OPTIONS"), pairs);
+}
+
+char **environment_vector(const struct environment *environment) {
+    size_t count = argz_count(environment->entries, environment->size);
+    char **vector = allocated(calloc(count + 1, sizeof *vector));
+    argz_extract(environment->entries, environment->size, vector);
+    return vector;
+}

@@ -1,0 +1,8 @@
+/* Each subcommand is a main() of its own, whose argv[0] is "tenure NAME". */
+#ifndef TENURE_CLI_SUBCOMMANDS_H
+#define TENURE_CLI_SUBCOMMANDS_H
+
+int run_main(int argc, char **argv);
+int compare_main(int argc, char **argv);
+
+#endif

@@ -1,0 +1,52 @@
+#include "shell.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char scratch[] = "/tmp/tenure-cli-XXXXXX";
+static char output[1 << 16];
+
+static int run(const char *command) {
+    setenv("COMMAND", command, 1);
+    /* NOLINTNEXTLINE(cert-env33-c): the commands are the tests' own. */
+    FILE *shell = popen("exec </dev/null 2>&1; PATH=$BUILD:$PATH; eval \"$COMMAND\"", "r");
+    assert_non_null(shell);
+    output[fread(output, 1, sizeof output - 1, shell)] = '\0';
+    int status = pclose(shell);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int shell_enter(void **state) {
+    (void)state;
+    unsetenv("LD_PRELOAD");
+    unsetenv("TENURE_OPTIONS");
+    setenv("LC_ALL", "C", 1);
+    setenv("BUILD", BUILD_DIRECTORY, 1);
+    setenv("CC", COMPILER, 1);
+    if (!mkdtemp(scratch) || chdir(scratch)) return -1;
+    return run("echo 'int main(void) { return 0; }' >empty.c");
+}
+
+int shell_leave(void **state) {
+    (void)state;
+    setenv("SCRATCH", scratch, 1);
+    return run("rm -r \"$SCRATCH\"");
+}
+
+void expect(int status, const char *pattern, const char *command) {
+    char anywhere[1024];
+    snprintf(anywhere, sizeof anywhere, "*%s*", pattern);
+    int actual = run(command);
+    if (actual != status || fnmatch(anywhere, output, 0) != 0)
+        fail_msg("%s\nshould give status %d and '%s', but gave %d and:\n%s", command, status,
+                 pattern, actual, output);
+}
+
+void prepare(const char *command) { expect(0, "", command); }
+
+void require(const char *command) {
+    if (run(command) != 0) skip();
+}

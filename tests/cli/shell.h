@@ -1,0 +1,27 @@
+/* Runs shell commands as a user would, in a scratch directory, with the built tenure in PATH. */
+#ifndef TENURE_TESTS_CLI_SHELL_H
+#define TENURE_TESTS_CLI_SHELL_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+
+/* The group's set-up and tear-down. Commands get $BUILD, $CC, and empty.c, which holds a main. */
+int shell_enter(void **state);
+int shell_leave(void **state);
+
+/* Checks the exit status, and that the output and errors together hold a match for a glob. */
+void expect(int status, const char *pattern, const char *command);
+
+/* Runs a command that must succeed. */
+void prepare(const char *command);
+
+/* Skips the test unless the command succeeds. */
+void require(const char *command);
+
+#endif
