@@ -1,0 +1,91 @@
+"""Runs commands through `tenure compare`, which does all the measuring and checking."""
+
+import ctypes.util
+import json
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+# Columns beyond those that `tenure compare` knows, by the library's name for the linker.
+PEERS = {"mimalloc": "mimalloc", "tcmalloc": "tcmalloc_minimal"}
+
+Record = dict[str, str]
+
+
+class BenchError(Exception):
+    """A measurement could not be made, or cannot be trusted."""
+
+
+@dataclass
+class Workload:
+    name: str
+    command: list[str]
+    needs: str  # the program without which it is skipped
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Result:
+    """The medians of one column, and the lines that its runs recorded, the warm-up's first."""
+
+    seconds: float
+    peak_bytes: float
+    within_noise: bool
+    records: list[Record]
+
+
+def installed_peers() -> dict[str, str]:
+    found = {name: ctypes.util.find_library(library) for name, library in PEERS.items()}
+    return {name: library for name, library in found.items() if library}
+
+
+def read_records(path: Path) -> list[Record]:
+    lines = path.read_text().splitlines() if path.exists() else []
+    return [dict(pair.partition("=")[::2] for pair in line.split()) for line in lines]
+
+
+@dataclass
+class Harness:
+    tenure: Path
+    libraries: dict[str, str]
+    notes: list[str] = field(default_factory=list)
+
+    def compare(
+        self, workload: Workload, columns: list[str], runs: int, log_pauses: bool = False
+    ) -> dict[str, Result]:
+        """A peer that fails is only noted and left out: its bugs should not cost the whole row."""
+        with tempfile.TemporaryDirectory() as records:
+            flags = [f"--runs={runs}", f"--columns={','.join(columns)}", "--json=-"]
+            flags += [f"--with={name}={library}" for name, library in self.libraries.items()]
+            if log_pauses:
+                flags.append(f"--log={records}/tenure-collect")
+            process = subprocess.run(
+                [str(self.tenure), "compare", *flags, "--", *workload.command],
+                env={**os.environ, **workload.environment, "BENCH_RECORDS": records},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                check=False,
+            )
+            if not process.stdout:
+                raise BenchError(f"tenure compare exited with status {process.returncode}")
+            measured = json.loads(process.stdout)["columns"]
+            for column in measured:
+                name, problems = column["name"], "; ".join(column["problems"])
+                if problems and name not in PEERS:
+                    raise BenchError(f"{name}: {problems}")
+                if problems:
+                    self.notes.append(f"{workload.name} is not in {name}'s geomean: {problems}")
+                elif column["other_errors"]:
+                    self.notes.append(f"{workload.name}: {name} said: {column['other_errors']}")
+            return {
+                column["name"]: Result(
+                    column["wall_seconds"]["median"],
+                    column["peak_bytes"]["median"],
+                    column["wall_seconds"]["within_noise"],
+                    read_records(Path(records, column["name"])),
+                )
+                for column in measured
+                if not column["problems"]
+            }

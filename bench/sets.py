@@ -1,0 +1,111 @@
+"""The sets of workloads, and the columns and table that suit each."""
+
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness import Workload
+from tables import FigureTable, PauseTable, Table
+
+PROGRAMS = Path(__file__).resolve().parent / "programs"
+
+# The distribution's programs, rather than a version manager's shims in front of them.
+SYSTEM_PATH = "/usr/bin:/bin"
+
+
+@dataclass
+class WorkloadSet:
+    title: str
+    workloads: list[Workload]
+    columns: list[str]  # the baseline first
+    table: Table = field(default_factory=Table)
+    runs: int = 5
+
+
+def real_programs() -> list[Workload]:
+    environment = {"PATH": SYSTEM_PATH, "PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}
+    commands = {
+        "perl": ["perl", f"{PROGRAMS}/records.pl"],
+        "lua": ["lua5.4", f"{PROGRAMS}/tables.lua"],
+        "python3": ["python3", f"{PROGRAMS}/documents.py"],
+        "jq": ["jq", "-nrf", f"{PROGRAMS}/groups.jq"],
+        "gawk": ["gawk", "-f", f"{PROGRAMS}/words.awk"],
+        "sqlite3": ["sqlite3", ":memory:", f'.read "{PROGRAMS}/orders.sql"'],
+        "ruby": ["ruby", "--disable-gems", f"{PROGRAMS}/reports.rb"],
+        "redis": ["sh", f"{PROGRAMS}/redis.sh"],
+    }
+    needs = {"redis": "redis-server"}
+    return [
+        Workload(name, command, needs.get(name, command[0]), environment)
+        for name, command in commands.items()
+    ]
+
+
+def collector_workload(built: Path, name: str, *arguments: object) -> Workload:
+    # Each column runs its own build of the same source.
+    script = 'exec "$0-$TENURE_COLUMN" "$@"'
+    command = ["sh", "-c", script, f"{built}/bench", *map(str, arguments)]
+    return Workload(name, command, f"{built}/bench-libgc")
+
+
+def all_sets(built: Path, peers: list[str]) -> dict[str, WorkloadSet]:
+    def own(name: str, program: str, *arguments: object) -> Workload:
+        return Workload(name, [f"{built}/{program}", *map(str, arguments)], f"{built}/{program}")
+
+    allocators = ["jemalloc", *peers, "tenure"]
+    collectors = ["libgc", "tenure-collect"]
+    names = subprocess.check_output([built / "bench-alloc"], text=True).split()
+    return {
+        "alloc": WorkloadSet(
+            "Allocator-bound", [own(name, "bench-alloc", name) for name in names], allocators
+        ),
+        "programs": WorkloadSet("Real programs", real_programs(), allocators),
+        "startup": WorkloadSet(
+            "Start-up", [own("one-block", "bench-startup")], allocators, runs=300
+        ),
+        "eviction": WorkloadSet(
+            "Cache eviction",
+            [own("evict-90-percent", "bench-heap", "eviction", 10)],
+            allocators,
+            FigureTable("MiB resident ten seconds later"),
+            runs=1,
+        ),
+        "scaling": WorkloadSet(
+            "Scaling",
+            [own(f"heap-{size}MB", "bench-heap", "size", size) for size in (100, 1000, 10_000)]
+            + [own(f"extents-{count}", "bench-heap", "extents", count) for count in (100, 100_000)],
+            allocators,
+            FigureTable("Nanoseconds per allocation and free"),
+            runs=1,
+        ),
+        "collector": WorkloadSet(
+            "Collector",
+            [
+                collector_workload(built, f"{name}-{live}MB", name, live, garbage)
+                for live, garbage in ((8, 500), (256, 2000))
+                for name in ("trees", "lists", "strings", "hash-table", "two-threads")
+            ],
+            collectors,
+            PauseTable(),
+            runs=3,
+        ),
+        "pauses": WorkloadSet(
+            "Young pauses",
+            [
+                collector_workload(built, "live-256MB", "trees", 256, 2000),
+                collector_workload(built, "live-2560MB", "trees", 2560, 2000),
+                collector_workload(built, "connections-10000", "trees", 256, 2000, 10_000),
+            ],
+            collectors,
+            PauseTable(),
+            runs=1,
+        ),
+        "programs-collect": WorkloadSet(
+            "Real programs, collecting", real_programs(), ["jemalloc", "tenure-collect"]
+        ),
+    }
+
+
+def is_available(workload: Workload) -> bool:
+    return shutil.which(workload.needs, path=SYSTEM_PATH) is not None

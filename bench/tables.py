@@ -1,0 +1,113 @@
+"""Turns the results of a set of workloads into the cells of a Markdown table."""
+
+from statistics import geometric_mean, median
+
+from harness import Record, Result
+
+MIB = 1 << 20
+LONG_PAUSE_MS = 5
+
+Row = dict[str, Result]  # by column, the baseline first
+Cells = dict[str, str]  # by heading
+
+
+def speeds(row: Row) -> dict[str, float]:
+    baseline = next(iter(row.values()))
+    return {column: baseline.seconds / result.seconds for column, result in row.items()}
+
+
+def peaks(row: Row) -> dict[str, float]:
+    baseline = next(iter(row.values()))
+    return {column: result.peak_bytes / baseline.peak_bytes for column, result in row.items()}
+
+
+def geomeans(ratios: list[dict[str, float]]) -> dict[str, float]:
+    columns = dict.fromkeys(column for row in ratios for column in row)
+    return {c: geometric_mean(row[c] for row in ratios if c in row) for c in columns}
+
+
+class Table:
+    """Shows the baseline's time and peak memory, and every other column as ratios to them."""
+
+    def legend(self, columns: list[str]) -> str:
+        return (
+            f"Speed (higher is better) / peak memory (lower is better), relative to {columns[0]}."
+            " A ~ marks a speed within the noise."
+        )
+
+    def headings(self, columns: list[str]) -> list[str]:
+        return columns
+
+    def cells(self, row: Row) -> Cells:
+        speed, peak = speeds(row), peaks(row)
+        cells = {c: f"{'~' * row[c].within_noise}{speed[c]:.2f} / {peak[c]:.2f}" for c in row}
+        name, baseline = next(iter(row.items()))
+        cells[name] = f"{baseline.seconds * 1e3:.1f} ms / {baseline.peak_bytes / MIB:.0f} MiB"
+        return cells
+
+    def summary(self, rows: list[Row]) -> Cells:
+        speed, peak = geomeans([speeds(r) for r in rows]), geomeans([peaks(r) for r in rows])
+        return {column: f"{speed[column]:.2f} / {peak[column]:.2f}" for column in speed}
+
+
+class FigureTable(Table):
+    """Shows the one figure that each run recorded for itself."""
+
+    def __init__(self, unit: str) -> None:
+        self.unit = unit
+
+    def legend(self, columns: list[str]) -> str:
+        return f"{self.unit}, with the ratio to {columns[0]}. Lower is better."
+
+    def cells(self, row: Row) -> Cells:
+        figures = {c: median(float(r["figure"]) for r in row[c].records[1:]) for c in row}
+        baseline = next(iter(figures.values()))
+        return {c: f"{figure:.1f} ({figure / baseline:.2f})" for c, figure in figures.items()}
+
+
+class Pauses:
+    """The pauses of one column's timed runs, in milliseconds."""
+
+    def __init__(self, records: list[Record]) -> None:
+        self.runs: list[list[float]] = []
+        self.steady: dict[str, list[float]] = {}  # by generation, once the live data is built
+        phase = ""
+        for record in records:
+            phase = record.get("phase", phase)
+            if record.get("phase") == "build":
+                self.runs.append([])
+            if "pause_us" in record and len(self.runs) > 1:
+                pause = int(record["pause_us"]) / 1e3
+                self.runs[-1].append(pause)
+                if phase == "churn":
+                    self.steady.setdefault(record["generation"], []).append(pause)
+        del self.runs[:1]
+
+    def typical(self) -> str:
+        return f"{median(self.steady[min(self.steady)]):.2f}" if self.steady else "none"
+
+    def longest(self) -> float:
+        return median(max(run, default=0) for run in self.runs)
+
+    def total_of_long(self) -> float:
+        return median(sum(pause for pause in run if pause > LONG_PAUSE_MS) for run in self.runs)
+
+    def cell(self) -> str:
+        return f"{self.typical()} / {self.longest():.1f} / {self.total_of_long():.0f}"
+
+
+class PauseTable(Table):
+    """Adds the pauses of each collector."""
+
+    def legend(self, columns: list[str]) -> str:
+        return (
+            f"{super().legend(columns)} Pauses are in ms: the median for the youngest generation"
+            " collected once the live data is built / the longest in a run / a run's total in"
+            f" pauses over {LONG_PAUSE_MS} ms."
+        )
+
+    def headings(self, columns: list[str]) -> list[str]:
+        return columns + [f"{column} pauses" for column in columns]
+
+    def cells(self, row: Row) -> Cells:
+        return super().cells(row) | {f"{c} pauses": Pauses(row[c].records).cell() for c in row}
