@@ -1,6 +1,7 @@
 /* bench-heap: how memory and the cost of an operation behave as the heap grows and shrinks. Only
  * one phase of each run matters, so the program records the figure itself. */
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "common.h"
@@ -70,6 +71,8 @@ static uint64_t beside_heap(size_t megabytes) {
 
 static uint64_t beside_extents(size_t extents) {
     enum { LEAST = 85000, MOST = 130000 };
+    /* On huge pages, one header per block could make tens of gigabytes resident. */
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     riddle_heap(2 * extents, 2, LEAST, MOST);
     /* Some requests fit no hole, which is the worst case for a search. */
     return time_bursts(64, 500, LEAST, (size_t)2 * MOST);

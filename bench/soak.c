@@ -46,6 +46,7 @@ static uint64_t answer(uint64_t request) {
     struct session *session = *slot;
     if (!session || random_below(&random, 4) == 0)
         *slot = session_new(random_size(&random, 16, 2 * KB));
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): leaking is the point. */
     if (!session_is_intact(scratch) || (session && !session_is_intact(session)))
         errx(EXIT_FAILURE, "a live block was overwritten");
     requests_served++;

@@ -9,7 +9,7 @@ enum { CACHE_LINE = 64, MANY_THREADS = 64 };
 /* Blocks go through the ring a batch at a time, so that it costs little beside the allocator. */
 enum { BATCH = 128 };
 
-struct ring {
+struct ring { /* NOLINT(clang-analyzer-optin.performance.Padding): a cache line for each counter */
     struct shape shape; /* `live` is the capacity, a multiple of BATCH */
     void **blocks;
     _Alignas(CACHE_LINE) atomic_size_t produced;
