@@ -1,0 +1,2 @@
+#!/bin/sh
+"$TEST_BUILD/tests/programs/exceptions"

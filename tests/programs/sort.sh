@@ -1,0 +1,4 @@
+#!/bin/sh
+seq 400000 | rev >input
+sort --parallel=2 -S 40M input | cksum
+sort --parallel=2 -S 2M -T . -n input | cksum
