@@ -1,17 +1,19 @@
 ACLOCAL_AMFLAGS = -I m4
+ARFLAGS = cr
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
 	-Wvla -Wwrite-strings
-AM_CFLAGS = -std=gnu11 $(WARNINGS)
+# CI sets STRICT_WARNINGS; a newer compiler's warnings must not break a user's build.
+AM_CFLAGS = -std=gnu11 $(WARNINGS) $(STRICT_WARNINGS)
 
 bin_PROGRAMS =
 check_PROGRAMS =
-EXTRA_PROGRAMS =
+EXTRA_PROGRAMS = examples/leak
 noinst_LTLIBRARIES =
 TESTS =
 EXTRA_DIST = bootstrap
-CLEANFILES =
+CLEANFILES = examples/leak
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = tenure.pc
