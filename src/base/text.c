@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <string.h>
+
 struct output {
     char *next;
     char *last; /* kept for the terminator */
@@ -67,4 +69,12 @@ bool text_read_number(const char **cursor, unsigned base, uint64_t *value) {
             __builtin_add_overflow(*value, digit, value))
             return false;
     return *cursor != first;
+}
+
+bool text_read_field(const char **cursor, const char *label, unsigned base, uint64_t *value) {
+    const char *found = strstr(*cursor, label);
+    if (!found) return false;
+    found += strlen(label);
+    *cursor = found + strspn(found, " \t");
+    return text_read_number(cursor, base, value);
 }

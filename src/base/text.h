@@ -16,6 +16,9 @@ __attribute__((format(printf, 3, 0))) size_t text_vformat(char *buffer, size_t c
 /* Reads digits in base 10 or 16 and moves *cursor past them. Fails on none, and on overflow. */
 bool text_read_number(const char **cursor, unsigned base, uint64_t *value);
 
+/* Finds `label` and reads the number after it, and after any blanks. Moves *cursor past both. */
+bool text_read_field(const char **cursor, const char *label, unsigned base, uint64_t *value);
+
 static inline bool text_starts_with(const char *text, const char *prefix) {
     while (*prefix && *text == *prefix) text++, prefix++;
     return !*prefix;

@@ -1,0 +1,213 @@
+/* Transfers. The kernel restarts these after a stop, except on a socket that has a timeout, where
+ * they fail with EINTR, and once some bytes have gone, when they return a short count. */
+#include "wait.h"
+
+#include <poll.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum kind { READING, RECEIVING, WRITING, SENDING };
+
+struct transfer {
+    int descriptor;
+    enum kind kind;
+    int flags;
+    struct wait wait;
+};
+
+ALWAYS_INLINE struct transfer transfer_begin(int descriptor, enum kind kind, int flags) {
+    return (struct transfer){descriptor, kind, flags, wait_begin(true)};
+}
+
+/* Waits out what is left of a socket's timeout. Returns whether to make the call again; if not,
+ * errno says why. */
+static bool await_readiness(const struct transfer *transfer) {
+    bool outgoing = transfer->kind >= WRITING;
+    struct timeval timeout = {0};
+    getsockopt(transfer->descriptor, SOL_SOCKET, outgoing ? SO_SNDTIMEO : SO_RCVTIMEO, &timeout,
+               &(socklen_t){sizeof timeout});
+    errno = transfer->wait.program_errno;
+    if (!timeout.tv_sec && !timeout.tv_usec) return true;
+    struct timespec whole = {timeout.tv_sec, timeout.tv_usec * (long)MICROSECOND};
+    struct timespec left = os_timespec(wait_left(&transfer->wait, os_nanoseconds(&whole)));
+    struct pollfd descriptor = {transfer->descriptor, outgoing ? POLLOUT : POLLIN, 0};
+    int ready = os_nanoseconds(&left) ? ppoll(&descriptor, 1, &left, NULL) : 0;
+    if (!ready) errno = EAGAIN;
+    return ready > 0;
+}
+
+#define RETRIED(transfer, call)                                                       \
+    __extension__({                                                                   \
+        __typeof__(call) result;                                                      \
+        do result = call;                                                             \
+        while (wait_goes_on(&(transfer)->wait, result) && await_readiness(transfer)); \
+        result;                                                                       \
+    })
+
+/* Whether the call would have gone on to the end. Most reads return what there is. */
+static bool waits_for_all(const struct transfer *transfer) {
+    enum { MEMORY_DEVICES = 1, KERNEL_LOG = 11 }; /* /dev/zero, /dev/urandom and the like */
+    struct stat status;
+    int type = 0;
+    if (transfer->kind >= WRITING) return true;
+    if (transfer->kind == READING)
+        return fstat(transfer->descriptor, &status) == 0 && S_ISCHR(status.st_mode) &&
+               major(status.st_rdev) == MEMORY_DEVICES && minor(status.st_rdev) != KERNEL_LOG;
+    getsockopt(transfer->descriptor, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    return type == SOCK_STREAM && (transfer->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+}
+
+ALWAYS_INLINE ssize_t move_bytes(const struct transfer *transfer, char *bytes, size_t size) {
+    int descriptor = transfer->descriptor, flags = transfer->flags & ~MSG_FASTOPEN;
+    switch (transfer->kind) {
+    case READING:
+        return NEXT(read)(descriptor, bytes, size);
+    case RECEIVING:
+        return NEXT(recv)(descriptor, bytes, size, flags);
+    case WRITING:
+        return NEXT(write)(descriptor, bytes, size);
+    default:
+        return NEXT(send)(descriptor, bytes, size, flags);
+    }
+}
+
+/* An error after some bytes is not reported, as the kernel does not report it. */
+static ssize_t finish(const struct transfer *transfer, const struct iovec *parts, size_t count,
+                      size_t done) {
+    bool going = waits_for_all(transfer);
+    for (size_t passed = 0; count && going; passed += parts->iov_len, parts++, count--) {
+        while (going && done < passed + parts->iov_len) {
+            size_t size = passed + parts->iov_len - done;
+            char *rest = (char *)parts->iov_base + (done - passed);
+            ssize_t moved = await_readiness(transfer)
+                                ? RETRIED(transfer, move_bytes(transfer, rest, size))
+                                : -1;
+            going = moved > 0 && (wait_was_stopped() || (size_t)moved == size);
+            if (moved > 0) done += (size_t)moved;
+        }
+    }
+    errno = transfer->wait.program_errno;
+    return (ssize_t)done;
+}
+
+#define RETURN_COMPLETED(descriptor, kind, flags, parts, count, call)                \
+    if (!runtime_collects()) return call;                                            \
+    struct transfer transfer = transfer_begin(descriptor, kind, flags);              \
+    ssize_t moved = RETRIED(&transfer, call);                                        \
+    return moved > 0 && UNLIKELY(LOAD(os_thread.cut_short_at)) && wait_was_stopped() \
+               ? finish(&transfer, parts, (size_t)(count), (size_t)moved)            \
+               : moved
+
+#define ONE_PART(bytes, size) (&(struct iovec){(void *)(bytes), size})
+
+EXPORT ssize_t read(int descriptor, void *bytes, size_t size) {
+    RETURN_COMPLETED(descriptor, READING, 0, ONE_PART(bytes, size), 1,
+                     NEXT(read)(descriptor, bytes, size));
+}
+
+EXPORT ssize_t readv(int descriptor, const struct iovec *parts, int count) {
+    RETURN_COMPLETED(descriptor, READING, 0, parts, count, NEXT(readv)(descriptor, parts, count));
+}
+
+EXPORT ssize_t recv(int descriptor, void *bytes, size_t size, int flags) {
+    RETURN_COMPLETED(descriptor, RECEIVING, flags, ONE_PART(bytes, size), 1,
+                     NEXT(recv)(descriptor, bytes, size, flags));
+}
+
+EXPORT ssize_t recvfrom(int descriptor, void *bytes, size_t size, int flags, __SOCKADDR_ARG sender,
+                        socklen_t *length) {
+    RETURN_COMPLETED(descriptor, RECEIVING, flags, ONE_PART(bytes, size), 1,
+                     NEXT(recvfrom)(descriptor, bytes, size, flags, sender, length));
+}
+
+EXPORT ssize_t recvmsg(int descriptor, struct msghdr *message, int flags) {
+    RETURN_COMPLETED(descriptor, RECEIVING, flags, message->msg_iov, message->msg_iovlen,
+                     NEXT(recvmsg)(descriptor, message, flags));
+}
+
+EXPORT ssize_t write(int descriptor, const void *bytes, size_t size) {
+    RETURN_COMPLETED(descriptor, WRITING, 0, ONE_PART(bytes, size), 1,
+                     NEXT(write)(descriptor, bytes, size));
+}
+
+EXPORT ssize_t writev(int descriptor, const struct iovec *parts, int count) {
+    RETURN_COMPLETED(descriptor, WRITING, 0, parts, count, NEXT(writev)(descriptor, parts, count));
+}
+
+EXPORT ssize_t send(int descriptor, const void *bytes, size_t size, int flags) {
+    RETURN_COMPLETED(descriptor, SENDING, flags, ONE_PART(bytes, size), 1,
+                     NEXT(send)(descriptor, bytes, size, flags));
+}
+
+EXPORT ssize_t sendto(int descriptor, const void *bytes, size_t size, int flags,
+                      __CONST_SOCKADDR_ARG receiver, socklen_t length) {
+    RETURN_COMPLETED(descriptor, SENDING, flags, ONE_PART(bytes, size), 1,
+                     NEXT(sendto)(descriptor, bytes, size, flags, receiver, length));
+}
+
+EXPORT ssize_t sendmsg(int descriptor, const struct msghdr *message, int flags) {
+    RETURN_COMPLETED(descriptor, SENDING, flags, message->msg_iov, message->msg_iovlen,
+                     NEXT(sendmsg)(descriptor, message, flags));
+}
+
+EXPORT int accept(int listener, __SOCKADDR_ARG peer, socklen_t *length) {
+    if (!runtime_collects()) return NEXT(accept)(listener, peer, length);
+    struct transfer transfer = transfer_begin(listener, RECEIVING, 0);
+    return RETRIED(&transfer, NEXT(accept)(listener, peer, length));
+}
+
+EXPORT int accept4(int listener, __SOCKADDR_ARG peer, socklen_t *length, int flags) {
+    if (!runtime_collects()) return NEXT(accept4)(listener, peer, length, flags);
+    struct transfer transfer = transfer_begin(listener, RECEIVING, 0);
+    return RETRIED(&transfer, NEXT(accept4)(listener, peer, length, flags));
+}
+
+/* On Linux a second connect takes up an attempt that is under way. */
+EXPORT int connect(int descriptor, __CONST_SOCKADDR_ARG peer, socklen_t length) {
+    if (!runtime_collects()) return NEXT(connect)(descriptor, peer, length);
+    struct transfer transfer = transfer_begin(descriptor, SENDING, 0);
+    int result;
+    while (wait_goes_on(&transfer.wait, result = NEXT(connect)(descriptor, peer, length))) {
+        if (await_readiness(&transfer)) continue;
+        if (errno == EAGAIN && peer.__sockaddr__->sa_family != AF_UNIX) errno = EINPROGRESS;
+        break;
+    }
+    return result;
+}
+
+EXPORT ssize_t getrandom(void *bytes, size_t size, unsigned flags) {
+    if (!runtime_collects()) return NEXT(getrandom)(bytes, size, flags);
+    wait_begin(false);
+    for (size_t done = 0;;) {
+        ssize_t moved = NEXT(getrandom)((char *)bytes + done, size - done, flags);
+        if (moved <= 0) return done ? (ssize_t)done : moved;
+        done += (size_t)moved;
+        if (done == size || !wait_was_stopped()) return (ssize_t)done;
+    }
+}
+
+/* What _FORTIFY_SOURCE turns three of those into. glibc's own would not come back through them. */
+ssize_t checked_read(int, void *, size_t, size_t) __asm__("__read_chk");
+ssize_t checked_recv(int, void *, size_t, size_t, int) __asm__("__recv_chk");
+ssize_t checked_recvfrom(int, void *, size_t, size_t, int, struct sockaddr *,
+                         socklen_t *) __asm__("__recvfrom_chk");
+
+EXPORT ssize_t checked_read(int descriptor, void *bytes, size_t size, size_t room) {
+    if (size > room) buffer_overflow_detected();
+    return read(descriptor, bytes, size);
+}
+
+EXPORT ssize_t checked_recv(int descriptor, void *bytes, size_t size, size_t room, int flags) {
+    if (size > room) buffer_overflow_detected();
+    return recv(descriptor, bytes, size, flags);
+}
+
+EXPORT ssize_t checked_recvfrom(int descriptor, void *bytes, size_t size, size_t room, int flags,
+                                struct sockaddr *sender, socklen_t *length) {
+    if (size > room) buffer_overflow_detected();
+    return recvfrom(descriptor, bytes, size, flags, sender, length);
+}

@@ -1,0 +1,65 @@
+/* What the call wrappers share. In collect mode a stop can end a waiting call early, and its
+ * wrapper then makes it again with the time or the bytes that remain. In the other modes each
+ * wrapper is a jump to the next definition. */
+#ifndef TENURE_PRELOAD_WAIT_H
+#define TENURE_PRELOAD_WAIT_H
+
+/* These files define the functions that fortified headers would define inline. */
+#undef _FORTIFY_SOURCE
+
+#include <errno.h>
+
+#include "os/clock.h"
+#include "os/critical.h"
+#include "runtime/next.h"
+#include "runtime/runtime.h"
+
+struct wait {
+    uint64_t start;
+    int program_errno;
+};
+
+static inline uint64_t wait_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return os_nanoseconds(&now);
+}
+
+ALWAYS_INLINE struct wait wait_begin(bool timed) {
+    struct wait wait = {timed ? wait_clock() : 0, errno};
+    STORE(os_thread.cut_short_at, 0);
+    return wait;
+}
+
+/* Whether a stop, and no signal of the program's, arrived during the call just made. A call in one
+ * of the program's handlers does not count, and is further down the stack than this. */
+ALWAYS_INLINE bool wait_was_stopped(void) {
+    enum { SMALLEST_SIGNAL_FRAME = 1024 };
+    uintptr_t at = __atomic_exchange_n(&os_thread.cut_short_at, 0, __ATOMIC_RELAXED);
+    return (uintptr_t)__builtin_frame_address(0) - at < SMALLEST_SIGNAL_FRAME;
+}
+
+/* For a call that has just returned `result`. If it is to be made again, errno is put back. */
+ALWAYS_INLINE bool wait_goes_on(const struct wait *wait, long result) {
+    if (LIKELY(result != -1) || errno != EINTR || !wait_was_stopped()) return false;
+    errno = wait->program_errno;
+    return true;
+}
+
+static inline uint64_t wait_left(const struct wait *wait, uint64_t nanoseconds) {
+    return excess_over(nanoseconds, wait_clock() - wait->start);
+}
+
+/* Makes `call` until no stop interrupts it. Its arguments may use the `wait` declared here, and
+ * `again`, which is false the first time. */
+#define RETURN_RETRIED(timed, call)                      \
+    struct wait wait = wait_begin(timed);                \
+    for (bool again = false;; again = true) {            \
+        __auto_type result = call;                       \
+        (void)again;                                     \
+        if (!wait_goes_on(&wait, result)) return result; \
+    }
+
+__attribute__((noreturn)) void buffer_overflow_detected(void) __asm__("__chk_fail");
+
+#endif

@@ -1,0 +1,166 @@
+/* Waits for descriptors, signals and semaphores, which the kernel ends at any handler, even one
+ * with SA_RESTART. */
+#include "wait.h"
+
+#include <aio.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/msg.h>
+#include <sys/select.h>
+#include <sys/sem.h>
+#include <unistd.h>
+
+#include "os/signals.h"
+
+static int milliseconds_left(const struct wait *wait, int timeout) {
+    if (timeout <= 0) return timeout;
+    return (int)((wait_left(wait, (uint64_t)timeout * MILLISECOND) + MILLISECOND - 1) /
+                 MILLISECOND);
+}
+
+static const struct timespec *time_left(const struct wait *wait, const struct timespec *timeout,
+                                        struct timespec *left) {
+    if (!timeout) return NULL;
+    *left = os_timespec(wait_left(wait, os_nanoseconds(timeout)));
+    return left;
+}
+
+/* sigfillset leaves the stop signal out, but a set filled by memset would hold it up or eat it. */
+static const sigset_t *without_stop_signal(const sigset_t *set, sigset_t *copy) {
+    if (!set) return NULL;
+    copy->__val[0] = set->__val[0] & ~os_signal_bit(OS_STOP_SIGNAL);
+    return copy;
+}
+
+#define MILLISECONDS(timeout) (again ? milliseconds_left(&wait, timeout) : (timeout))
+#define TIME(timeout) (again ? time_left(&wait, timeout, &(struct timespec){0}) : (timeout))
+#define SIGNALS(set) without_stop_signal(set, &(sigset_t){0})
+
+EXPORT int poll(struct pollfd *descriptors, nfds_t count, int timeout) {
+    if (!runtime_collects()) return NEXT(poll)(descriptors, count, timeout);
+    RETURN_RETRIED(timeout > 0, NEXT(poll)(descriptors, count, MILLISECONDS(timeout)))
+}
+
+EXPORT int ppoll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout,
+                 const sigset_t *mask) {
+    if (!runtime_collects()) return NEXT(ppoll)(descriptors, count, timeout, mask);
+    RETURN_RETRIED(timeout, NEXT(ppoll)(descriptors, count, TIME(timeout), SIGNALS(mask)))
+}
+
+/* What _FORTIFY_SOURCE turns those two into. glibc's own would not come back through them. */
+int checked_poll(struct pollfd *, nfds_t, int, size_t) __asm__("__poll_chk");
+int checked_ppoll(struct pollfd *, nfds_t, const struct timespec *, const sigset_t *,
+                  size_t) __asm__("__ppoll_chk");
+
+EXPORT int checked_poll(struct pollfd *descriptors, nfds_t count, int timeout, size_t room) {
+    if (room / sizeof *descriptors < count) buffer_overflow_detected();
+    return poll(descriptors, count, timeout);
+}
+
+EXPORT int checked_ppoll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout,
+                         const sigset_t *mask, size_t room) {
+    if (room / sizeof *descriptors < count) buffer_overflow_detected();
+    return ppoll(descriptors, count, timeout, mask);
+}
+
+/* Linux leaves the time that remains in *timeout, and the sets alone when it fails. */
+EXPORT int select(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
+                  struct timeval *timeout) {
+    if (!runtime_collects()) return NEXT(select)(count, readable, writable, exceptional, timeout);
+    RETURN_RETRIED(false, NEXT(select)(count, readable, writable, exceptional, timeout))
+}
+
+EXPORT int pselect(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
+                   const struct timespec *timeout, const sigset_t *mask) {
+    if (!runtime_collects())
+        return NEXT(pselect)(count, readable, writable, exceptional, timeout, mask);
+    RETURN_RETRIED(timeout, NEXT(pselect)(count, readable, writable, exceptional, TIME(timeout),
+                                          SIGNALS(mask)))
+}
+
+EXPORT int epoll_wait(int epoll, struct epoll_event *events, int count, int timeout) {
+    if (!runtime_collects()) return NEXT(epoll_wait)(epoll, events, count, timeout);
+    RETURN_RETRIED(timeout > 0, NEXT(epoll_wait)(epoll, events, count, MILLISECONDS(timeout)))
+}
+
+EXPORT int epoll_pwait(int epoll, struct epoll_event *events, int count, int timeout,
+                       const sigset_t *mask) {
+    if (!runtime_collects()) return NEXT(epoll_pwait)(epoll, events, count, timeout, mask);
+    RETURN_RETRIED(timeout > 0,
+                   NEXT(epoll_pwait)(epoll, events, count, MILLISECONDS(timeout), SIGNALS(mask)))
+}
+
+EXPORT int epoll_pwait2(int epoll, struct epoll_event *events, int count,
+                        const struct timespec *timeout, const sigset_t *mask) {
+    if (!runtime_collects()) return NEXT(epoll_pwait2)(epoll, events, count, timeout, mask);
+    RETURN_RETRIED(timeout, NEXT(epoll_pwait2)(epoll, events, count, TIME(timeout), SIGNALS(mask)))
+}
+
+EXPORT int pause(void) {
+    if (!runtime_collects()) return NEXT(pause)();
+    RETURN_RETRIED(false, NEXT(pause)())
+}
+
+EXPORT int sigsuspend(const sigset_t *mask) {
+    if (!runtime_collects()) return NEXT(sigsuspend)(mask);
+    RETURN_RETRIED(false, NEXT(sigsuspend)(SIGNALS(mask)))
+}
+
+EXPORT int sigwait(const sigset_t *set, int *signal) {
+    return NEXT(sigwait)(runtime_collects() ? SIGNALS(set) : set, signal);
+}
+
+EXPORT int sigwaitinfo(const sigset_t *set, siginfo_t *info) {
+    if (!runtime_collects()) return NEXT(sigwaitinfo)(set, info);
+    RETURN_RETRIED(false, NEXT(sigwaitinfo)(SIGNALS(set), info))
+}
+
+EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout) {
+    if (!runtime_collects()) return NEXT(sigtimedwait)(set, info, timeout);
+    RETURN_RETRIED(timeout, NEXT(sigtimedwait)(SIGNALS(set), info, TIME(timeout)))
+}
+
+EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
+    if (!runtime_collects()) return NEXT(sem_timedwait)(semaphore, deadline);
+    RETURN_RETRIED(false, NEXT(sem_timedwait)(semaphore, deadline))
+}
+
+EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline) {
+    if (!runtime_collects()) return NEXT(sem_clockwait)(semaphore, clock, deadline);
+    RETURN_RETRIED(false, NEXT(sem_clockwait)(semaphore, clock, deadline))
+}
+
+EXPORT int aio_suspend(const struct aiocb *const requests[], int count,
+                       const struct timespec *timeout) {
+    if (!runtime_collects()) return NEXT(aio_suspend)(requests, count, timeout);
+    RETURN_RETRIED(timeout, NEXT(aio_suspend)(requests, count, TIME(timeout)))
+}
+
+/* The name under _FILE_OFFSET_BITS=64. The two structures are the same on a 64-bit system. */
+EXPORT int aio_suspend64(const struct aiocb64 *const requests[], int count,
+                         const struct timespec *timeout) {
+    return aio_suspend((const struct aiocb *const *)requests, count, timeout);
+}
+
+EXPORT int semop(int set, struct sembuf *operations, size_t count) {
+    if (!runtime_collects()) return NEXT(semop)(set, operations, count);
+    RETURN_RETRIED(false, NEXT(semop)(set, operations, count))
+}
+
+EXPORT int semtimedop(int set, struct sembuf *operations, size_t count,
+                      const struct timespec *timeout) {
+    if (!runtime_collects()) return NEXT(semtimedop)(set, operations, count, timeout);
+    RETURN_RETRIED(timeout, NEXT(semtimedop)(set, operations, count, TIME(timeout)))
+}
+
+EXPORT ssize_t msgrcv(int queue, void *message, size_t size, long type, int flags) {
+    if (!runtime_collects()) return NEXT(msgrcv)(queue, message, size, type, flags);
+    RETURN_RETRIED(false, NEXT(msgrcv)(queue, message, size, type, flags))
+}
+
+EXPORT int msgsnd(int queue, const void *message, size_t size, int flags) {
+    if (!runtime_collects()) return NEXT(msgsnd)(queue, message, size, flags);
+    RETURN_RETRIED(false, NEXT(msgsnd)(queue, message, size, flags))
+}

@@ -1,0 +1,51 @@
+/* When to collect, and which generation. Pure arithmetic.
+ *
+ * Budgets count net growth, so a program that frees what it allocates spends nothing. */
+#ifndef TENURE_GC_BUDGET_H
+#define TENURE_GC_BUDGET_H
+
+#include "gc/generation.h"
+
+enum { NOTHING_DUE = -1 };
+
+struct heap_size {
+    size_t small_bytes, large_bytes; /* in use now, dead or alive */
+    size_t swept_small_bytes;        /* ever */
+};
+
+/* What a collection came to, known once its sweep is over. */
+struct outcome {
+    unsigned generation;
+    size_t marked_bytes[GENERATION_COUNT];
+    size_t scanned_bytes; /* of roots and old blocks */
+    size_t thread_count;
+    size_t reclaimed_bytes;
+};
+
+struct budget {
+    size_t young;       /* arenas may grow by this much between collections */
+    size_t old;         /* what is not in generation 0, between full collections */
+    size_t young_floor; /* the lowest that each has been since, from which growth is measured */
+    size_t old_floor;
+    size_t middle_bytes;                 /* promoted into generation 1 and still there */
+    size_t young_streak, partial_streak; /* collections since one of generation 1, and of 2 */
+    size_t root_bytes;
+    bool found_garbage;
+};
+
+void budget_init(struct budget *budget);
+
+/* The generation to collect now, or NOTHING_DUE. Do not ask during a sweep. */
+int budget_due(struct budget *budget, struct heap_size size);
+
+/* The generation for a collection that is forced. */
+unsigned budget_forced_generation(const struct budget *budget);
+
+void budget_note_start(struct budget *budget, struct heap_size size);
+void budget_note_outcome(struct budget *budget, struct heap_size size,
+                         const struct outcome *outcome);
+
+/* For a collection that could not be done: waits twice as long before the next. */
+void budget_note_skipped(struct budget *budget, struct heap_size size);
+
+#endif

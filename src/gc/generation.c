@@ -1,0 +1,55 @@
+#include "gc/generation.h"
+
+#include <string.h>
+
+#include "heap/large.h"
+
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+struct generations generations = {
+    .current = {STATE_FIRST_LIVE, STATE_FIRST_LIVE + 2, STATE_FIRST_LIVE + 4}};
+
+uint8_t generation_state_at(uintptr_t address) {
+    if (!space_contains(address)) return STATE_FREE;
+    uintptr_t owner = __atomic_load_n(space_owner(address), __ATOMIC_ACQUIRE);
+    if (owner && !(owner & OWNER_IS_EXTENT)) {
+        const struct arena *arena = (const struct arena *)owner;
+        return LOAD(arena->states[arena_slot_of(arena, address)]);
+    }
+    const struct extent *block = large_find(address);
+    return block ? LOAD(block->state) : STATE_FREE;
+}
+
+static uint8_t condemned_summary(uint8_t summary, unsigned condemned) {
+    unsigned spared = summary & (SUMMARY_UNSWEPT - 1) & ~condemned;
+    return (uint8_t)(spared | (spared ? SUMMARY_SPARED : 0) |
+                     (summary & condemned ? SUMMARY_UNSWEPT : 0));
+}
+
+void generations_condemn(unsigned oldest) {
+    generations.collected = oldest;
+    for (unsigned generation = 0; generation <= oldest; generation++)
+        generations.current[generation] ^= 1;
+    memset(generations.promoted, 0, sizeof generations.promoted);
+    for (unsigned generation = 0; generation <= oldest; generation++)
+        generations.promoted[generations.current[generation] ^ 1] =
+            generations.current[generation + (generation < OLDEST)];
+
+    unsigned condemned = (2U << oldest) - 1;
+    for (size_t index = 0; index < space.span / CHUNK_BYTES; index++)
+        for (uint8_t *summaries = space.chunks[index].summaries, unit = 0; unit < CHUNK_UNITS;
+             unit++)
+            summaries[unit] = condemned_summary(summaries[unit], condemned);
+}
+
+uintptr_t summaries_find(uintptr_t unit, unsigned bits) {
+    typedef uint64_t __attribute__((may_alias)) eight_summaries;
+    for (; space_contains(unit); unit += UNIT_BYTES) {
+        const uint8_t *summary = summary_of_unit(unit);
+        if (LOAD(*summary) & bits) return unit;
+        if ((uintptr_t)summary % 8 == 0 &&
+            !(LOAD(*(const eight_summaries *)(const void *)summary) & bits * EACH_BYTE))
+            unit += 7 * UNIT_BYTES;
+    }
+    return 0;
+}

@@ -1,0 +1,74 @@
+/* Generations belong to blocks, and are kept in their state bytes.
+ *
+ * Each generation has two codes, of which one is current. Collecting a generation swaps them, which
+ * condemns all its blocks at once. Marking a block gives it the current code of the next
+ * generation, and whatever still has a stale code afterwards is dead. So there are no mark bits to
+ * clear, and the sweep, which writes only the bytes of dead blocks, can run while the program does.
+ */
+#ifndef TENURE_GC_GENERATION_H
+#define TENURE_GC_GENERATION_H
+
+#include "heap/arena.h"
+
+enum { GENERATION_COUNT = 3, OLDEST = GENERATION_COUNT - 1 };
+enum { STATE_COUNT = STATE_FIRST_LIVE + 2 * GENERATION_COUNT };
+
+/* An arena's summary. Bit n says that it may hold blocks of generation n. */
+enum {
+    SUMMARY_UNSWEPT = 1 << GENERATION_COUNT,
+    SUMMARY_SPARED = SUMMARY_UNSWEPT << 1, /* holds blocks too old for this collection */
+    SUMMARY_DROPPED = SUMMARY_SPARED << 1, /* a marked block here may not have been scanned */
+};
+
+/* Changed only in a stopped world. */
+struct generations {
+    uint8_t current[GENERATION_COUNT];
+    uint8_t promoted[STATE_COUNT]; /* what marking makes of a stale code; 0 for all other states */
+    unsigned collected;            /* the oldest generation in the latest collection */
+};
+
+INTERNAL struct generations generations;
+
+ALWAYS_INLINE unsigned state_generation(uint8_t state) {
+    return (unsigned)(state - STATE_FIRST_LIVE) / 2;
+}
+
+ALWAYS_INLINE bool state_is_stale(uint8_t state) { return generations.promoted[state] != 0; }
+
+ALWAYS_INLINE bool state_is_live(uint8_t state) {
+    return state >= STATE_FIRST_LIVE && !state_is_stale(state);
+}
+
+ALWAYS_INLINE void summary_add(uint8_t *summary, unsigned bits) {
+    if (UNLIKELY(!(LOAD(*summary) & bits))) __atomic_fetch_or(summary, bits, __ATOMIC_RELAXED);
+}
+
+/* These two must share a critical section with taking the block from the heap. */
+
+ALWAYS_INLINE void generation_note_small(const void *block) {
+    const struct arena *arena = arena_at((uintptr_t)block);
+    uint8_t *summary = arena->summary;
+    STORE(arena->states[arena_slot_of(arena, (uintptr_t)block)], generations.current[0]);
+    summary_add(summary, 1);
+}
+
+static inline void generation_note_large(struct extent *block) {
+    space_clear_flag(PAGE_RECLAIMED, block->start, block->end);
+    block->state = generations.current[OLDEST];
+}
+
+/* The state of the block that holds this address, or STATE_FREE. Needs the extents' lock or a
+ * stopped world. */
+uint8_t generation_state_at(uintptr_t address);
+
+/* Starts a collection of this generation and the younger ones. The last sweep must be over. */
+void generations_condemn(unsigned oldest);
+
+/* The first unit at or after `unit` whose summary has one of these bits, or 0. */
+uintptr_t summaries_find(uintptr_t unit, unsigned bits);
+
+ALWAYS_INLINE uint8_t *summary_of_unit(uintptr_t unit) {
+    return &space_chunk(unit)->summaries[space_unit_in_chunk(unit)];
+}
+
+#endif

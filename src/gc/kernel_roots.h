@@ -1,0 +1,19 @@
+/* Pointers that the program has left with the kernel. */
+#ifndef TENURE_GC_KERNEL_ROOTS_H
+#define TENURE_GC_KERNEL_ROOTS_H
+
+#include "base/bits.h"
+
+bool kernel_roots_prepare(void);
+
+/* The call wrappers report values with these. Any thread may call them, in a signal handler too. */
+void kernel_roots_note_epoll(uintptr_t value, bool is_new_entry);
+void kernel_roots_note_signal(uintptr_t value);
+
+/* Returns NULL, or why some may have been missed. */
+const char *kernel_roots_mark(bool signals_are_pending);
+
+/* Forgets what need not be marked again. Call when marking is over. */
+void kernel_roots_tidy(void);
+
+#endif

@@ -1,0 +1,56 @@
+#include "gc/log.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "os/call.h"
+#include "os/file.h"
+#include "os/message.h"
+#include "os/process.h"
+
+static const char *pattern;
+static char directory[PATH_MAX];
+static struct kept_file file;
+
+static int descriptor(void) {
+    if (!pattern || os_file_descriptor(&file) >= 0) return pattern ? file.descriptor : -1;
+    static char path[2 * PATH_MAX];
+    size_t length = text_format(path, sizeof path, "%s%s", directory, *directory ? "/" : "");
+    for (const char *at = pattern; *at; at++) {
+        if (at[0] == '%' && at[1] == 'p')
+            length += text_format(path + length, sizeof path - length, "%d", os_process_id()), at++;
+        else
+            length += text_format(path + length, sizeof path - length, "%.*s", 1, at);
+    }
+    long opened = os_call(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (opened < 0) {
+        os_warn("cannot open the log %s: %s", path, strerrordesc_np((int)-opened));
+        pattern = NULL;
+    }
+    return os_file_keep(&file, opened);
+}
+
+void log_open(const char *name) {
+    if (!*name) return;
+    pattern = name;
+    if (*name != '/') os_call(getcwd, directory, sizeof directory);
+    descriptor();
+}
+
+void log_reopen(void) {
+    if (pattern && strstr(pattern, "%p")) os_file_close(&file);
+}
+
+void log_line(const char *format, ...) {
+    int log = descriptor();
+    if (log < 0) return;
+    char line[256];
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = text_vformat(line, sizeof line, format, arguments);
+    va_end(arguments);
+    line[length++] = '\n';
+    os_write_quietly(log, line, length);
+}

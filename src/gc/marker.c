@@ -1,0 +1,188 @@
+/* Every heap address has one of a few rare values as its top byte. A vector compare finds those
+ * bytes at any offset, so unaligned and tagged pointers cost no more to find than plain ones. */
+#include "gc/marker.h"
+
+#include <string.h>
+
+#include "heap/large.h"
+#include "os/pause.h"
+
+/* Room above the limit for putting back the pieces of a range. */
+enum { STACK_RESERVE = 16 };
+
+/* A pointer may straddle two slices, so they overlap; by this much, to keep their alignment. */
+enum { SLICE_OVERLAP = WORD_BITS };
+
+/* What the loop reads and never changes. It works on a copy, which can live in registers. */
+struct heap_view {
+    struct cpu_filter filter;
+    uintptr_t base;
+    size_t span;
+    const struct chunk *chunks;
+};
+
+static struct heap_view heap_view;
+static cpu_filter_function *filter_long;
+
+void markers_prepare(void) {
+    if (!filter_long) filter_long = cpu_choose_filter();
+    uint8_t low = (uint8_t)(space.base >> CPU_TOP_BYTE_SHIFT);
+    uint8_t high = (uint8_t)((space.base + space.span) >> CPU_TOP_BYTE_SHIFT);
+    heap_view = (struct heap_view){cpu_filter_new(low, high), space.base, space.span, space.chunks};
+}
+
+void marker_reset(struct marker *marker) {
+    memset(marker, 0, offsetof(struct marker, stack));
+    marker->top = marker->stack;
+}
+
+ALWAYS_INLINE bool is_full(const struct marker *marker, const struct range *top) {
+    return top >= marker->stack + MARK_STACK_RANGES - STACK_RESERVE;
+}
+
+NEVER_INLINE static void drop(struct marker *marker, uintptr_t start) {
+    __atomic_fetch_or(summary_of_unit(start), SUMMARY_DROPPED, __ATOMIC_RELEASE);
+    marker->dropped = true;
+}
+
+NEVER_INLINE static struct range *visit_large(struct marker *marker, struct range *top,
+                                              uintptr_t address) {
+    struct extent *block = large_find(address);
+    if (!block || !state_is_stale(LOAD(block->state))) return top;
+    STORE(block->state, generations.current[OLDEST]);
+    marker->marked_bytes[OLDEST] += extent_size(block);
+    if (is_full(marker, top) || extent_size(block) >= SPARSE_BLOCK_BYTES)
+        drop(marker, block->start);
+    else
+        *top++ = (struct range){block->start, block->end};
+    return top;
+}
+
+/* Two markers may both find a block unmarked. They store the same state and both scan it, which
+ * costs less than an atomic exchange for every block. */
+ALWAYS_INLINE struct range *visit(struct marker *marker, const struct heap_view *view,
+                                  struct range *top, uintptr_t address, bool find_youngest) {
+    size_t offset = address - view->base;
+    if (UNLIKELY(offset >= view->span)) return top;
+    uintptr_t owner = view->chunks[offset / CHUNK_BYTES].owners[space_unit_in_chunk(address)];
+    if (UNLIKELY(owner & OWNER_IS_EXTENT)) return visit_large(marker, top, address);
+    if (UNLIKELY(!owner)) return top;
+
+    const struct arena *arena = (const struct arena *)owner;
+    size_t slot = arena_slot_of(arena, address), bytes = arena->slot_bytes;
+    uintptr_t start = arena_slot_start(arena, slot);
+    uint8_t *summary = arena->summary, *place = &arena->states[slot];
+    uint8_t state = LOAD(*place), promoted = generations.promoted[state];
+    if (find_youngest && state >= STATE_FIRST_LIVE)
+        marker->youngest =
+            (unsigned)min_size(marker->youngest, state_generation(promoted ? promoted : state));
+    if (!promoted) return top;
+
+    STORE(*place, promoted);
+    summary_add(summary, 1U << state_generation(promoted));
+    marker->marked_bytes[state_generation(state)] += bytes;
+    if (UNLIKELY(is_full(marker, top)))
+        drop(marker, arena->start);
+    else
+        *top++ = (struct range){start, start + bytes};
+    return top;
+}
+
+ALWAYS_INLINE uint64_t filter_short(const struct heap_view *view, const char *bytes, size_t size) {
+    uint64_t matches = 0;
+    for (size_t at = 0; at < size; at += CPU_FILTER_STEP)
+        matches |= cpu_filter_step(view->filter, bytes + at) << at;
+    return matches;
+}
+
+/* An address whose top byte comes this early would start before the range. */
+#define TOO_EARLY ((UINT64_C(1) << (CPU_ADDRESS_BYTES - 1)) - 1)
+
+/* Only the filter can fault, and it has read the whole range before anything is marked. */
+ALWAYS_INLINE struct range *scan(struct marker *marker, const struct heap_view *view,
+                                 struct range *top, struct range range, bool find_youngest) {
+    const char *bytes = (const char *)range.start;
+    size_t size = range.end - range.start;
+    if (LIKELY(size <= WORD_BITS)) {
+        for (uint64_t found = filter_short(view, bytes, size) & ~TOO_EARLY; found;
+             found &= found - 1)
+            top = visit(marker, view, top, cpu_address_ending_at(bytes + lowest_bit(found)),
+                        find_youngest);
+        return top;
+    }
+    uint64_t matches[SCAN_SLICE_BYTES / WORD_BITS + 1];
+    size_t words = size / WORD_BITS;
+    filter_long(&heap_view.filter, bytes, words, matches);
+    matches[words] = filter_short(view, bytes + words * WORD_BITS, size % WORD_BITS);
+    matches[0] &= ~TOO_EARLY;
+    for (size_t word = 0; word <= words; word++, bytes += WORD_BITS)
+        for (uint64_t found = matches[word]; found; found &= found - 1)
+            top = visit(marker, view, top, cpu_address_ending_at(bytes + lowest_bit(found)),
+                        find_youngest);
+    return top;
+}
+
+static void scan_current(void *argument) {
+    struct marker *marker = argument;
+    struct heap_view view = heap_view;
+    marker->top = scan(marker, &view, marker->top, marker->scanning, true);
+}
+
+/* Scans what it can of a slice that faulted: each page's share, alone. */
+static void scan_around_fault(struct marker *marker, uintptr_t fault) {
+    struct range slice = marker->scanning;
+    for (uintptr_t start = slice.start, end; start < slice.end; start = end) {
+        end = min_size(align_down(start, PAGE_BYTES) + PAGE_BYTES, slice.end);
+        marker->scanning = (struct range){start, end};
+        if (start / PAGE_BYTES != fault / PAGE_BYTES) os_try(scan_current, marker);
+    }
+    marker->youngest = 0;
+}
+
+unsigned marker_scan(struct marker *marker, struct range range) {
+    marker->scanning = range;
+    marker->youngest = OLDEST;
+    uintptr_t fault = os_try(scan_current, marker);
+    if (fault) scan_around_fault(marker, fault);
+    return marker->youngest;
+}
+
+struct drain {
+    struct marker *marker;
+    size_t steps;
+};
+
+/* Ranges pass from the stack through a short queue, so that each has been prefetched by the time
+ * that it is scanned. */
+static void drain(void *argument) {
+    struct marker *marker = ((struct drain *)argument)->marker;
+    struct heap_view view = heap_view;
+    struct range *top = marker->top;
+    size_t head = marker->queue_head, tail = marker->queue_tail;
+    for (size_t steps = ((struct drain *)argument)->steps; steps; steps--) {
+        while (top > marker->stack && tail - head < PREFETCH_RANGES) {
+            struct range next = *--top;
+            __builtin_prefetch((const void *)next.start);
+            marker->queue[tail++ % PREFETCH_RANGES] = next;
+        }
+        if (head == tail) break;
+        struct range range = marker->queue[head++ % PREFETCH_RANGES];
+        if (UNLIKELY(range.end - range.start > SCAN_SLICE_BYTES)) {
+            *top++ = (struct range){range.start + SCAN_SLICE_BYTES - SLICE_OVERLAP, range.end};
+            range.end = range.start + SCAN_SLICE_BYTES;
+        }
+        marker->top = top;
+        marker->queue_head = head;
+        marker->queue_tail = tail;
+        marker->scanning = range;
+        COMPILER_BARRIER();
+        top = scan(marker, &view, top, range, false);
+    }
+    marker->top = top;
+}
+
+bool marker_drain(struct marker *marker, size_t steps) {
+    uintptr_t fault = os_try(drain, &(struct drain){marker, steps});
+    if (fault) scan_around_fault(marker, fault);
+    return marker_depth(marker) || marker->queue_head != marker->queue_tail;
+}

@@ -1,0 +1,47 @@
+/* One thread's share of marking: a stack of ranges to scan, and the loop that scans them. */
+#ifndef TENURE_GC_MARKER_H
+#define TENURE_GC_MARKER_H
+
+#include "gc/generation.h"
+
+/* Both ends are multiples of CPU_FILTER_STEP. */
+struct range {
+    uintptr_t start, end;
+};
+
+/* The stack never grows. A block that does not fit is noted in its summary and found again. */
+enum { MARK_STACK_RANGES = 1 << 16, PREFETCH_RANGES = 8 };
+
+/* The most that marker_scan takes at once. */
+#define SCAN_SLICE_BYTES (PAGE_BYTES + WORD_BITS)
+
+/* From this size a block is left for mark_finish, which skips the pages that were never touched. */
+#define SPARSE_BLOCK_BYTES (16 * MIB)
+
+struct marker {
+    struct range *top;
+    struct range scanning; /* these three let a drain go on after a fault */
+    size_t queue_head, queue_tail;
+    struct range queue[PREFETCH_RANGES];
+    size_t marked_bytes[GENERATION_COUNT]; /* by the generation that the blocks had */
+    unsigned youngest;
+    bool dropped;
+    struct range stack[MARK_STACK_RANGES];
+} __attribute__((aligned(CACHE_LINE_BYTES)));
+
+/* Call before each collection, since the heap grows. */
+void markers_prepare(void);
+void marker_reset(struct marker *marker);
+
+/* Marks the condemned blocks that a range points into, and returns the youngest generation that it
+ * points to, after promotion. An unreadable page counts as pointing to generation 0. */
+unsigned marker_scan(struct marker *marker, struct range range);
+
+/* Scans up to `steps` ranges from the stack. Returns whether any are left. */
+bool marker_drain(struct marker *marker, size_t steps);
+
+static inline size_t marker_depth(const struct marker *marker) {
+    return (size_t)(marker->top - marker->stack);
+}
+
+#endif

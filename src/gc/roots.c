@@ -1,0 +1,99 @@
+/* Data segments, stacks, thread-local storage and the registers that a stop saved are all just
+ * mappings of the program's, so none needs finding by name. */
+#include "gc/roots.h"
+
+#include "gc/added_roots.h"
+#include "gc/kernel_roots.h"
+#include "gc/mark.h"
+#include "gc/remembered.h"
+#include "os/area.h"
+#include "os/unwinder.h"
+
+static const struct mappings *known_mappings;
+static const struct mapping *last_file_stack;
+
+/* The end of the stretch from `start` that is all heap, or all not. Others may map its holes. */
+static uintptr_t end_of_stretch(uintptr_t start, uintptr_t end, bool *is_heap) {
+    *is_heap = space_contains(start) && space_chunk(start)->mapped;
+    if (!space_contains(start)) return start < space.base ? min_size(end, space.base) : end;
+    do start = align_down(start, CHUNK_BYTES) + CHUNK_BYTES;
+    while (start < end && space_contains(start) && space_chunk(start)->mapped == *is_heap);
+    return min_size(start, end);
+}
+
+static void mark_private(const struct mapping *mapping, bool tracking) {
+    bool young = generations.collected < OLDEST, is_heap;
+    uintptr_t start = mapping->start + os_area_bytes_from(mapping->start);
+    for (uintptr_t end; start < mapping->end; start = end) {
+        end = end_of_stretch(start, mapping->end, &is_heap);
+        if (!is_heap)
+            remembered_mark_roots(start, end, young && tracking && mapping->writable);
+        else if (young)
+            remembered_mark_heap(start, end, tracking);
+    }
+}
+
+void roots_mark_memory(const struct roots *roots) {
+    for (size_t index = 0; index < roots->mappings.count; index++) {
+        const struct mapping *mapping = &roots->mappings.list[index];
+        if (mapping->kind == MAPPING_PRIVATE)
+            mark_private(mapping, roots->tracking);
+        else if (mapping->kind == MAPPING_SHARED_MEMORY)
+            os_pages_visit_shared(mapping->start, mapping->end, &mark_range_visitor);
+    }
+}
+
+static bool could_be_file_stack(const struct mapping *mapping) {
+    return mapping->kind == MAPPING_SHARED_FILE && mapping->writable;
+}
+
+/* Keeps whatever holds a stack: a block, or a mapping that would not be scanned otherwise. */
+static void mark_stack_at(uintptr_t address) {
+    mark_address(address);
+    size_t low = 0, high = known_mappings->count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(known_mappings->list[middle].start <= address ? &low : &high) = middle;
+    }
+    const struct mapping *mapping = &known_mappings->list[low];
+    if (address < mapping->start || address >= mapping->end) return;
+    if (!could_be_file_stack(mapping) || mapping == last_file_stack) return;
+    last_file_stack = mapping;
+    mark_range(mapping->start, mapping->end);
+}
+
+/* A stack in a block is also found through the stack pointers saved in signal frames. So a young
+ * collection spends time on a walk only if it could lead to a mapping that is not scanned anyway.
+ */
+static bool frames_are_worth_walking(const struct mappings *mappings) {
+    for (size_t index = 0; index < mappings->count; index++)
+        if (could_be_file_stack(&mappings->list[index])) return true;
+    return generations.collected == OLDEST;
+}
+
+static void mark_thread(const struct stopped_thread *thread, bool walk) {
+    mark_stack_at((uintptr_t)thread->context);
+    mark_stack_at(thread->thread_pointer);
+    mark_address((uintptr_t)thread->context->uc_stack.ss_sp);
+    if (walk)
+        os_unwind(thread->context, mark_stack_at);
+    else
+        mark_stack_at(cpu_stack_pointer(thread->context));
+}
+
+const char *roots_mark(const struct roots *roots) {
+    known_mappings = &roots->mappings;
+    last_file_stack = NULL;
+    bool walk = frames_are_worth_walking(&roots->mappings), signals_are_pending = false;
+    for (size_t index = 0; index < roots->world.count; index++) {
+        const struct stopped_thread *thread = &roots->world.threads[index];
+        if (!thread->context) continue;
+        mark_thread(thread, walk);
+        signals_are_pending |= thread->has_pending_signals;
+    }
+    const char *failure = kernel_roots_mark(signals_are_pending);
+    if (failure) return failure;
+    added_roots_mark();
+    roots_mark_memory(roots);
+    return NULL;
+}

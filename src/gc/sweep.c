@@ -1,0 +1,93 @@
+#include "gc/sweep.h"
+
+#include <string.h>
+
+#include "gc/generation.h"
+#include "heap/large.h"
+#include "heap/shard.h"
+
+struct swept swept;
+
+static size_t next_offset; /* not an address: this variable is scanned as a root */
+static bool reclaiming;
+
+static void sweep_large(void) {
+    lock_acquire(&extents.lock);
+    for (struct extent *extent = extents.lowest; extent; extent = extent->above) {
+        if (extent->use != EXTENT_LARGE || !state_is_stale(extent->state)) continue;
+        extent->state = generations.current[OLDEST];
+        if (!reclaiming) continue;
+        struct extent *block = extent;
+        /* Go on from a neighbour that merging leaves alone. The lowest extent is never free. */
+        extent = block->below;
+        swept.large_bytes += extent_size(block);
+        space_set_flag(PAGE_RECLAIMED, block->start, block->end);
+        large_free_locked(block);
+    }
+    lock_release(&extents.lock);
+}
+
+void sweep_begin(bool reclaim) {
+    reclaiming = reclaim;
+    next_offset = 0;
+    if (generations.collected == OLDEST) sweep_large();
+}
+
+void sweep_spare_the_rest(void) { reclaiming = false; }
+
+/* Other threads store to these bytes meanwhile, but never a stale code, and never over one. */
+static uint64_t find_stale(const uint8_t *states) {
+    uint64_t stale = 0;
+    for (unsigned generation = 0; generation <= generations.collected; generation++) {
+        uint8_t code = generations.current[generation] ^ 1;
+        struct cpu_filter filter = cpu_filter_new(code, code);
+        for (unsigned at = 0; at < WORD_BITS; at += CPU_FILTER_STEP)
+            stale |= cpu_filter_step(filter, states + at) << at;
+    }
+    return stale;
+}
+
+static void spare(struct arena *arena) {
+    for (size_t slot = 0; slot < arena->slot_count; slot++) {
+        uint8_t promoted = generations.promoted[LOAD(arena->states[slot])];
+        if (!promoted) continue;
+        STORE(arena->states[slot], promoted);
+        summary_add(arena->summary, 1U << state_generation(promoted));
+    }
+}
+
+static void reclaim(struct arena *arena) {
+    size_t count = 0, lowest = SIZE_MAX;
+    for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
+        uint8_t *states = arena->states + first;
+        uint64_t dead = find_stale(states);
+        if (!dead) continue;
+        arena->free_map[first / WORD_BITS] |= dead;
+        count += count_bits(dead);
+        lowest = min_size(lowest, first);
+        if (dead == UINT64_MAX)
+            memset(states, STATE_RECLAIMED, WORD_BITS);
+        else
+            for (; dead; dead &= dead - 1) STORE(states[lowest_bit(dead)], STATE_RECLAIMED);
+    }
+    if (!count) return;
+    arena->has_reclaimed = true;
+    swept.small_bytes += count * arena->slot_bytes;
+    shard_note_freed(arena, count, lowest);
+}
+
+bool sweep_some(size_t bytes, size_t arenas) {
+    for (size_t before = swept.small_bytes; arenas && swept.small_bytes - before < bytes;
+         arenas--) {
+        uintptr_t unit = summaries_find(space.base + next_offset, SUMMARY_UNSWEPT);
+        if (!unit) return true;
+        next_offset = unit + UNIT_BYTES - space.base;
+        struct arena *arena = shard_lock_arena_at(unit);
+        if (!arena) continue;
+        struct shard *shard = &shards[arena->shard];
+        __atomic_fetch_and(arena->summary, ~SUMMARY_UNSWEPT, __ATOMIC_RELAXED);
+        (reclaiming ? reclaim : spare)(arena);
+        lock_release(&shard->lock);
+    }
+    return false;
+}

@@ -1,0 +1,24 @@
+/* Frees what marking left condemned. Arenas are swept lazily, a few at a time, while the program
+ * runs. The caller serialises these with one another and with collections. */
+#ifndef TENURE_GC_SWEEP_H
+#define TENURE_GC_SWEEP_H
+
+#include "base/bits.h"
+
+/* Totals over all collections. */
+struct swept {
+    size_t small_bytes, large_bytes;
+};
+
+INTERNAL struct swept swept;
+
+/* In a stopped world, once marking is over. Large blocks are swept at once. */
+void sweep_begin(bool reclaim);
+
+/* From now until the next sweep_begin, condemned blocks are promoted as if they had been marked. */
+void sweep_spare_the_rest(void);
+
+/* Sweeps until so many bytes are freed or so many arenas visited. Returns whether it is done. */
+bool sweep_some(size_t bytes, size_t arenas);
+
+#endif

@@ -1,0 +1,48 @@
+#include "gc/verify.h"
+
+#include "gc/mark.h"
+#include "os/message.h"
+
+static void verify_arena_states(const struct arena *arena) {
+    CHECK(!(*arena->summary & (SUMMARY_UNSWEPT | SUMMARY_DROPPED)));
+    for (size_t slot = 0; slot < arena->slot_count; slot++) {
+        uint8_t state = arena->states[slot];
+        if (state < STATE_FIRST_LIVE) continue;
+        CHECK(state < STATE_COUNT && state == generations.current[state_generation(state)]);
+        CHECK(*arena->summary >> state_generation(state) & 1);
+    }
+}
+
+void verify_states(void) {
+    for (const struct extent *extent = extents.lowest; extent; extent = extent->above) {
+        if (extent->use == EXTENT_ARENA) verify_arena_states(arena_at(extent->start));
+        if (extent->use == EXTENT_LARGE) CHECK(extent->state == generations.current[OLDEST]);
+    }
+}
+
+/* Where the program has freed an old block, a protected page may still point to its slot, and so to
+ * whatever was allocated there since. That is no fault, so those slots are counted as marked. */
+static void excuse_dangling_pointers(void) {
+    for (uintptr_t unit = space.base; (unit = summaries_find(unit, SUMMARY_UNSWEPT));
+         unit += UNIT_BYTES) {
+        const struct arena *arena = arena_at(unit);
+        for (size_t slot = 0; slot < arena->slot_count; slot++) {
+            uintptr_t start = arena_slot_start(arena, slot);
+            if (state_is_stale(arena->states[slot]) &&
+                space_count_flag(PAGE_OLD_FREED, start, start + arena->slot_bytes))
+                mark_address(start);
+        }
+    }
+}
+
+void verify_young_mark(const struct roots *roots) {
+    if (!roots->tracking) return;
+    excuse_dangling_pointers();
+    struct mark_totals before = mark_finish();
+    struct roots untracked = *roots;
+    untracked.tracking = false;
+    roots_mark_memory(&untracked);
+    struct mark_totals after = mark_finish();
+    for (unsigned generation = 0; generation < GENERATION_COUNT; generation++)
+        CHECK(after.marked_bytes[generation] == before.marked_bytes[generation]);
+}

@@ -1,0 +1,69 @@
+/* An arena: one or more units, cut into slots of one size class, with no headers.
+ *
+ * A slot is free (its bit is set in free_map), in a thread's cache, or a live block. The heap never
+ * writes into a slot, so a use after free cannot corrupt it and any free page can be released. */
+#ifndef TENURE_HEAP_ARENA_H
+#define TENURE_HEAP_ARENA_H
+
+#include "heap/extent.h"
+#include "heap/size_class.h"
+
+/* The states that the heap itself knows. Higher values are the collector's. */
+enum { STATE_FREE, STATE_RECLAIMED, STATE_FIRST_LIVE };
+
+/* Exact for offsets below 16 MB and slots up to 1 MB. */
+enum { RECIPROCAL_SHIFT = 44 };
+
+struct arena {
+    /* Fixed for the arena's life. */
+    uintptr_t start;
+    uint64_t reciprocal; /* of slot_bytes */
+    uint8_t *states;     /* a byte for each slot, in the modes that keep block states */
+    uint8_t *summary;    /* in the chunk */
+    uint32_t slot_bytes, slot_count;
+    uint8_t size_class, shard;
+
+    /* Under the shard's lock. */
+    bool has_clean_pages, has_reclaimed;
+    uint32_t free_count;    /* the bits set in free_map */
+    uint32_t lowest_free;   /* no slot below this one is free */
+    uint32_t settled_slack; /* the part of arena_slack that has been searched for free pages */
+    struct extent *extent;
+    struct link link; /* among the shard's arenas that have a free slot */
+    uint64_t free_map[];
+};
+
+/* Set before the first arena is made. */
+INTERNAL bool arenas_keep_states;
+
+ALWAYS_INLINE struct arena *arena_at(uintptr_t address) {
+    return (struct arena *)*space_owner(address);
+}
+
+/* Gives slot_count or more for an address in the unused tail. */
+ALWAYS_INLINE size_t arena_slot_of(const struct arena *arena, uintptr_t address) {
+    return (address - arena->start) * arena->reciprocal >> RECIPROCAL_SHIFT;
+}
+
+ALWAYS_INLINE uintptr_t arena_slot_start(const struct arena *arena, size_t slot) {
+    return arena->start + slot * arena->slot_bytes;
+}
+
+/* A guess at the memory that releasing its free pages would gain. It counts the free bytes, and
+ * again the pages that the few blocks of a nearly empty arena cannot be holding. */
+static inline size_t arena_slack(const struct arena *arena) {
+    size_t free_bytes = (size_t)arena->free_count * arena->slot_bytes;
+    return free_bytes +
+           excess_over(free_bytes, (arena->slot_count - arena->free_count) * PAGE_BYTES);
+}
+
+/* The rest need the shard's lock. */
+
+/* `in_demand` says that the class is being filled fast. Returns NULL when memory has run out. */
+struct arena *arena_new(size_t size_class, size_t shard, bool in_demand);
+void arena_delete(struct arena *arena);
+
+/* Returns to the system the pages on which every slot is free. Gives their bytes. */
+size_t arena_release_free_pages(struct arena *arena);
+
+#endif

@@ -1,0 +1,211 @@
+#include "heap/cache.h"
+
+#include <string.h>
+
+#include "heap/cache_registry.h"
+#include "heap/metadata.h"
+#include "heap/purge.h"
+#include "os/message.h"
+
+/* A stack starts small and doubles at each visit to the shard, up to all three of these limits
+ * and to the thread's share of the whole. */
+#define FIRST_CAPACITY_BYTES KIB
+#define MAX_CAPACITY_BYTES (256 * KIB)
+enum { MIN_CAPACITY = 2, MAX_CAPACITY = 512, SMALL_ROOM = 31 };
+
+/* Cached slots keep their arenas alive. A thread that is only freeing, all over the heap, would
+ * pin hundreds of them, so its stack shrinks to this. */
+enum { SPREE_FLUSHES = 4, SPREE_CAPACITY = 32 };
+
+enum { SLOW_PATHS_PER_SCAVENGE = 1024 };
+
+static void *const nothing = NULL;
+#define EMPTY_STACK ((void **)&nothing)
+
+const struct cache no_cache = {
+    .bins = {[0 ... CLASS_COUNT - 1] = {EMPTY_STACK, EMPTY_STACK, 0, 0}}};
+THREAD_LOCAL struct cache *thread_cache = (struct cache *)&no_cache;
+
+static size_t capacity_of(const struct cache *cache, size_t size_class) {
+    return (size_t)(cache->bins[size_class].limit - cache->histories[size_class].floor);
+}
+
+static size_t count_of(const struct cache *cache, size_t size_class) {
+    return (size_t)(cache->bins[size_class].top - cache->histories[size_class].floor);
+}
+
+static size_t max_capacity(size_t size_class) {
+    return clamp_size(MAX_CAPACITY_BYTES / class_slot_bytes[size_class], MIN_CAPACITY,
+                      MAX_CAPACITY);
+}
+
+static size_t stack_bytes(size_t room) { return (room + 1) * sizeof(void *); }
+
+static bool make_room(struct cache *cache, size_t size_class, size_t capacity) {
+    struct bin_history *history = &cache->histories[size_class];
+    if (capacity <= history->room) return true;
+    size_t room = capacity <= SMALL_ROOM ? SMALL_ROOM : max_capacity(size_class);
+    size_t count = count_of(cache, size_class);
+    void **floor = metadata_allocate(stack_bytes(room));
+    if (!floor) return false;
+    memcpy(floor, history->floor, stack_bytes(count));
+    void **old_floor = history->floor;
+    size_t old_room = history->room;
+    STORE(history->floor, floor);
+    history->room = (uint16_t)room;
+    STORE(cache->bins[size_class].top, floor + count);
+    if (old_room) metadata_free(old_floor, stack_bytes(old_room));
+    return true;
+}
+
+/* The stack must hold no more than `capacity`. Changes nothing if memory has run out. */
+static void set_capacity(struct cache *cache, size_t size_class, size_t capacity) {
+    size_t change = capacity - capacity_of(cache, size_class); /* wraps round to subtract */
+    if (!make_room(cache, size_class, capacity)) return;
+    cache->bins[size_class].limit = cache->histories[size_class].floor + capacity;
+    cache->capacity_bytes += change * class_slot_bytes[size_class];
+}
+
+static void grow(struct cache *cache, size_t size_class) {
+    size_t capacity = capacity_of(cache, size_class), slot_bytes = class_slot_bytes[size_class];
+    if (!capacity)
+        set_capacity(cache, size_class, clamp_size(FIRST_CAPACITY_BYTES / slot_bytes, 1, 16));
+    else if (capacity < MAX_CAPACITY &&
+             cache->capacity_bytes + capacity * slot_bytes <= cache_registry_share())
+        set_capacity(cache, size_class, min_size(2 * capacity, max_capacity(size_class)));
+}
+
+/* Gives back all but the `keep` slots that were freed last. */
+static struct give_result flush_stack(struct cache *cache, size_t size_class, size_t keep) {
+    void **floor = cache->histories[size_class].floor;
+    size_t given = count_of(cache, size_class) - keep;
+    if (!given) return (struct give_result){0};
+    struct give_result result = shards_give(size_class, floor + 1, given);
+    memmove(floor + 1, floor + 1 + given, keep * sizeof *floor);
+    STORE(cache->bins[size_class].top, floor + keep);
+    return result;
+}
+
+static void flush_bin(struct cache *cache, size_t size_class) {
+    struct bin *bin = &cache->bins[size_class];
+    flush_stack(cache, size_class, 0);
+    shards_give_run(bin->cursor, bin->end);
+    STORE(bin->cursor, bin->end);
+    set_capacity(cache, size_class, 0);
+}
+
+void cache_flush(struct cache *cache) {
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
+        if (capacity_of(cache, size_class)) flush_bin(cache, size_class);
+}
+
+/* Empties the bins that show no sign of use since last time, to make room for those in use. */
+static void scavenge(struct cache *cache) {
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
+        const struct bin *bin = &cache->bins[size_class];
+        struct bin_history *history = &cache->histories[size_class];
+        uintptr_t mixed = (uintptr_t)bin->top + (uintptr_t)*bin->top + bin->cursor;
+        uint16_t fingerprint = (uint16_t)(mixed * 0x9e3779b97f4a7c15 >> 48);
+        if (!history->active && fingerprint == history->fingerprint) flush_bin(cache, size_class);
+        history->fingerprint = fingerprint;
+        history->active = false;
+    }
+}
+
+static void note_slow_path(struct cache *cache, size_t size_class) {
+    cache->histories[size_class].active = true;
+    if (++cache->slow_paths % SLOW_PATHS_PER_SCAVENGE == 0) scavenge(cache);
+}
+
+static void *take_one_slot(size_t size_class) {
+    void *slot = NULL;
+    struct batch batch = {size_class, 1, 1, .scattered = &slot};
+    return shards_take(0, &batch) && !slot ? (void *)batch.run_start : slot;
+}
+
+void *cache_refill_and_pop(size_t size_class) {
+    struct cache *cache = cache_registry_own();
+    if (!cache) return take_one_slot(size_class);
+    void *slot = cache_pop(size_class); /* Getting a cache may have allocated. */
+    if (slot) return slot;
+    note_slow_path(cache, size_class);
+    grow(cache, size_class);
+    size_t capacity = capacity_of(cache, size_class);
+    if (!capacity) return take_one_slot(size_class);
+
+    struct bin *bin = &cache->bins[size_class];
+    struct bin_history *history = &cache->histories[size_class];
+    struct batch batch = {size_class, capacity, (capacity + 1) / 2,
+                          .in_demand = capacity == max_capacity(size_class),
+                          .scattered = history->floor + 1};
+    if (!shards_take(cache->shard, &batch)) return NULL;
+    /* Reversed, the slots pop in address order. */
+    for (void **low = batch.scattered, **high = history->floor + batch.scattered_count; low < high;
+         low++, high--) {
+        void *lower = *low;
+        *low = *high;
+        *high = lower;
+    }
+    STORE(bin->top, history->floor + batch.scattered_count);
+    STORE(bin->cursor, batch.run_start);
+    STORE(bin->end, batch.run_end);
+    history->run_is_zero = batch.run_is_zero;
+    history->flushes_in_a_row = 0;
+    return cache_pop(size_class);
+}
+
+void cache_zero_run(size_t size_class) {
+    const struct bin *bin = &thread_cache->bins[size_class];
+    if (bin->cursor == bin->end || thread_cache->histories[size_class].run_is_zero) return;
+    memset((void *)bin->cursor, 0, bin->end - bin->cursor);
+    thread_cache->histories[size_class].run_is_zero = true;
+}
+
+/* Leaves room for one more slot, if the stack can have any. */
+static bool make_way(struct cache *cache, size_t size_class) {
+    struct bin_history *history = &cache->histories[size_class];
+    note_slow_path(cache, size_class);
+    bool on_a_spree = history->flushes_in_a_row >= SPREE_FLUSHES;
+    if (!on_a_spree) grow(cache, size_class);
+    size_t count = count_of(cache, size_class);
+    if (count < capacity_of(cache, size_class)) return false;
+
+    history->flushes_in_a_row += !on_a_spree;
+    struct give_result result =
+        flush_stack(cache, size_class, history->flushes_in_a_row > 1 ? 0 : count / 2);
+    if (on_a_spree && result.arenas_visited > count / 2)
+        set_capacity(cache, size_class, min_size(count, SPREE_CAPACITY));
+    else if (on_a_spree)
+        grow(cache, size_class);
+    return result.worth_purging;
+}
+
+void cache_flush_and_push(size_t size_class, void *slot) {
+    if (cache_holds_last(size_class, slot)) os_die("free(%p): double free", slot);
+    struct cache *cache = cache_registry_own();
+    bool worth_purging = cache && make_way(cache, size_class);
+    if (!cache_push(size_class, slot))
+        worth_purging |= shards_give(size_class, &slot, 1).worth_purging;
+    if (worth_purging) purge_if_due();
+}
+
+void cache_reset(struct cache *cache) {
+    for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++) {
+        cache->bins[size_class] = no_cache.bins[0];
+        cache->histories[size_class] = (struct bin_history){.floor = EMPTY_STACK};
+    }
+    cache->capacity_bytes = cache->slow_paths = 0;
+}
+
+size_t cache_held_bytes(const struct cache *cache) {
+    size_t total = 0;
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
+        const struct bin *bin = &cache->bins[size_class];
+        size_t stacked = (size_t)(LOAD(bin->top) - LOAD(cache->histories[size_class].floor));
+        size_t run_bytes = LOAD(bin->end) - LOAD(bin->cursor);
+        /* A bin caught in mid-change gives nonsense, and is left out. */
+        if (stacked <= MAX_CAPACITY) total += stacked * class_slot_bytes[size_class];
+        if (run_bytes <= MIN_CAPACITY * (size_t)MAX_SLOT_BYTES) total += run_bytes;
+    }
+    return total;
+}

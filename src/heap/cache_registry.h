@@ -1,0 +1,30 @@
+/* Gives each thread a cache, and takes it back when the thread has gone. */
+#ifndef TENURE_HEAP_CACHE_REGISTRY_H
+#define TENURE_HEAP_CACHE_REGISTRY_H
+
+#include "heap/cache.h"
+
+/* The first lock in the heap's order. */
+INTERNAL struct lock cache_registry_lock;
+
+void cache_registry_init(void);
+
+struct cache *cache_registry_attach(void);
+
+/* The calling thread's cache, made if need be. NULL if it is exiting or memory has run out. */
+static inline struct cache *cache_registry_own(void) {
+    return LIKELY(thread_cache != &no_cache) ? thread_cache : cache_registry_attach();
+}
+
+/* The most bytes of capacity that one cache should have. */
+size_t cache_registry_share(void);
+
+/* Flushes the caches of the calling thread and of all that have gone. */
+void cache_registry_flush(void);
+
+size_t cache_registry_held_bytes(void);
+
+/* In a child, where the other threads do not exist. */
+void cache_registry_after_fork(void);
+
+#endif

@@ -1,0 +1,71 @@
+#include "heap/heap.h"
+
+#include "heap/cache_registry.h"
+#include "heap/huge_pages.h"
+#include "heap/metadata.h"
+#include "heap/purge.h"
+#include "os/area.h"
+#include "os/process.h"
+
+size_t heap_large_threshold;
+
+void heap_init(const struct options *options) {
+    heap_large_threshold = options->loh_threshold;
+    size_classes_init(heap_large_threshold);
+    space_init();
+    shard_count = min_size(os_processor_count(), MAX_SHARDS);
+    arenas_keep_states = options->mode != MODE_MANUAL;
+    if (options->huge_pages) huge_pages_enable();
+    cache_registry_init();
+    if (options->mode == MODE_MANUAL)
+        __atomic_store_n(&space.fast_size_limit, heap_large_threshold, __ATOMIC_RELEASE);
+}
+
+/* Arenas start on a unit, so their slots are aligned to whatever divides the slot size. */
+size_t heap_class_for(size_t requested, size_t size, size_t alignment) {
+    if (requested >= heap_large_threshold || alignment > UNIT_BYTES) return 0;
+    size_t size_class = size_class_of(size);
+    while (class_slot_bytes[size_class] & (alignment - 1)) size_class++;
+    return size_class;
+}
+
+void heap_make_room(void) {
+    cache_registry_flush();
+    lock_acquire(&extents.lock);
+    extents_unmap_all_free();
+    lock_release(&extents.lock);
+}
+
+bool heap_trim(size_t keep) {
+    cache_registry_flush();
+    return purge_all(keep) != 0;
+}
+
+struct heap_usage heap_usage(void) {
+    struct heap_usage usage = {.cached_bytes = cache_registry_held_bytes()};
+    usage.small_bytes = excess_over(shards_used_bytes(), usage.cached_bytes);
+    for (size_t index = 0; index < shard_count; index++)
+        for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
+            usage.free_slots[size_class] += LOAD(shards[index].classes[size_class].free_slots);
+    lock_acquire(&extents.lock);
+    usage.mapped_bytes = space.mapped_bytes;
+    usage.dirty_bytes = space_dirty_bytes();
+    usage.idle_bytes = extents.idle_bytes;
+    usage.large_bytes = extents.large_bytes;
+    usage.large_count = extents.large_count;
+    usage.free_extent_count = extents.free_count;
+    lock_release(&extents.lock);
+    usage.metadata_bytes = os_areas_mapped_bytes();
+    return usage;
+}
+
+static void for_each_lock(void (*apply)(struct lock *)) {
+    apply(&cache_registry_lock);
+    apply(&purge_lock);
+    for (size_t index = 0; index < shard_count; index++) apply(&shards[index].lock);
+    apply(&extents.lock);
+    apply(&metadata_lock);
+}
+
+void heap_lock_all(void) { for_each_lock(lock_acquire); }
+void heap_unlock_all(void) { for_each_lock(lock_release); }

@@ -1,0 +1,13 @@
+/* Decides when memory that is about to be filled is worth faulting in as a huge page. */
+#ifndef TENURE_HEAP_HUGE_PAGES_H
+#define TENURE_HEAP_HUGE_PAGES_H
+
+#include "heap/extent.h"
+
+void huge_pages_enable(void);
+
+/* Offers a chunk of the caller's that holds no data and is expected to fill. Returns whether it is
+ * now resident. Needs no lock. */
+bool huge_pages_offer(uintptr_t chunk_start);
+
+#endif

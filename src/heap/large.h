@@ -1,0 +1,32 @@
+/* The large object heap: each block is one extent, and never moves unless realloc asks. */
+#ifndef TENURE_HEAP_LARGE_H
+#define TENURE_HEAP_LARGE_H
+
+#include "heap/extent.h"
+
+/* Returns NULL when memory has run out. */
+struct extent *large_allocate(size_t size, size_t alignment, bool zeroed);
+
+/* The block that holds this address of the space, or NULL. Needs the extents' lock or a stopped
+ * world. */
+static inline struct extent *large_find(uintptr_t address) {
+    uintptr_t owner = LOAD(*space_owner(address));
+    if (!(owner & OWNER_IS_EXTENT)) return NULL;
+    struct extent *extent = (struct extent *)(owner - OWNER_IS_EXTENT);
+    while (extent->end <= address) extent = extent->above;
+    return extent->start <= address && extent->use == EXTENT_LARGE ? extent : NULL;
+}
+
+/* Takes the lock itself. The answer lasts only if the caller owns the block. */
+struct extent *large_lookup(uintptr_t address);
+
+/* Frees the block that starts exactly here, or else returns false. */
+bool large_free(uintptr_t start);
+void large_free_locked(struct extent *block);
+
+bool large_resize_in_place(struct extent *block, size_t size, bool zeroed);
+
+/* Frees `from`, having given its contents to `to`, which is no smaller. */
+void large_move(struct extent *from, struct extent *to);
+
+#endif

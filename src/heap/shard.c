@@ -1,0 +1,242 @@
+#include "heap/shard.h"
+
+#include "os/message.h"
+
+/* A shorter run is not worth a visit to the shard of its own. */
+enum { MIN_RUN_SLOTS = 32 };
+
+/* A shard with more than this free in a class lends to the others, before they grow the heap. */
+#define PLENTY_BYTES (4 * UNIT_BYTES)
+
+/* How often, in slack gained, the caller is told to consider a purge. */
+#define PURGE_CHECK_BYTES MIB
+
+struct shard shards[MAX_SHARDS];
+size_t shard_count;
+
+static size_t unsettled_slack(const struct arena *arena) {
+    return excess_over(arena_slack(arena), arena->settled_slack);
+}
+
+static void set_free_count(struct shard *shard, struct arena *arena, size_t free_count) {
+    size_t change = free_count - arena->free_count; /* wraps round to subtract */
+    size_t slack_before = unsettled_slack(arena), size_class = arena->size_class;
+    if (!arena->free_count) list_append(&shard->classes[size_class].arenas, &arena->link);
+    if (!free_count) list_remove(&shard->classes[size_class].arenas, &arena->link);
+    arena->free_count = (uint32_t)free_count;
+    arena->settled_slack = (uint32_t)min_size(arena->settled_slack, arena_slack(arena));
+    size_t slack = unsettled_slack(arena);
+    shard->slack_gained += excess_over(slack, slack_before);
+    STORE(shard->slack, shard->slack + slack - slack_before);
+    STORE(shard->used_bytes, shard->used_bytes - change * arena->slot_bytes);
+    STORE(shard->classes[size_class].free_slots, shard->classes[size_class].free_slots + change);
+}
+
+static bool take_run(struct shard *shard, struct arena *arena, struct batch *batch) {
+    size_t first = arena->lowest_free,
+           limit = min_size(first + batch->run_limit, arena->slot_count);
+    size_t end = bits_find(arena->free_map, first, limit, false);
+    if (end - first < min_size(MIN_RUN_SLOTS, batch->scattered_limit)) return false;
+    bits_clear(arena->free_map, first, end);
+    arena->lowest_free = (uint32_t)end;
+    set_free_count(shard, arena, arena->free_count - (end - first));
+    batch->run_start = arena_slot_start(arena, first);
+    batch->run_end = arena_slot_start(arena, end);
+    if (arena->has_clean_pages) {
+        size_t page_bytes =
+            align_up(batch->run_end, PAGE_BYTES) - align_down(batch->run_start, PAGE_BYTES);
+        batch->run_is_zero = space_mark_dirty(batch->run_start, batch->run_end) == page_bytes;
+    }
+    return true;
+}
+
+static void take_scattered(struct shard *shard, struct arena *arena, struct batch *batch) {
+    size_t count = min_size(batch->scattered_limit - batch->scattered_count, arena->free_count);
+    void **first = batch->scattered + batch->scattered_count, **next = first, **end = first + count;
+    size_t word = arena->lowest_free / WORD_BITS, slot_bytes = arena->slot_bytes;
+    for (;; word++) {
+        uint64_t bits = arena->free_map[word];
+        uintptr_t word_start = arena_slot_start(arena, word * WORD_BITS);
+        for (; bits && next < end; bits &= bits - 1)
+            *next++ = (void *)(word_start + lowest_bit(bits) * slot_bytes);
+        arena->free_map[word] = bits;
+        if (next == end) break;
+    }
+    arena->lowest_free = (uint32_t)(word * WORD_BITS);
+    set_free_count(shard, arena, arena->free_count - count);
+    batch->scattered_count += count;
+    if (!arena->has_clean_pages) return;
+    for (; first < end; first++)
+        space_mark_dirty((uintptr_t)*first, (uintptr_t)*first + slot_bytes);
+    arena->has_clean_pages = arena->free_count != 0;
+}
+
+static bool take_listed(struct shard *shard, struct batch *batch) {
+    struct link **arenas = &shard->classes[batch->size_class].arenas;
+    while (*arenas && batch->scattered_count < batch->scattered_limit) {
+        struct arena *arena = CONTAINER_OF(*arenas, struct arena, link);
+        arena->lowest_free =
+            (uint32_t)bits_find(arena->free_map, arena->lowest_free, arena->slot_count, true);
+        if (!batch->scattered_count && take_run(shard, arena, batch)) return true;
+        take_scattered(shard, arena, batch);
+    }
+    return batch->scattered_count != 0;
+}
+
+static bool take_from(size_t index, struct batch *batch, bool may_grow) {
+    struct shard *shard = &shards[index];
+    size_t size_class = batch->size_class;
+    lock_acquire(&shard->lock);
+    struct arena *arena = may_grow && !shard->classes[size_class].arenas
+                              ? arena_new(size_class, index, batch->in_demand)
+                              : NULL;
+    if (arena) {
+        list_append(&shard->classes[size_class].arenas, &arena->link);
+        STORE(shard->classes[size_class].free_slots, arena->slot_count);
+    }
+    bool taken = take_listed(shard, batch);
+    lock_release(&shard->lock);
+    return taken;
+}
+
+static bool borrow(size_t home, struct batch *batch, size_t least_bytes) {
+    for (size_t index = 0; index < shard_count; index++) {
+        size_t free_slots = LOAD(shards[index].classes[batch->size_class].free_slots);
+        if (index != home && free_slots * class_slot_bytes[batch->size_class] > least_bytes &&
+            take_from(index, batch, false))
+            return true;
+    }
+    return false;
+}
+
+bool shards_take(size_t home, struct batch *batch) {
+    bool home_is_empty = !LOAD(shards[home].classes[batch->size_class].free_slots);
+    return (home_is_empty && borrow(home, batch, PLENTY_BYTES)) || take_from(home, batch, true) ||
+           borrow(home, batch, 0);
+}
+
+ALWAYS_INLINE void note_freed(struct shard *shard, struct arena *arena, size_t count,
+                              size_t lowest) {
+    arena->lowest_free = (uint32_t)min_size(arena->lowest_free, lowest);
+    set_free_count(shard, arena, arena->free_count + count);
+    if (LIKELY(arena->free_count < arena->slot_count)) return;
+    size_t size_class = arena->size_class;
+    list_remove(&shard->classes[size_class].arenas, &arena->link);
+    STORE(shard->classes[size_class].free_slots,
+          shard->classes[size_class].free_slots - arena->slot_count);
+    STORE(shard->slack, shard->slack - unsettled_slack(arena));
+    shard->slack_gained += extent_size(arena->extent);
+    arena_delete(arena);
+}
+
+void shard_note_freed(struct arena *arena, size_t count, size_t lowest) {
+    note_freed(&shards[arena->shard], arena, count, lowest);
+}
+
+static struct arena *arena_of_cached(size_t size_class, const void *slot) {
+    if (UNLIKELY(LOAD(*space_class((uintptr_t)slot)) != size_class))
+        os_die("free(%p): double free", slot);
+    return arena_at((uintptr_t)slot);
+}
+
+/* Frees slots for as long as they lie in this arena, and returns the first that does not. Bits for
+ * one word of the map gather in a register: blocks are mostly freed next to one another. */
+static void **give_to_arena(struct shard *shard, struct arena *arena, void **next, void **end) {
+    uintptr_t start = arena->start, bytes = (size_t)arena->slot_count * arena->slot_bytes;
+    uint64_t reciprocal = arena->reciprocal, *map = arena->free_map;
+    size_t offset = (uintptr_t)*next - start, lowest_word = SIZE_MAX;
+    void **first = next;
+    if (UNLIKELY(offset >= bytes)) os_die("free(%p): not the start of a block", *next);
+    size_t slot = offset * reciprocal >> RECIPROCAL_SHIFT;
+    do {
+        size_t word = slot / WORD_BITS;
+        uint64_t bits = map[word];
+        do {
+            if (UNLIKELY(bits >> slot % WORD_BITS & 1)) os_die("free(%p): double free", *next);
+            bits |= (uint64_t)1 << slot % WORD_BITS;
+            offset = ++next < end ? (uintptr_t)*next - start : SIZE_MAX;
+            slot = offset * reciprocal >> RECIPROCAL_SHIFT;
+        } while (offset < bytes && slot / WORD_BITS == word);
+        map[word] = bits;
+        lowest_word = min_size(lowest_word, word);
+    } while (offset < bytes);
+    note_freed(shard, arena, (size_t)(next - first), lowest_word * WORD_BITS);
+    return next;
+}
+
+struct give_result shards_give(size_t size_class, void **slots, size_t count) {
+    struct give_result result = {0};
+    while (count) {
+        /* Each pass serves one shard, and moves the slots of the others to the front. */
+        size_t index = arena_of_cached(size_class, slots[0])->shard, left = 0;
+        struct shard *shard = &shards[index];
+        lock_acquire(&shard->lock);
+        for (void **next = slots, **end = slots + count; next < end;) {
+            struct arena *arena = arena_of_cached(size_class, *next);
+            if (arena->shard != index) {
+                slots[left++] = *next++;
+                continue;
+            }
+            next = give_to_arena(shard, arena, next, end);
+            result.arenas_visited++;
+        }
+        if (shard->slack_gained >= PURGE_CHECK_BYTES) {
+            shard->slack_gained = 0;
+            result.worth_purging = true;
+        }
+        lock_release(&shard->lock);
+        count = left;
+    }
+    return result;
+}
+
+void shards_give_run(uintptr_t start, uintptr_t end) {
+    if (start == end) return;
+    struct arena *arena = arena_at(start);
+    struct shard *shard = &shards[arena->shard];
+    size_t first = arena_slot_of(arena, start), last = arena_slot_of(arena, end);
+    lock_acquire(&shard->lock);
+    bits_set(arena->free_map, first, last);
+    shard_note_freed(arena, last - first, first);
+    lock_release(&shard->lock);
+}
+
+struct arena *shard_lock_arena_at(uintptr_t unit) {
+    const uint8_t *entry = &space_chunk(unit)->shards[space_unit_in_chunk(unit)];
+    size_t number = LOAD(*entry);
+    if (!number) return NULL;
+    lock_acquire(&shards[number - 1].lock);
+    if (LOAD(*entry) == number) return arena_at(unit);
+    lock_release(&shards[number - 1].lock);
+    return NULL;
+}
+
+size_t shards_release_free_pages(bool all) {
+    size_t released = 0;
+    for (struct shard *shard = shards; shard < shards + shard_count; shard++) {
+        for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
+            lock_acquire(&shard->lock);
+            LIST_FOR_EACH(link, shard->classes[size_class].arenas) {
+                struct arena *arena = CONTAINER_OF(link, struct arena, link);
+                size_t slack = unsettled_slack(arena);
+                if (slack || all) released += arena_release_free_pages(arena);
+                arena->settled_slack += (uint32_t)slack;
+                STORE(shard->slack, shard->slack - slack);
+            }
+            lock_release(&shard->lock);
+        }
+    }
+    return released;
+}
+
+size_t shards_used_bytes(void) {
+    size_t total = 0;
+    for (size_t index = 0; index < shard_count; index++) total += LOAD(shards[index].used_bytes);
+    return total;
+}
+
+size_t shards_slack(void) {
+    size_t total = 0;
+    for (size_t index = 0; index < shard_count; index++) total += LOAD(shards[index].slack);
+    return total;
+}

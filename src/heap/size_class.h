@@ -1,0 +1,29 @@
+/* Slot sizes: every multiple of 16 up to 256, then eight steps to each doubling up to 8 KB, then
+ * four. Class 0 stands for memory that is not in an arena. */
+#ifndef TENURE_HEAP_SIZE_CLASS_H
+#define TENURE_HEAP_SIZE_CLASS_H
+
+#include "base/bits.h"
+
+enum {
+    MIN_ALIGNMENT = 16,
+    CLASS_COUNT = 85, /* the last is 1 MB, the highest threshold of the large object heap */
+    MAX_SLOT_BYTES = 1 << 20,
+};
+
+INTERNAL uint32_t class_slot_bytes[CLASS_COUNT];
+INTERNAL uint8_t class_of_granules[MAX_SLOT_BYTES / MIN_ALIGNMENT + 1];
+
+/* Prepares size_class_of for sizes up to this one. */
+void size_classes_init(size_t largest);
+
+ALWAYS_INLINE size_t size_class_of(size_t size) {
+    return class_of_granules[(size + MIN_ALIGNMENT - 1) / MIN_ALIGNMENT];
+}
+
+/* Whether a block that shrinks to `size` should leave its slot for a smaller one. */
+ALWAYS_INLINE bool slot_is_wasteful(size_t slot_bytes, size_t size) {
+    return size + size / 4 + MIN_ALIGNMENT < slot_bytes;
+}
+
+#endif

@@ -1,0 +1,53 @@
+#include "os/area.h"
+
+#include <sys/random.h>
+
+#include "os/call.h"
+#include "os/memory.h"
+
+#define AREA_ROOM (16 * GIB)
+#define METADATA_ROOM (1024 * GIB)
+#define GROWTH_STEP (64 * KIB)
+
+/* The heap's top address byte is one of these eight control characters, which are rare in data.
+ * They lie above where mappings start under an unlimited stack, and below the legacy layout's. */
+enum { FIRST_TOP_BYTE = 0x17, TOP_BYTES = 8 };
+
+static uintptr_t first_area;
+static size_t mapped[AREA_COUNT];
+
+uintptr_t os_areas_place(void) {
+    uint64_t random = (uintptr_t)&random * 0x9e3779b97f4a7c15; /* in case the call is refused */
+    os_call(getrandom, &random, sizeof random, GRND_NONBLOCK);
+    uintptr_t top_byte = FIRST_TOP_BYTE + (random >> 56) % TOP_BYTES;
+    /* The next byte, 0x80 to 0xbf, follows no control character in ASCII or UTF-8 text. */
+    uintptr_t base = top_byte << CPU_TOP_BYTE_SHIFT | 512 * GIB |
+                     align_down((random >> 16) % (256 * GIB), HUGE_PAGE_BYTES);
+    first_area = base - METADATA_ROOM - AREA_METADATA * AREA_ROOM;
+    return base;
+}
+
+void *os_area_start(enum area_name name) { return (void *)(first_area + name * AREA_ROOM); }
+
+void *os_area_grow(enum area_name name, size_t size) {
+    char *start = os_area_start(name);
+    if (size <= mapped[name]) return start;
+    if (size >= (name == AREA_METADATA ? METADATA_ROOM : AREA_ROOM)) return NULL;
+    size = align_up(size, GROWTH_STEP);
+    if (os_memory_map((uintptr_t)start + mapped[name], size - mapped[name]) != OS_MAPPED)
+        return NULL;
+    STORE(mapped[name], size);
+    return start;
+}
+
+size_t os_area_bytes_from(uintptr_t address) {
+    if (address < first_area) return 0;
+    size_t name = min_size((address - first_area) / AREA_ROOM, AREA_METADATA);
+    return excess_over((uintptr_t)os_area_start(name) + mapped[name], address);
+}
+
+size_t os_areas_mapped_bytes(void) {
+    size_t total = 0;
+    for (size_t name = 0; name < AREA_COUNT; name++) total += LOAD(mapped[name]);
+    return total;
+}

@@ -1,0 +1,42 @@
+/* Where Tenure's memory lives.
+ *
+ * Nothing is reserved. The heap grows upward from a random base in a part of the address space
+ * that the kernel fills last, and below it lie the areas: tables and buffers that each have room to
+ * grow in place. Areas are never scanned as roots. */
+#ifndef TENURE_OS_AREA_H
+#define TENURE_OS_AREA_H
+
+#include "base/bits.h"
+
+#define OS_HEAP_ROOM (8192 * GIB)
+
+enum area_name {
+    AREA_CLASSES,
+    AREA_CHUNKS,
+    AREA_IDENTITY,
+    AREA_THREADS,
+    AREA_MAPPINGS,
+    AREA_FILE_TEXT,
+    AREA_ADDED_ROOTS,
+    AREA_HELD_VALUES,
+    AREA_PAUSE_STACKS,
+    AREA_MARKERS,
+    AREA_METADATA, /* last, because it has far more room than the others */
+    AREA_COUNT
+};
+
+/* Chooses the addresses and returns the heap's base, which is aligned for huge pages. */
+uintptr_t os_areas_place(void);
+
+void *os_area_start(enum area_name name);
+
+/* Makes sure that the area's first `size` bytes are mapped, and returns its start, or NULL. New
+ * bytes are zero. Each area's owner keeps two threads from growing it at once. */
+void *os_area_grow(enum area_name name, size_t size);
+
+/* The bytes from `address` to the end of the area that holds it, or 0 if none does. */
+size_t os_area_bytes_from(uintptr_t address);
+
+size_t os_areas_mapped_bytes(void);
+
+#endif

@@ -1,0 +1,85 @@
+/* Everything that is particular to x86-64. A port replaces this file and cpu.c. */
+#ifndef TENURE_OS_CPU_H
+#define TENURE_OS_CPU_H
+
+#include <emmintrin.h>
+#include <ucontext.h>
+
+#include "base/bits.h"
+
+#define PAGE_BYTES (4 * KIB)
+#define HUGE_PAGE_BYTES (2 * MIB)
+#define CACHE_LINE_BYTES 64
+
+#define CPU_UNWIND_LIBRARY "libunwind-x86_64.so.8"
+#define CPU_UNWIND_PREFIX "_Ux86_64_"
+
+/* Addresses take six bytes, low first. Programs use the two above them for tags. */
+enum { CPU_ADDRESS_BYTES = 6, CPU_TOP_BYTE_SHIFT = 40, CPU_FILTER_STEP = 16 };
+
+/* Reads the address whose top byte is at `top`, touching no byte outside it. */
+ALWAYS_INLINE uintptr_t cpu_address_ending_at(const char *top) {
+    uint32_t low;
+    uint16_t high;
+    __builtin_memcpy(&low, top - 5, sizeof low);
+    __builtin_memcpy(&high, top - 1, sizeof high);
+    return (uintptr_t)high << 32 | low;
+}
+
+/* Matches the byte values from `low` to `low + spread`. */
+struct cpu_filter {
+    __m128i low, spread;
+};
+
+static inline struct cpu_filter cpu_filter_new(uint8_t low, uint8_t high) {
+    return (struct cpu_filter){_mm_set1_epi8((char)low), _mm_set1_epi8((char)(high - low))};
+}
+
+/* One bit for each matching byte of the CPU_FILTER_STEP at `bytes`. */
+ALWAYS_INLINE uint64_t cpu_filter_step(struct cpu_filter filter, const void *bytes) {
+    __m128i distance = _mm_sub_epi8(_mm_loadu_si128(bytes), filter.low);
+    __m128i capped = _mm_min_epu8(distance, filter.spread);
+    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(distance, capped));
+}
+
+/* The same for `words` times 64 bytes, with the widest vectors that this processor has. */
+typedef void cpu_filter_function(const struct cpu_filter *filter, const char *bytes, size_t words,
+                                 uint64_t *matches);
+cpu_filter_function *cpu_choose_filter(void);
+
+/* Returns the result or -errno. Unlike libc's wrappers it is no cancellation point, leaves errno
+ * alone and cannot be interposed. */
+ALWAYS_INLINE long cpu_system_call(long number, long a, long b, long c, long d, long e, long f) {
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static inline void cpu_relax(void) { _mm_pause(); }
+
+/* Where a signal handler that was installed without libc returns to. */
+void cpu_return_from_signal(void);
+
+static inline uintptr_t cpu_stack_pointer(const ucontext_t *context) {
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+}
+
+/* Makes the context resume in a function that never returns. */
+void cpu_redirect(ucontext_t *context, void (*function)(void));
+
+/* A register by its DWARF number. */
+bool cpu_read_register(const ucontext_t *context, int number, uintptr_t *value);
+
+/* Whether the signal that made this context ended a system call with EINTR, or might have cut a
+ * transfer short. */
+bool cpu_call_was_cut_short(const ucontext_t *context);
+
+/* The system call that will start again when this context resumes, or -1. */
+long cpu_restarting_call(const ucontext_t *context);
+long cpu_call_argument(const ucontext_t *context, int index);
+void cpu_fail_restarting_call(ucontext_t *context, int error);
+
+#endif

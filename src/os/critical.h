@@ -1,0 +1,33 @@
+/* A critical section is a stretch of allocator code in which a thread cannot be stopped for a
+ * collection. The stop waits until the thread leaves its outermost one. */
+#ifndef TENURE_OS_CRITICAL_H
+#define TENURE_OS_CRITICAL_H
+
+#include "base/bits.h"
+
+/* Shared between a thread and its own stop-signal handler. */
+struct os_thread {
+    unsigned critical_depth;
+    unsigned deferred_stop; /* the ticket of a stop that is waiting, or 0 */
+    /* The stack pointer of the system call that a stop, and no signal of the program's, last cut
+     * short. */
+    uintptr_t cut_short_at;
+};
+
+INTERNAL THREAD_LOCAL struct os_thread os_thread;
+
+void os_take_deferred_stop(void);
+
+ALWAYS_INLINE void os_critical_enter(void) {
+    os_thread.critical_depth++;
+    COMPILER_BARRIER();
+}
+
+ALWAYS_INLINE void os_critical_leave(void) {
+    COMPILER_BARRIER();
+    os_thread.critical_depth--;
+    COMPILER_BARRIER();
+    if (UNLIKELY(os_thread.deferred_stop)) os_take_deferred_stop();
+}
+
+#endif

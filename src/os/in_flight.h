@@ -1,0 +1,11 @@
+/* Reads the data that waits in a pipe or a local socket, and leaves it waiting. */
+#ifndef TENURE_OS_IN_FLIGHT_H
+#define TENURE_OS_IN_FLIGHT_H
+
+#include "os/pages.h"
+
+/* Each returns false if there may be data that it could not show. */
+bool os_peek_pipe(int descriptor, struct range_visitor *visitor);
+bool os_peek_socket(int descriptor, struct range_visitor *visitor);
+
+#endif

@@ -1,0 +1,29 @@
+#include "os/lock.h"
+
+#include <linux/futex.h>
+
+#include "os/call.h"
+#include "os/clock.h"
+
+/* A few microseconds: longer than a batch takes, shorter than a sleep and a wake. */
+enum { SPINS = 200 };
+
+void os_wait(uint32_t *word, uint32_t expected, uint64_t nanoseconds) {
+    struct timespec timeout = os_timespec(nanoseconds);
+    os_call(futex, word, FUTEX_WAIT_PRIVATE, expected, nanoseconds ? &timeout : NULL);
+}
+
+void os_wake(uint32_t *word, int threads) { os_call(futex, word, FUTEX_WAKE_PRIVATE, threads); }
+
+void lock_wait(struct lock *lock) {
+    for (int spin = 0; spin < SPINS; spin++) {
+        uint32_t state = LOAD(lock->state);
+        if (state == LOCK_FREE &&
+            __atomic_compare_exchange_n(&lock->state, &state, LOCK_HELD, false, __ATOMIC_ACQUIRE,
+                                        __ATOMIC_RELAXED))
+            return;
+        cpu_relax();
+    }
+    while (__atomic_exchange_n(&lock->state, LOCK_HAS_SLEEPERS, __ATOMIC_ACQUIRE) != LOCK_FREE)
+        os_wait(&lock->state, LOCK_HAS_SLEEPERS, 0);
+}

@@ -1,0 +1,28 @@
+/* The process's mappings, sorted by what they could hold. Read them with the world stopped. */
+#ifndef TENURE_OS_MAPPINGS_H
+#define TENURE_OS_MAPPINGS_H
+
+#include "base/bits.h"
+
+enum mapping_kind {
+    MAPPING_PRIVATE,       /* anonymous memory, and files whose written pages become anonymous */
+    MAPPING_SHARED_MEMORY, /* shared, with no file on a disk behind it */
+    MAPPING_SHARED_FILE,
+};
+
+struct mapping {
+    uintptr_t start, end;
+    enum mapping_kind kind;
+    bool writable;
+};
+
+/* Unreadable mappings, devices and the kernel's own pages are left out. */
+struct mappings {
+    const struct mapping *list;
+    size_t count;
+};
+
+/* Returns NULL, or why some of the program's pointers cannot be seen. */
+const char *os_mappings_read(struct mappings *mappings);
+
+#endif

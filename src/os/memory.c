@@ -1,0 +1,55 @@
+#include "os/memory.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "os/call.h"
+#include "os/message.h"
+
+enum os_map_result os_memory_map(uintptr_t start, size_t size) {
+    long result = os_call(mmap, start, size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    if (result < 0) return result == -EEXIST ? OS_OCCUPIED : OS_NO_MEMORY;
+    if ((uintptr_t)result != start) { /* Before Linux 4.17 the address is only a hint. */
+        os_memory_unmap((uintptr_t)result, size);
+        return OS_OCCUPIED;
+    }
+    /* Left to itself, a kernel may make 2 MB resident for one touched byte. */
+    if (size >= HUGE_PAGE_BYTES) os_call(madvise, start, size, MADV_NOHUGEPAGE);
+    return OS_MAPPED;
+}
+
+bool os_memory_unmap(uintptr_t start, size_t size) { return os_call(munmap, start, size) == 0; }
+
+bool os_memory_release(uintptr_t start, size_t size) {
+    return os_call(madvise, start, size, MADV_DONTNEED) == 0;
+}
+
+static bool is_mapped(uintptr_t start, size_t size) {
+    return os_call(madvise, start, size, MADV_NORMAL) != -ENOMEM;
+}
+
+size_t os_memory_move(uintptr_t from, uintptr_t to, size_t size) {
+    if (os_call(mremap, from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to) == (long)to)
+        return size;
+    /* Since Linux 6.17 a range of several mappings can fail after the first few have moved. */
+    size_t moved = 0;
+    for (size_t step = (size_t)1 << highest_bit(size); step >= PAGE_BYTES; step /= 2)
+        if (moved + step < size && !is_mapped(from + moved + step - PAGE_BYTES, PAGE_BYTES))
+            moved += step;
+    /* The kernel clears the destination before it knows that the move will work. */
+    if (!is_mapped(to + moved, size - moved) &&
+        !(os_memory_unmap(to + moved, size - moved) &&
+          os_memory_map(to + moved, size - moved) == OS_MAPPED))
+        os_die("the kernel took away memory at %p and will not map it again", (void *)to);
+    return moved;
+}
+
+/* The advice is taken back at once: the mapping merges with its neighbours again, and khugepaged
+ * will not refill pages that we release later. The huge page stays. */
+bool os_memory_fault_huge_page(uintptr_t start) {
+    if (os_call(madvise, start, HUGE_PAGE_BYTES, MADV_HUGEPAGE) != 0) return false;
+    *(volatile char *)start = 0;
+    os_call(madvise, start, HUGE_PAGE_BYTES, MADV_NOHUGEPAGE);
+    return true;
+}

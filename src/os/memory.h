@@ -1,0 +1,23 @@
+/* Address space and pages. Every address and size here is a multiple of PAGE_BYTES. */
+#ifndef TENURE_OS_MEMORY_H
+#define TENURE_OS_MEMORY_H
+
+#include "os/cpu.h"
+
+enum os_map_result { OS_MAPPED, OS_NO_MEMORY, OS_OCCUPIED };
+
+/* Maps zeroed private memory exactly here, replacing nothing. */
+enum os_map_result os_memory_map(uintptr_t start, size_t size);
+bool os_memory_unmap(uintptr_t start, size_t size);
+
+/* Gives pages back, so that they read as zero. Fails on locked memory. */
+bool os_memory_release(uintptr_t start, size_t size);
+
+/* Moves as many of the leading pages as it can to `to`, without copying them, and returns their
+ * bytes. That much of `from` is left unmapped; all of `to` stays mapped. */
+size_t os_memory_move(uintptr_t from, uintptr_t to, size_t size);
+
+/* Faults in one untouched huge page now. Fails if the kernel has no huge pages. */
+bool os_memory_fault_huge_page(uintptr_t start);
+
+#endif

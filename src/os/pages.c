@@ -1,0 +1,125 @@
+#include "os/pages.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/sysinfo.h>
+
+#include "os/call.h"
+#include "os/file.h"
+#include "os/proc.h"
+
+/* PAGEMAP_SCAN, from Linux 6.7, which older headers lack. */
+struct scan_request {
+    uint64_t size, flags, start, end, walk_end, runs, run_limit, page_limit;
+    uint64_t inverted, all_of, any_of, reported;
+};
+struct scan_run {
+    uint64_t start, end, categories;
+};
+#define SCAN_IOCTL _IOWR('f', 16, struct scan_request)
+enum { SCAN_ONLY_IF_TRACKED = 2 };
+enum { IS_WRITTEN = 2, IS_FILE = 4, IS_PRESENT = 8, IS_SWAPPED = 16, IS_ZERO_PAGE = 32 };
+
+/* Bits of an entry read from the page map. */
+enum { ENTRY_FILE = 61, ENTRY_SWAPPED = 62, ENTRY_PRESENT = 63 };
+
+enum { BATCH = 512 };
+
+static struct kept_file page_map_file;
+static int page_map = -1;
+static bool can_scan;
+
+/* Returns how far it got, which is `end` unless the kernel refused. */
+static uintptr_t scan(uintptr_t start, uintptr_t end, uint64_t flags, uint64_t required,
+                      struct range_visitor *visitor) {
+    struct scan_run runs[BATCH];
+    while (start < end) {
+        struct scan_request request = {
+            .size = sizeof request,
+            .flags = flags,
+            .start = start,
+            .end = end,
+            .runs = (uintptr_t)runs,
+            .run_limit = BATCH,
+            .inverted = IS_FILE | IS_ZERO_PAGE,
+            .all_of = IS_FILE | IS_ZERO_PAGE | required,
+            .any_of = IS_PRESENT | IS_SWAPPED,
+        };
+        long count = os_call(ioctl, page_map, SCAN_IOCTL, &request);
+        if (count < 0) break;
+        for (long index = 0; visitor && index < count; index++)
+            visitor->visit(visitor, runs[index].start, runs[index].end);
+        start = count < BATCH ? end : runs[BATCH - 1].end;
+    }
+    return start;
+}
+
+bool os_pages_prepare(void) {
+    if ((page_map = os_file_descriptor(&page_map_file)) >= 0) return can_scan;
+    page_map = os_file_keep(&page_map_file, os_proc_open("pagemap"));
+    uintptr_t page = align_down((uintptr_t)&page_map, PAGE_BYTES);
+    can_scan = page_map >= 0 && scan(page, page + PAGE_BYTES, 0, 0, NULL) != page;
+    return can_scan;
+}
+
+void os_pages_forget(void) { os_file_close(&page_map_file); }
+
+bool os_page_is_tracked(uintptr_t page) {
+    return can_scan && scan(page, page + PAGE_BYTES, SCAN_ONLY_IF_TRACKED, 0, NULL) != page;
+}
+
+/* A way to ask about BATCH pages or fewer. It sets the low bit for each that is wanted. */
+typedef bool page_query(uintptr_t start, size_t count, unsigned char *wanted);
+
+static bool query_page_map(uintptr_t start, size_t count, unsigned char *wanted) {
+    uint64_t entries[BATCH] = {0};
+    size_t bytes = count * sizeof *entries;
+    if (os_call(pread64, page_map, entries, bytes, start / PAGE_BYTES * sizeof *entries) !=
+        (long)bytes)
+        return false;
+    for (size_t page = 0; page < count; page++) {
+        uint64_t entry = entries[page];
+        wanted[page] =
+            (entry >> ENTRY_PRESENT | entry >> ENTRY_SWAPPED) & ~(entry >> ENTRY_FILE) & 1;
+    }
+    return true;
+}
+
+/* A page that is not resident is empty only if nothing was in swap, before and after asking. */
+static bool query_residence(uintptr_t start, size_t count, unsigned char *wanted) {
+    struct sysinfo before = {0}, after = {0};
+    return os_call(sysinfo, &before) == 0 && before.freeswap == before.totalswap &&
+           os_call(mincore, start, count * PAGE_BYTES, wanted) == 0 &&
+           os_call(sysinfo, &after) == 0 && after.freeswap == after.totalswap;
+}
+
+static void visit_queried(uintptr_t start, uintptr_t end, page_query *query,
+                          struct range_visitor *visitor) {
+    uintptr_t run_start = start;
+    while (start < end) {
+        unsigned char wanted[BATCH] = {0};
+        size_t count = min_size(BATCH, (end - start) / PAGE_BYTES);
+        bool answered = query(start, count, wanted);
+        for (size_t page = 0; page < count; page++, start += PAGE_BYTES) {
+            if (!answered || wanted[page] & 1) continue;
+            if (run_start < start) visitor->visit(visitor, run_start, start);
+            run_start = start + PAGE_BYTES;
+        }
+    }
+    if (run_start < end) visitor->visit(visitor, run_start, end);
+}
+
+void os_pages_visit_private(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
+    if (can_scan) start = scan(start, end, 0, 0, visitor);
+    visit_queried(start, end, page_map >= 0 ? query_page_map : query_residence, visitor);
+}
+
+/* Another process may have written a shared page that our page tables have never held. */
+void os_pages_visit_shared(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
+    visit_queried(start, end, query_residence, visitor);
+}
+
+void os_pages_visit_written(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
+    if (can_scan) start = scan(start, end, SCAN_ONLY_IF_TRACKED, IS_WRITTEN, visitor);
+    os_pages_visit_private(start, end, visitor);
+}

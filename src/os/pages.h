@@ -1,0 +1,29 @@
+/* Which pages can hold anything that the program stored, so that scans pass over the rest. */
+#ifndef TENURE_OS_PAGES_H
+#define TENURE_OS_PAGES_H
+
+#include "os/cpu.h"
+
+struct range_visitor {
+    void (*visit)(struct range_visitor *self, uintptr_t start, uintptr_t end);
+};
+
+/* Call before each round of the others, and early in a process's life: after setuid the page map
+ * can no longer be opened. Returns whether the kernel can report written pages. */
+bool os_pages_prepare(void);
+
+/* Drops the page map, which after fork describes the parent. */
+void os_pages_forget(void);
+
+/* These visit runs of pages in address order. When in doubt they include a page. */
+void os_pages_visit_private(uintptr_t start, uintptr_t end, struct range_visitor *visitor);
+void os_pages_visit_shared(uintptr_t start, uintptr_t end, struct range_visitor *visitor);
+
+/* Leaves out, besides, the pages that write tracking has protected and nothing has written since.
+ */
+void os_pages_visit_written(uintptr_t start, uintptr_t end, struct range_visitor *visitor);
+
+/* Whether some userfaultfd tracks writes to this page. */
+bool os_page_is_tracked(uintptr_t page);
+
+#endif

@@ -1,0 +1,32 @@
+/* The surroundings that a collection runs in: stacks of its own, helper threads, and recovery from
+ * unreadable pages. One thread at a time may use them. */
+#ifndef TENURE_OS_PAUSE_H
+#define TENURE_OS_PAUSE_H
+
+#include <ucontext.h>
+
+#include "base/bits.h"
+
+/* Maps the stacks ahead of need, which is likeliest when memory has run out. */
+bool os_pause_prepare(size_t helpers);
+
+/* Calls `work` with every signal blocked, on a stack that is no root and is big enough however
+ * small the caller's is. Its argument holds the caller's registers. */
+void os_pause_run(void (*work)(const ucontext_t *caller));
+
+/* os_try needs these around it. They replace the program's fault handlers, so the world must be
+ * stopped in between. */
+bool os_faults_catch(void);
+void os_faults_restore(void);
+
+/* Returns 0 if `work` ran to its end, or else the last byte of the page that it could not read. */
+uintptr_t os_try(void (*work)(void *), void *argument);
+
+/* Helpers exist only within one pause, so neither the program nor fork ever meets them. They share
+ * the caller's thread-local variables, and must not use those or call into libc. They are numbered
+ * from 1. */
+bool os_helper_start(size_t number, int (*work)(void *), void *argument);
+void os_helper_join(size_t number);
+void os_yield(void);
+
+#endif

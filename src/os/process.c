@@ -1,0 +1,58 @@
+#include "os/process.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/area.h"
+#include "os/call.h"
+#include "os/clock.h"
+
+/* The loader's record of the initial stack: argc, the arguments, NULL, then the environment. */
+extern void *initial_stack __asm__("__libc_stack_end");
+
+static char **environment(void) {
+    if (environ) return environ;
+    long *argument_count = initial_stack;
+    return (char **)(argument_count + 1) + *argument_count + 1;
+}
+
+const char *os_environment_value(const char *prefix) {
+    if (getauxval(AT_SECURE)) return NULL;
+    for (char **entry = environment(); *entry; entry++)
+        if (text_starts_with(*entry, prefix)) return *entry + strlen(prefix);
+    return NULL;
+}
+
+size_t os_processor_count(void) {
+    uint64_t allowed[128] = {0};
+    long bytes = os_call(sched_getaffinity, 0, sizeof allowed, allowed);
+    size_t count = 0;
+    for (long word = 0; word < bytes / (long)sizeof *allowed; word++)
+        count += count_bits(allowed[word]);
+    return max_size(count, 1);
+}
+
+int os_process_id(void) { return (int)os_call(getpid); }
+int os_thread_id(void) { return (int)os_call(gettid); }
+
+bool os_identity_claim(void) {
+    int *claimant = os_area_grow(AREA_IDENTITY, sizeof *claimant);
+    if (!claimant) return false;
+    os_call(madvise, claimant, PAGE_BYTES, MADV_WIPEONFORK);
+    *claimant = os_process_id();
+    return true;
+}
+
+enum os_identity os_identity(void) {
+    int claimant = *(int *)os_area_start(AREA_IDENTITY);
+    return !claimant ? OS_FORKED : claimant == os_process_id() ? OS_CLAIMED : OS_BORROWER;
+}
+
+uint64_t os_now(void) {
+    struct timespec now = {0};
+    os_call(clock_gettime, CLOCK_MONOTONIC, &now);
+    return os_nanoseconds(&now);
+}

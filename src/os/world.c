@@ -1,0 +1,250 @@
+/* Each thread is sent a ticket, its place in a table, by signal. Its handler claims the place,
+ * leaves its registers there and sleeps until the round ends. A signal from an abandoned round
+ * finds no place to claim. */
+#include "os/world.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/area.h"
+#include "os/clock.h"
+#include "os/interruption.h"
+#include "os/lock.h"
+#include "os/proc.h"
+#include "os/process.h"
+
+/* A thread that does not answer may be waiting for one that did. So after this long without
+ * progress all are let go, and a new round starts with twice the patience. */
+#define FIRST_PATIENCE (20 * MILLISECOND)
+#define TIME_TO_GIVE_UP (2 * SECOND)
+/* Nothing tells us that a thread has exited, so we look this often. */
+#define EXIT_CHECK_INTERVAL (200 * MICROSECOND)
+
+enum progress { ASKED, PARKING, PARKED, ABSENT, PROGRESS_COUNT };
+
+THREAD_LOCAL struct os_thread os_thread;
+
+static struct stopped_thread *threads;
+static size_t thread_count;
+static int process_id;
+static bool main_has_exited;
+static os_signal_set main_mask;
+static struct os_signal_action libc_action;
+
+static uint32_t round_number; /* parked threads sleep on this */
+static uint32_t unanswered;   /* the stopping thread sleeps on these two */
+static uint32_t in_handler;
+
+static uint64_t claim_of(int id, enum progress progress) {
+    return (uint64_t)id * PROGRESS_COUNT + progress;
+}
+
+static uint64_t current_claim(const struct stopped_thread *thread) {
+    return __atomic_load_n(&thread->claim, __ATOMIC_ACQUIRE);
+}
+static int id_of(const struct stopped_thread *thread) {
+    return (int)(current_claim(thread) / PROGRESS_COUNT);
+}
+static enum progress progress_of(const struct stopped_thread *thread) {
+    return current_claim(thread) % PROGRESS_COUNT;
+}
+
+static bool answer(struct stopped_thread *thread, int id, enum progress progress) {
+    uint64_t asked = claim_of(id, ASKED);
+    return __atomic_compare_exchange_n(&thread->claim, &asked, claim_of(id, progress), false,
+                                       __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+
+static void count_down(uint32_t *counter) {
+    if (__atomic_sub_fetch(counter, 1, __ATOMIC_ACQ_REL) == 0) os_wake(counter, 1);
+}
+
+/* Sent as if by a timer, because execve discards such signals. Any other kind, arriving while its
+ * thread is in execve, would kill the new program. */
+static long send_ticket(int id, unsigned ticket) {
+    siginfo_t info = {.si_signo = OS_STOP_SIGNAL, .si_code = SI_TIMER};
+    info.si_value.sival_int = (int)ticket;
+    return os_call(rt_tgsigqueueinfo, process_id, id, OS_STOP_SIGNAL, &info);
+}
+
+static void describe(struct stopped_thread *thread, int id, const ucontext_t *context) {
+    thread->context = context;
+    thread->thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    thread->has_pending_signals = os_signals_pending() & ~os_signal_bit(OS_STOP_SIGNAL);
+    if (id == process_id) STORE(main_mask, os_context_mask(context));
+    __atomic_store_n(&thread->claim, claim_of(id, PARKED), __ATOMIC_RELEASE);
+}
+
+static void park(unsigned ticket, const ucontext_t *context) {
+    int id = os_thread_id();
+    if (ticket >= LOAD(thread_count) || !answer(&threads[ticket], id, PARKING)) return;
+    uint32_t round = LOAD(round_number); /* It cannot end while a thread is parking. */
+    __atomic_add_fetch(&in_handler, 1, __ATOMIC_RELAXED);
+    describe(&threads[ticket], id, context);
+    count_down(&unanswered);
+    while (__atomic_load_n(&round_number, __ATOMIC_ACQUIRE) == round)
+        os_wait(&round_number, round, 0);
+    if (id != process_id) os_leave_signals_to_main(os_context_mask(context), LOAD(main_mask));
+    count_down(&in_handler);
+}
+
+static void on_stop_signal(int signal, siginfo_t *info, void *context) {
+    if (info->si_code != SI_TIMER) {
+        if (os_signal_is_handled(&libc_action)) libc_action.handler(signal, info, context);
+        return;
+    }
+    if (os_thread.critical_depth)
+        os_thread.deferred_stop = (unsigned)info->si_value.sival_int;
+    else
+        park((unsigned)info->si_value.sival_int, context);
+    os_settle_interrupted_call(context);
+}
+
+void os_take_deferred_stop(void) {
+    if (os_thread.critical_depth) return;
+    unsigned ticket = os_thread.deferred_stop;
+    os_thread.deferred_stop = 0;
+    send_ticket(os_thread_id(), ticket);
+}
+
+/* glibc installs its own handler at the first pthread_create, so this is checked at every stop. */
+static bool install_handler(void) {
+    struct os_signal_action current = {0};
+    if (!os_signal_exchange(OS_STOP_SIGNAL, NULL, &current)) return false;
+    if (current.handler == on_stop_signal) return true;
+    libc_action = current;
+    struct os_signal_action ours = os_signal_action(on_stop_signal, SA_RESTART | SA_ONSTACK, ~0UL);
+    return os_signal_exchange(OS_STOP_SIGNAL, &ours, NULL);
+}
+
+static void mark_absent(struct stopped_thread *thread) {
+    if (answer(thread, id_of(thread), ABSENT)) __atomic_sub_fetch(&unanswered, 1, __ATOMIC_RELAXED);
+}
+
+static bool ask(int id) {
+    if (!os_area_grow(AREA_THREADS, (thread_count + 1) * sizeof *threads)) return false;
+    unsigned ticket = (unsigned)thread_count;
+    threads[ticket].context = NULL;
+    __atomic_add_fetch(&unanswered, 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&threads[ticket].claim, claim_of(id, ASKED), __ATOMIC_RELEASE);
+    STORE(thread_count, thread_count + 1);
+    long result = send_ticket(id, ticket);
+    if (result == -ESRCH) mark_absent(&threads[ticket]);
+    return result == 0 || result == -ESRCH;
+}
+
+/* Listings keep their order, so the search starts where the last one ended. */
+static bool is_known(int id, size_t known, size_t *hint) {
+    for (size_t tried = 0; tried < known; tried++, *hint = (*hint + 1) % known)
+        if (id_of(&threads[*hint]) == id && progress_of(&threads[*hint]) != ABSENT) return true;
+    return false;
+}
+
+static bool ask_new_threads(int directory) {
+    char entries[4096] __attribute__((aligned(8))) = "";
+    size_t known = thread_count, hint = 0;
+    long size = os_call(lseek, directory, 0, SEEK_SET);
+    while (size >= 0 && (size = os_call(getdents64, directory, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < size; at += ((struct dirent64 *)(void *)(entries + at))->d_reclen) {
+            const char *name = entries + at + offsetof(struct dirent64, d_name);
+            uint64_t id;
+            if (!text_read_number(&name, 10, &id) || is_known((int)id, known, &hint)) continue;
+            if (!((int)id == process_id && main_has_exited) && !ask((int)id)) return false;
+        }
+    }
+    return size == 0;
+}
+
+/* A main thread that has exited stays listed, as a zombie, until the process ends. */
+static bool has_exited(int id) {
+    if (id != process_id) return os_call(tgkill, process_id, id, 0) == -ESRCH;
+    const char *status = os_proc_read("../../status", NULL);
+    main_has_exited = status && strstr(status, "\nState:\tZ");
+    if (main_has_exited) STORE(main_mask, ~0UL);
+    return main_has_exited;
+}
+
+static bool await_answers(uint64_t patience) {
+    uint64_t last_progress = os_now();
+    for (uint32_t left; (left = __atomic_load_n(&unanswered, __ATOMIC_ACQUIRE));) {
+        os_wait(&unanswered, left, EXIT_CHECK_INTERVAL);
+        if (LOAD(unanswered) != left) {
+            last_progress = os_now();
+            continue;
+        }
+        for (size_t index = 1; index < thread_count; index++)
+            if (progress_of(&threads[index]) == ASKED && has_exited(id_of(&threads[index])))
+                mark_absent(&threads[index]);
+        if (os_now() - last_progress > patience) return false;
+    }
+    return true;
+}
+
+/* A listing can miss a thread while others exit, but the kernel's count is exact, and a parked
+ * thread can neither exit nor start another. */
+static bool all_are_parked(int directory) {
+    struct stat status = {0};
+    size_t accounted = main_has_exited;
+    for (size_t index = 0; index < thread_count; index++)
+        accounted += progress_of(&threads[index]) == PARKED;
+    return os_call(fstat, directory, &status) == 0 && status.st_nlink == accounted + 2;
+}
+
+static void end_round(void) {
+    for (size_t index = 1; index < thread_count; index++) mark_absent(&threads[index]);
+    for (uint32_t left; (left = __atomic_load_n(&unanswered, __ATOMIC_ACQUIRE));)
+        os_wait(&unanswered, left, 0);
+    __atomic_add_fetch(&round_number, 1, __ATOMIC_RELEASE);
+    if (thread_count > 1) os_wake(&round_number, INT_MAX);
+}
+
+enum round_result { ROUND_STOPPED, ROUND_STALLED, ROUND_REFUSED };
+
+static enum round_result run_round(int directory, const ucontext_t *caller, uint64_t patience) {
+    /* Threads must get to run between two stops, however close these are. */
+    for (uint32_t left; (left = __atomic_load_n(&in_handler, __ATOMIC_ACQUIRE));)
+        os_wait(&in_handler, left, 0);
+    STORE(thread_count, 1);
+    describe(&threads[0], os_thread_id(), caller);
+    for (uint64_t start = os_now(); !all_are_parked(directory);) {
+        if (os_now() - start > TIME_TO_GIVE_UP) return ROUND_STALLED;
+        if (!install_handler() || !ask_new_threads(directory)) return ROUND_REFUSED;
+        if (!await_answers(patience)) return ROUND_STALLED;
+    }
+    return ROUND_STOPPED;
+}
+
+const char *os_world_stop(const ucontext_t *caller, struct world *world) {
+    process_id = os_process_id();
+    int directory = os_proc_threads();
+    if (directory < 0) return "cannot read /proc/self/task";
+    threads = os_area_start(AREA_THREADS);
+    if (!os_area_grow(AREA_THREADS, sizeof *threads)) return "no memory for the list of threads";
+
+    uint64_t start = os_now();
+    for (uint64_t patience = FIRST_PATIENCE;; patience *= 2) {
+        enum round_result result = run_round(directory, caller, patience);
+        *world = (struct world){threads, thread_count};
+        if (result == ROUND_STOPPED) return NULL;
+        end_round();
+        if (result == ROUND_REFUSED) return "the threads cannot be listed and signalled";
+        if (os_now() - start > TIME_TO_GIVE_UP) return "a thread did not stop within two seconds";
+    }
+}
+
+void os_world_resume(void) {
+    end_round();
+    if (id_of(&threads[0]) != process_id)
+        os_leave_signals_to_main(os_context_mask(threads[0].context), LOAD(main_mask));
+}
+
+void os_world_after_fork(void) {
+    in_handler = 0;
+    main_has_exited = false;
+    os_thread.deferred_stop = 0;
+}

@@ -1,0 +1,28 @@
+/* Stopping and resuming every other thread. One thread at a time may do it, with all its signals
+ * blocked. */
+#ifndef TENURE_OS_WORLD_H
+#define TENURE_OS_WORLD_H
+
+#include "os/signals.h"
+
+struct stopped_thread {
+    uint64_t claim;            /* the thread's ID and how far it has got, changed atomically */
+    const ucontext_t *context; /* its registers, on its own stack; NULL if it has exited */
+    uintptr_t thread_pointer;
+    bool has_pending_signals;
+};
+
+/* The calling thread comes first. */
+struct world {
+    const struct stopped_thread *threads;
+    size_t count;
+};
+
+/* Returns NULL with the world stopped, or else why it could not be. `caller` holds the registers
+ * and signal mask that the program left. */
+const char *os_world_stop(const ucontext_t *caller, struct world *world);
+void os_world_resume(void);
+
+void os_world_after_fork(void);
+
+#endif
