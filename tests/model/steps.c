@@ -3,6 +3,11 @@
 
 #include <malloc.h>
 
+/* The shadow hides addresses, so a step must hold a real one until the graph does. */
+static void keep_until_here(const void *pointer) {
+    __asm__ volatile("" : : "r"(pointer) : "memory");
+}
+
 static size_t random_size(struct graph *graph) {
     size_t per_mille = graph_random(graph, 1000);
     if (per_mille < 800) return graph_random(graph, 256);
@@ -29,6 +34,7 @@ static void attach(struct graph *graph, void *block, size_t size, size_t alignme
     if (node_edge_count(&graph->nodes[index]) > 0)
         graph_store(graph, node_slot(&graph->nodes[index], 0), *slot.edge);
     graph_store(graph, slot, random_edge_to(graph, index));
+    keep_until_here(block);
 }
 
 static size_t natural_alignment(size_t size) { return size < 16 ? 8 : 16; }
@@ -84,7 +90,7 @@ static void step_realloc(struct graph *graph) {
     struct node *node = &graph->nodes[index];
     size_t size = 1 + random_size(graph), kept = size < node->size ? size : node->size;
     /* A shrinking block may lose edges, whose targets graph_replace still writes to. */
-    void *volatile children[NODE_EDGES];
+    void *children[NODE_EDGES] = {0};
     for (int i = 0; i < node_edge_count(node); i++) children[i] = *node_slot(node, i).pointer;
 
     void *copy = memcpy(touched(kept), node_block(node), kept);
@@ -93,7 +99,8 @@ static void step_realloc(struct graph *graph) {
             node->size, size);
     free(copy);
     graph_replace(graph, index, block, size);
-    (void)children;
+    keep_until_here(block);
+    for (int i = 0; i < NODE_EDGES; i++) keep_until_here(children[i]);
 }
 
 static void step_collect(struct graph *graph) {

@@ -177,7 +177,13 @@ static inline void leak(long bytes, long block_size) {
 
 /* An address that no scanner recognises. */
 static inline uintptr_t hide(const void *pointer) { return ~(uintptr_t)pointer; }
-static inline void *reveal(uintptr_t hidden) { return (void *)~hidden; }
+
+/* Opaque, or the compiler may carry the hidden form and reveal it only at its next use. */
+static inline void *reveal(uintptr_t hidden) {
+    void *pointer = (void *)~hidden;
+    __asm__ volatile("" : "+r"(pointer));
+    return pointer;
+}
 
 /* Erases stale pointers from the dead stack and the call-clobbered registers. */
 __attribute__((zero_call_used_regs("all"))) NOINLINE static void scrub(void) {
