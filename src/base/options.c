@@ -7,8 +7,9 @@
 #define FIELD(name, type) #name, type, offsetof(struct options, name)
 
 const struct option_spec option_specs[] = {
-    {FIELD(mode, OPTION_MODE), MODE_MANUAL, MODE_MANUAL, MODE_COLLECT, "manual or collect",
-     "manual (the default) is a plain malloc; collect also reclaims unreachable blocks"},
+    {FIELD(mode, OPTION_MODE), MODE_MANUAL, MODE_MANUAL, MODE_AUDIT, "manual, collect or audit",
+     "manual (the default) is a plain malloc; collect also reclaims unreachable blocks; audit "
+     "reports them"},
     {FIELD(loh_threshold, OPTION_SIZE), 85000, 4096, OPTIONS_MAX_LOH_THRESHOLD,
      "a size from 4K to 1M", "smallest request that goes to the large object heap (default 85000)"},
     {FIELD(collect_every, OPTION_SIZE), 0, 0, SIZE_MAX / 2, "a size such as 8M",
@@ -24,10 +25,23 @@ const struct option_spec option_specs[] = {
     {FIELD(stats, OPTION_SWITCH), 0, 0, 1, "0 or 1", "print statistics to standard error at exit"},
     {FIELD(log, OPTION_PATH), 0, 1, PATH_MAX - 1, "a file name of 1 to 4095 bytes",
      "append one line per collection to this file; %p in its name is the process ID"},
+    {FIELD(inspect, OPTION_SWITCH), OPTION_BY_MODE, 0, 1, "0 or 1",
+     "listen for tenure inspect (default 0 in manual mode, and 1 in the others)"},
+    {FIELD(snapshot, OPTION_PATH), 0, 1, PATH_MAX - 1, "a file name of 1 to 4095 bytes",
+     "where audit mode writes its snapshot; %p is the process ID (default tenure.%p.snapshot)"},
+    {FIELD(summary, OPTION_SWITCH), 1, 0, 1, "0 or 1",
+     "print a summary line when audit mode writes its snapshot (default 1)"},
+    {FIELD(sample, OPTION_SIZE), 0, 0, 1 << 30, "a size up to 1G",
+     "in audit mode, record about one stack per this many bytes; totals stay exact"},
+    {FIELD(check_collect, OPTION_SWITCH), 0, 0, 1, "0 or 1",
+     "in audit mode, look for blocks that collect mode would have reclaimed too early"},
+    {FIELD(only_pid, OPTION_COUNT), 0, 0, INT_MAX, "a process ID",
+     "audit only the process with this ID, and not its children"},
     {0},
 };
 
-static const char *const mode_names[] = {[MODE_MANUAL] = "manual", [MODE_COLLECT] = "collect"};
+static const char *const mode_names[] = {
+    [MODE_MANUAL] = "manual", [MODE_COLLECT] = "collect", [MODE_AUDIT] = "audit"};
 
 static const char separators[] = ":,\n";
 static const char blanks[] = " \t\r";

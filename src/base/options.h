@@ -6,9 +6,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum mode { MODE_MANUAL, MODE_COLLECT };
+enum mode { MODE_MANUAL, MODE_COLLECT, MODE_AUDIT };
 
 enum { OPTIONS_MAX_LOH_THRESHOLD = 1 << 20, OPTIONS_MAX_MARKERS = 64 };
+
+/* The value of a switch that was not given, and whose default depends on the mode. */
+enum { OPTION_BY_MODE = 2 };
 
 /* Every value but a path is a size_t, so that the table can address them all alike. */
 struct options {
@@ -20,7 +23,13 @@ struct options {
     size_t huge_pages;
     size_t verify;
     size_t stats;
+    size_t inspect;
+    size_t sample;
+    size_t check_collect;
+    size_t summary;
+    size_t only_pid;
     char log[PATH_MAX];
+    char snapshot[PATH_MAX];
 };
 
 enum option_type { OPTION_MODE, OPTION_SWITCH, OPTION_COUNT, OPTION_SIZE, OPTION_PATH };
