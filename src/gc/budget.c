@@ -1,25 +1,33 @@
 #include "gc/budget.h"
 
-/* Small enough to be recycled within the last-level cache. */
-#define MIN_YOUNG (8 * MIB)
-/* However small the heap, a budget may reach this. */
-#define SMALL_HEAP_LIMIT (24 * MIB)
+/* Small enough to be recycled within the last-level cache, and for short pauses if all survives. */
+#define MIN_YOUNG (4 * MIB)
+/* However small the heap, it may grow by this much between full collections. */
+#define MIN_HEADROOM (28 * MIB)
+/* A bigger one may grow by this share of what the last full collection scanned. */
+enum { HEADROOM_PERCENT = 70 };
 
-/* A collection's work is counted in bytes scanned. Tracing is dearer than scanning in order, and
- * stopping a thread is like scanning this much. */
-enum { TRACE_COST = 4 };
-#define THREAD_COST (128 * KIB)
+/* A collection's work is counted in bytes scanned. The system calls of any pause are like scanning
+ * this much, and so is stopping each thread. */
+#define FIXED_WORK (256 * KIB)
+#define THREAD_WORK (128 * KIB)
 
 /* The young budget is this many times the last collection's work. */
-enum { ALLOCATION_PER_WORK = 4 };
+enum { ALLOCATION_PER_WORK = 8 };
 
 /* Pages that point into generation 1 are scanned at every collection until it is collected. */
 enum { MAX_YOUNG_STREAK = 8 };
 enum { FORCED_YOUNG_STREAK = 3, FORCED_PARTIAL_STREAK = 11 };
 
+/* Young collections that do not pay are tried again after this many full ones, then ever later. */
+enum { FIRST_FULL_RUN = 8, LONGEST_FULL_RUN = 64 };
+
 void budget_init(struct budget *budget) {
-    *budget = (struct budget){.young = MIN_YOUNG, .old = SMALL_HEAP_LIMIT, .found_garbage = true};
+    *budget = (struct budget){
+        .young = 2 * MIN_YOUNG, .headroom = MIN_HEADROOM, .fulls_next_time = FIRST_FULL_RUN};
 }
+
+static size_t young_limit(const struct budget *budget) { return budget->headroom / 3 * 2; }
 
 /* Sweeping leaves this unchanged. */
 static size_t net_small(struct heap_size size) { return size.small_bytes + size.swept_small_bytes; }
@@ -36,11 +44,10 @@ static size_t old_bytes(struct budget *budget, struct heap_size size) {
 int budget_due(struct budget *budget, struct heap_size size) {
     size_t old = old_bytes(budget, size), young = young_growth(budget, size);
     budget->old_floor = min_size(budget->old_floor, old);
-    size_t old_growth = old - budget->old_floor;
-    /* While nothing is garbage, young collections would only trace every block twice more. */
-    if (!budget->found_garbage) return young + old_growth > budget->old ? OLDEST : NOTHING_DUE;
-    if (old_growth > budget->old) return OLDEST;
-    if (young <= budget->young) return NOTHING_DUE;
+    size_t room = excess_over(budget->headroom, old - budget->old_floor);
+    /* With little room left, young collections would come ever faster. */
+    if (young >= room && (budget->fulls_ahead || room < budget->headroom / 3)) return OLDEST;
+    if (budget->fulls_ahead || young <= min_size(budget->young, room)) return NOTHING_DUE;
     return budget->middle_bytes > budget->young / 2 ||
            (budget->middle_bytes && budget->young_streak >= MAX_YOUNG_STREAK);
 }
@@ -51,35 +58,64 @@ unsigned budget_forced_generation(const struct budget *budget) {
 }
 
 void budget_note_start(struct budget *budget, struct heap_size size) {
+    size_t growth =
+        young_growth(budget, size) + excess_over(old_bytes(budget, size), budget->old_floor);
+    budget->program_frees = growth < (size.allocated_bytes - budget->allocated_at_start) / 4 * 3;
+    budget->allocated_at_start = size.allocated_bytes;
     budget->young_floor = net_small(size);
+}
+
+static void note_full(struct budget *budget, size_t kept, size_t work, uint64_t pause) {
+    budget->full_pause = pause;
+    budget->old_floor = kept;
+    budget->fulls_ahead -= budget->fulls_ahead != 0;
+    budget->headroom = max_size(MIN_HEADROOM, work / 100 * HEADROOM_PERCENT);
+}
+
+/* Compares pause per byte allocated. A young collection's counts for more, because of the write
+ * faults that come with it and the garbage that it leaves behind. */
+static void judge_young(struct budget *budget, uint64_t pause) {
+    double young_rate = 1.25 * (double)pause / (double)budget->young;
+    if (!budget->full_pause || young_rate < (double)budget->full_pause / (double)budget->headroom)
+        return;
+    if (budget->young < young_limit(budget)) return; /* A bigger budget is still to be tried. */
+    budget->fulls_ahead = budget->fulls_next_time;
+    budget->fulls_next_time = min_size(2 * budget->fulls_next_time, LONGEST_FULL_RUN);
 }
 
 void budget_note_outcome(struct budget *budget, struct heap_size size,
                          const struct outcome *outcome) {
     unsigned generation = outcome->generation;
     const size_t *marked = outcome->marked_bytes;
+    size_t work = FIXED_WORK + THREAD_WORK * outcome->thread_count + outcome->scanned_bytes +
+                  marked[0] + marked[1] + marked[OLDEST];
+    bool found_garbage = outcome->reclaimed_bytes > marked[0] / 16;
+    budget->has_found_garbage |= found_garbage;
     budget->middle_bytes = marked[0] + (generation ? 0 : budget->middle_bytes);
     budget->young_streak = generation ? 0 : budget->young_streak + 1;
     budget->partial_streak = generation == OLDEST ? 0 : budget->partial_streak + 1;
-    budget->found_garbage = outcome->reclaimed_bytes > marked[0] / 16;
-    if (generation == OLDEST || !budget->root_bytes) budget->root_bytes = outcome->scanned_bytes;
 
-    size_t kept = old_bytes(budget, size), scale = kept + budget->root_bytes;
-    size_t work =
-        outcome->scanned_bytes + TRACE_COST * marked[0] + THREAD_COST * outcome->thread_count;
-    size_t wanted =
-        clamp_size(ALLOCATION_PER_WORK * work, MIN_YOUNG, max_size(SMALL_HEAP_LIMIT, scale / 4));
-    /* It rises at once and falls by halves, so that one quiet cycle does not undo it. */
-    budget->young = max_size(wanted, min_size(budget->young / 2, scale));
-    if (generation == OLDEST) budget->old_floor = kept;
-    if (generation == OLDEST || !budget->found_garbage)
-        budget->old = max_size(SMALL_HEAP_LIMIT, budget->found_garbage ? scale / 2 : scale * 3 / 4);
+    if (generation == OLDEST) {
+        note_full(budget, old_bytes(budget, size), work, outcome->pause);
+    } else {
+        /* The first after a full collection scans all that was promoted, so it proves nothing. */
+        if (!generation && budget->partial_streak > 1) judge_young(budget, outcome->pause);
+        /* A bigger budget helps only if blocks are dying. It falls by halves, so that one quiet
+         * cycle does not undo it. */
+        size_t wanted =
+            budget->has_found_garbage ? max_size(ALLOCATION_PER_WORK * work, budget->young / 2) : 0;
+        budget->young = clamp_size(wanted, MIN_YOUNG, young_limit(budget));
+    }
+    /* A program that frees, and shows no garbage, is only growing. Young collections would trace
+     * each of its blocks twice for nothing. */
+    if (budget->program_frees && !found_garbage) {
+        budget->fulls_ahead = max_size(budget->fulls_ahead, 1);
+        if (generation == OLDEST) budget->headroom = max_size(2 * MIN_HEADROOM, 2 * work);
+    }
 }
 
 void budget_note_skipped(struct budget *budget, struct heap_size size) {
-    budget_note_start(budget, size);
     budget->old_floor = old_bytes(budget, size);
-    size_t limit = max_size(SMALL_HEAP_LIMIT, budget->old_floor);
-    budget->young = min_size(2 * budget->young, limit);
-    budget->old = min_size(2 * budget->old, limit);
+    budget->headroom = max_size(budget->headroom, budget->old_floor / 2);
+    budget->young = min_size(2 * budget->young, young_limit(budget));
 }

@@ -11,6 +11,7 @@ enum { NOTHING_DUE = -1 };
 struct heap_size {
     size_t small_bytes, large_bytes; /* in use now, dead or alive */
     size_t swept_small_bytes;        /* ever */
+    size_t allocated_bytes;          /* ever */
 };
 
 /* What a collection came to, known once its sweep is over. */
@@ -19,18 +20,22 @@ struct outcome {
     size_t marked_bytes[GENERATION_COUNT];
     size_t scanned_bytes; /* of roots and old blocks */
     size_t thread_count;
+    uint64_t pause; /* in nanoseconds */
     size_t reclaimed_bytes;
 };
 
 struct budget {
     size_t young;       /* arenas may grow by this much between collections */
-    size_t old;         /* what is not in generation 0, between full collections */
+    size_t headroom;    /* the whole heap may grow by this much between full collections */
     size_t young_floor; /* the lowest that each has been since, from which growth is measured */
     size_t old_floor;
     size_t middle_bytes;                 /* promoted into generation 1 and still there */
     size_t young_streak, partial_streak; /* collections since one of generation 1, and of 2 */
-    size_t root_bytes;
-    bool found_garbage;
+    uint64_t full_pause;                 /* of the last full collection */
+    size_t fulls_ahead, fulls_next_time; /* to run in place of young collections that did not pay */
+    size_t allocated_at_start;
+    bool program_frees; /* did much of its own freeing, in the last cycle */
+    bool has_found_garbage;
 };
 
 void budget_init(struct budget *budget);

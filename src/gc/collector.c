@@ -32,14 +32,13 @@ static const struct options *options; /* NULL until the collector can run */
 static bool tracking, stopped_reclaiming, has_said_why;
 static struct budget budget;
 static struct collector_totals totals;
-static size_t allocated_since_forced;
+static size_t allocated_ever, allocated_since_forced;
 
 /* The collection whose sweep is under way. */
 static struct {
     bool sweeping;
     struct collection collection;
     const char *reason;
-    uint64_t pause;
     size_t reclaimed_before;
 } latest;
 
@@ -91,7 +90,8 @@ void collector_after_fork(void) {
 }
 
 static struct heap_size heap_size(void) {
-    return (struct heap_size){shards_used_bytes(), LOAD(extents.large_bytes), swept.small_bytes};
+    return (struct heap_size){shards_used_bytes(), LOAD(extents.large_bytes), swept.small_bytes,
+                              allocated_ever};
 }
 
 static size_t reclaimed_bytes(void) { return swept.small_bytes + swept.large_bytes; }
@@ -100,13 +100,13 @@ static void conclude(void) {
     struct outcome *outcome = &latest.collection.outcome;
     outcome->reclaimed_bytes = reclaimed_bytes() - latest.reclaimed_before;
     budget_note_outcome(&budget, heap_size(), outcome);
-    purge_keep_for_collector(budget.young);
+    purge_keep_for_collector(budget.headroom);
     if (!latest.reason) return;
     const size_t *count = totals.collections;
     log_line("collection=%zu generation=%d reason=%s pause_us=%zu promoted=%zu reclaimed=%zu "
              "live=%zu scanned=%zu",
              count[0] + count[1] + count[OLDEST], (int)outcome->generation, latest.reason,
-             latest.pause / MICROSECOND, outcome->marked_bytes[0] + outcome->marked_bytes[1],
+             outcome->pause / MICROSECOND, outcome->marked_bytes[0] + outcome->marked_bytes[1],
              outcome->reclaimed_bytes, heap_used_bytes(), outcome->scanned_bytes);
 }
 
@@ -133,9 +133,9 @@ static bool collect(unsigned generation, const char *reason) {
     latest.reclaimed_before = reclaimed_bytes();
     budget_note_start(&budget, heap_size());
     collection_run(&latest.collection);
-    latest.pause = os_now() - start;
+    latest.collection.outcome.pause = os_now() - start;
     latest.sweeping = latest.collection.condemned;
-    totals.pause_nanoseconds += latest.pause;
+    totals.pause_nanoseconds += latest.collection.outcome.pause;
     errno = program_errno;
 
     if (!latest.collection.failure) {
@@ -172,6 +172,7 @@ void collector_poll(size_t allocated_bytes) {
     allocated_bytes = min_size(allocated_bytes, OS_HEAP_ROOM);
     sweep(SWEEP_PACE * max_size(allocated_bytes, POLL_BYTES),
           ARENAS_PER_POLL * (1 + allocated_bytes / POLL_BYTES));
+    allocated_ever += allocated_bytes;
     int due = latest.sweeping ? NOTHING_DUE : budget_due(&budget, heap_size());
     allocated_since_forced += allocated_bytes;
     if (options->collect_every && allocated_since_forced >= options->collect_every) {

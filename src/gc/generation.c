@@ -35,6 +35,10 @@ void generations_condemn(unsigned oldest) {
         generations.promoted[generations.current[generation] ^ 1] =
             generations.current[generation + (generation < OLDEST)];
 
+    memset(generations.spared, 0, sizeof generations.spared);
+    for (unsigned generation = oldest + 1; generation <= OLDEST; generation++)
+        generations.spared[generations.current[generation]] = (uint8_t)generation;
+
     unsigned condemned = (2U << oldest) - 1;
     for (size_t index = 0; index < space.span / CHUNK_BYTES; index++)
         for (uint8_t *summaries = space.chunks[index].summaries, unit = 0; unit < CHUNK_UNITS;

@@ -24,7 +24,8 @@ enum {
 struct generations {
     uint8_t current[GENERATION_COUNT];
     uint8_t promoted[STATE_COUNT]; /* what marking makes of a stale code; 0 for all other states */
-    unsigned collected;            /* the oldest generation in the latest collection */
+    uint8_t spared[STATE_COUNT]; /* the generation of a block too old to be condemned, or else 0 */
+    unsigned collected;          /* the oldest generation in the latest collection */
 };
 
 INTERNAL struct generations generations;
@@ -39,17 +40,31 @@ ALWAYS_INLINE bool state_is_live(uint8_t state) {
     return state >= STATE_FIRST_LIVE && !state_is_stale(state);
 }
 
+/* One bit for each of the 64 states at `states` that equals `code`. */
+ALWAYS_INLINE uint64_t states_matching(const uint8_t *states, uint8_t code) {
+    struct cpu_filter filter = cpu_filter_new(code, code);
+    uint64_t matches = 0;
+#pragma GCC unroll 4
+    for (unsigned at = 0; at < WORD_BITS; at += CPU_FILTER_STEP)
+        matches |= cpu_filter_step(filter, states + at) << at;
+    return matches;
+}
+
 ALWAYS_INLINE void summary_add(uint8_t *summary, unsigned bits) {
     if (UNLIKELY(!(LOAD(*summary) & bits))) __atomic_fetch_or(summary, bits, __ATOMIC_RELAXED);
 }
 
-/* These two must share a critical section with taking the block from the heap. */
+/* These three must share a critical section with taking the block from the heap. */
+
+ALWAYS_INLINE void generation_note_state(uint8_t *state, uint8_t *summary) {
+    uint8_t newborn = generations.current[0];
+    summary_add(summary, 1);
+    STORE(*state, newborn);
+}
 
 ALWAYS_INLINE void generation_note_small(const void *block) {
     const struct arena *arena = arena_at((uintptr_t)block);
-    uint8_t *summary = arena->summary;
-    STORE(arena->states[arena_slot_of(arena, (uintptr_t)block)], generations.current[0]);
-    summary_add(summary, 1);
+    generation_note_state(&arena->states[arena_slot_of(arena, (uintptr_t)block)], arena->summary);
 }
 
 static inline void generation_note_large(struct extent *block) {

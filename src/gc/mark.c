@@ -109,18 +109,17 @@ static void drain_own(void) {
     }
 }
 
-unsigned mark_range(uintptr_t start, uintptr_t end) {
-    unsigned youngest = OLDEST;
+bool mark_range_from(uintptr_t start, uintptr_t end, const struct arena *source) {
+    bool points_to_younger = false;
     start = align_down(start, CPU_FILTER_STEP);
     end = align_up(end, CPU_FILTER_STEP);
     scanned_bytes += end - start;
     for (uintptr_t reached = start; reached < end; start += PAGE_BYTES) {
         reached = min_size(start + SCAN_SLICE_BYTES, end);
-        youngest =
-            (unsigned)min_size(youngest, marker_scan(markers, (struct range){start, reached}));
+        points_to_younger |= marker_scan(markers, (struct range){start, reached}, source);
         if (marker_depth(markers) >= ROOT_BACKLOG) drain_own();
     }
-    return youngest;
+    return points_to_younger;
 }
 
 static void visit_range(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {

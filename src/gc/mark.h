@@ -13,9 +13,11 @@ void mark_begin(void);
 /* Each of these marks what its argument points to, and sooner or later all that that reaches. */
 void mark_address(uintptr_t address);
 
-/* Returns the youngest generation that the range points to, after promotion. It is widened to
- * multiples of CPU_FILTER_STEP. */
-unsigned mark_range(uintptr_t start, uintptr_t end);
+/* As marker_scan, for a range of any length, which is widened to multiples of CPU_FILTER_STEP. */
+bool mark_range_from(uintptr_t start, uintptr_t end, const struct arena *source);
+
+static inline void mark_range(uintptr_t start, uintptr_t end) { mark_range_from(start, end, NULL); }
+
 INTERNAL struct range_visitor mark_range_visitor;
 
 struct mark_totals {

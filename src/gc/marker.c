@@ -11,7 +11,11 @@
 enum { STACK_RESERVE = 16 };
 
 /* A pointer may straddle two slices, so they overlap; by this much, to keep their alignment. */
-enum { SLICE_OVERLAP = WORD_BITS };
+enum { SLICE_OVERLAP = WORD_BITS, SLICE_WORDS = SCAN_SLICE_BYTES / WORD_BITS + 1 };
+
+/* Blocks that were allocated together are often reached together, so this far ahead is fetched too.
+ */
+enum { NEIGHBOURHOOD_BYTES = 512 };
 
 /* What the loop reads and never changes. It works on a copy, which can live in registers. */
 struct heap_view {
@@ -58,33 +62,46 @@ NEVER_INLINE static struct range *visit_large(struct marker *marker, struct rang
     return top;
 }
 
+/* The source generation of a pointer found by tracing, where none is younger. */
+enum { TRACED = 0 };
+
 /* Two markers may both find a block unmarked. They store the same state and both scan it, which
  * costs less than an atomic exchange for every block. */
 ALWAYS_INLINE struct range *visit(struct marker *marker, const struct heap_view *view,
-                                  struct range *top, uintptr_t address, bool find_youngest) {
-    size_t offset = address - view->base;
+                                  struct range *top, uintptr_t address,
+                                  unsigned source_generation) {
+    size_t offset = address - view->base, unit = space_unit_in_chunk(address);
     if (UNLIKELY(offset >= view->span)) return top;
-    uintptr_t owner = view->chunks[offset / CHUNK_BYTES].owners[space_unit_in_chunk(address)];
+    const struct chunk *chunk = &view->chunks[offset / CHUNK_BYTES];
+    if (source_generation != TRACED &&
+        LOAD(chunk->summaries[unit]) == (SUMMARY_SPARED | 1 << OLDEST))
+        return top;
+    uintptr_t owner = chunk->owners[unit];
     if (UNLIKELY(owner & OWNER_IS_EXTENT)) return visit_large(marker, top, address);
     if (UNLIKELY(!owner)) return top;
 
     const struct arena *arena = (const struct arena *)owner;
     size_t slot = arena_slot_of(arena, address), bytes = arena->slot_bytes;
-    uintptr_t start = arena_slot_start(arena, slot);
+    size_t inside = address - arena_slot_start(arena, slot);
     uint8_t *summary = arena->summary, *place = &arena->states[slot];
     uint8_t state = LOAD(*place), promoted = generations.promoted[state];
-    if (find_youngest && state >= STATE_FIRST_LIVE)
-        marker->youngest =
-            (unsigned)min_size(marker->youngest, state_generation(promoted ? promoted : state));
+    if (source_generation != TRACED)
+        marker->points_to_younger |=
+            state_generation(promoted ? promoted : state) < source_generation;
     if (!promoted) return top;
 
     STORE(*place, promoted);
     summary_add(summary, 1U << state_generation(promoted));
     marker->marked_bytes[state_generation(state)] += bytes;
+    /* As a branch, this lets the processor go on down a list before the arithmetic is done. */
+    if (UNLIKELY(inside)) {
+        address -= inside;
+        COMPILER_BARRIER();
+    }
     if (UNLIKELY(is_full(marker, top)))
         drop(marker, arena->start);
     else
-        *top++ = (struct range){start, start + bytes};
+        *top++ = (struct range){address, address + bytes};
     return top;
 }
 
@@ -98,34 +115,72 @@ ALWAYS_INLINE uint64_t filter_short(const struct heap_view *view, const char *by
 /* An address whose top byte comes this early would start before the range. */
 #define TOO_EARLY ((UINT64_C(1) << (CPU_ADDRESS_BYTES - 1)) - 1)
 
-/* Only the filter can fault, and it has read the whole range before anything is marked. */
-ALWAYS_INLINE struct range *scan(struct marker *marker, const struct heap_view *view,
-                                 struct range *top, struct range range, bool find_youngest) {
+/* Fills `matches` and returns how many words it has. Only this can fault, and it comes before
+ * anything is marked. */
+ALWAYS_INLINE size_t filter_slice(const struct heap_view *view, struct range range,
+                                  uint64_t *matches) {
     const char *bytes = (const char *)range.start;
-    size_t size = range.end - range.start;
-    if (LIKELY(size <= WORD_BITS)) {
-        for (uint64_t found = filter_short(view, bytes, size) & ~TOO_EARLY; found;
-             found &= found - 1)
-            top = visit(marker, view, top, cpu_address_ending_at(bytes + lowest_bit(found)),
-                        find_youngest);
-        return top;
-    }
-    uint64_t matches[SCAN_SLICE_BYTES / WORD_BITS + 1];
-    size_t words = size / WORD_BITS;
+    size_t size = range.end - range.start, words = size / WORD_BITS;
     filter_long(&heap_view.filter, bytes, words, matches);
     matches[words] = filter_short(view, bytes + words * WORD_BITS, size % WORD_BITS);
     matches[0] &= ~TOO_EARLY;
-    for (size_t word = 0; word <= words; word++, bytes += WORD_BITS)
-        for (uint64_t found = matches[word]; found; found &= found - 1)
-            top = visit(marker, view, top, cpu_address_ending_at(bytes + lowest_bit(found)),
-                        find_youngest);
+    return words + 1;
+}
+
+ALWAYS_INLINE struct range *trace_matches(struct marker *marker, const struct heap_view *view,
+                                          struct range *top, uintptr_t start, uint64_t found) {
+    for (; found; found &= found - 1)
+        top = visit(marker, view, top,
+                    cpu_address_ending_at((const char *)start + lowest_bit(found)), TRACED);
     return top;
 }
 
+ALWAYS_INLINE struct range *trace(struct marker *marker, const struct heap_view *view,
+                                  struct range *top, struct range range) {
+    size_t size = range.end - range.start;
+    if (LIKELY(size <= WORD_BITS))
+        return trace_matches(marker, view, top, range.start,
+                             filter_short(view, (const char *)range.start, size) & ~TOO_EARLY);
+    uint64_t matches[SLICE_WORDS];
+    for (size_t word = 0, words = filter_slice(view, range, matches); word < words; word++)
+        top = trace_matches(marker, view, top, range.start + word * WORD_BITS, matches[word]);
+    return top;
+}
+
+/* Old and young slots alternate unpredictably, so the candidates are sorted out without a branch,
+ * and only then visited. */
 static void scan_current(void *argument) {
     struct marker *marker = argument;
     struct heap_view view = heap_view;
-    marker->top = scan(marker, &view, marker->top, marker->scanning, true);
+    const struct arena *source = marker->source;
+    uintptr_t start = marker->scanning.start;
+    uint64_t matches[SLICE_WORDS];
+    struct {
+        uint16_t offset, generation;
+    } candidates[SCAN_SLICE_BYTES + 1];
+    size_t count = 0;
+    for (size_t word = 0, words = filter_slice(&view, marker->scanning, matches); word < words;
+         word++) {
+        for (uint64_t found = matches[word]; found; found &= found - 1) {
+            size_t offset = word * WORD_BITS + lowest_bit(found);
+            unsigned generation =
+                source ? generations
+                             .spared[LOAD(source->states[arena_slot_of(source, start + offset)])]
+                       : OLDEST;
+            candidates[count].offset = (uint16_t)offset;
+            candidates[count].generation = (uint16_t)generation;
+            count += generation != 0;
+        }
+    }
+    struct range *top = marker->top;
+    for (size_t index = 0; index < count; index++) {
+        unsigned generation = candidates[index].generation;
+        if (generation == TRACED) __builtin_unreachable();
+        top = visit(marker, &view, top,
+                    cpu_address_ending_at((const char *)start + candidates[index].offset),
+                    generation);
+    }
+    marker->top = top;
 }
 
 /* Scans what it can of a slice that faulted: each page's share, alone. */
@@ -136,15 +191,17 @@ static void scan_around_fault(struct marker *marker, uintptr_t fault) {
         marker->scanning = (struct range){start, end};
         if (start / PAGE_BYTES != fault / PAGE_BYTES) os_try(scan_current, marker);
     }
-    marker->youngest = 0;
+    marker->points_to_younger = true;
 }
 
-unsigned marker_scan(struct marker *marker, struct range range) {
+bool marker_scan(struct marker *marker, struct range range, const struct arena *source) {
     marker->scanning = range;
-    marker->youngest = OLDEST;
+    marker->source = source;
+    marker->points_to_younger = false;
     uintptr_t fault = os_try(scan_current, marker);
     if (fault) scan_around_fault(marker, fault);
-    return marker->youngest;
+    marker->source = NULL;
+    return marker->points_to_younger;
 }
 
 struct drain {
@@ -161,9 +218,13 @@ static void drain(void *argument) {
     size_t head = marker->queue_head, tail = marker->queue_tail;
     for (size_t steps = ((struct drain *)argument)->steps; steps; steps--) {
         while (top > marker->stack && tail - head < PREFETCH_RANGES) {
-            struct range next = *--top;
+            /* One wide load could not take its halves from the two stores just made. */
+            top--;
+            struct range next = {LOAD(top->start), LOAD(top->end)};
             __builtin_prefetch((const void *)next.start);
-            marker->queue[tail++ % PREFETCH_RANGES] = next;
+            __builtin_prefetch((const void *)(next.start + NEIGHBOURHOOD_BYTES));
+            STORE(marker->queue[tail % PREFETCH_RANGES].start, next.start);
+            STORE(marker->queue[tail++ % PREFETCH_RANGES].end, next.end);
         }
         if (head == tail) break;
         struct range range = marker->queue[head++ % PREFETCH_RANGES];
@@ -176,7 +237,7 @@ static void drain(void *argument) {
         marker->queue_tail = tail;
         marker->scanning = range;
         COMPILER_BARRIER();
-        top = scan(marker, &view, top, range, false);
+        top = trace(marker, &view, top, range);
     }
     marker->top = top;
 }

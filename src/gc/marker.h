@@ -10,7 +10,7 @@ struct range {
 };
 
 /* The stack never grows. A block that does not fit is noted in its summary and found again. */
-enum { MARK_STACK_RANGES = 1 << 16, PREFETCH_RANGES = 8 };
+enum { MARK_STACK_RANGES = 1 << 16, PREFETCH_RANGES = 32 };
 
 /* The most that marker_scan takes at once. */
 #define SCAN_SLICE_BYTES (PAGE_BYTES + WORD_BITS)
@@ -24,7 +24,8 @@ struct marker {
     size_t queue_head, queue_tail;
     struct range queue[PREFETCH_RANGES];
     size_t marked_bytes[GENERATION_COUNT]; /* by the generation that the blocks had */
-    unsigned youngest;
+    const struct arena *source;
+    bool points_to_younger;
     bool dropped;
     struct range stack[MARK_STACK_RANGES];
 } __attribute__((aligned(CACHE_LINE_BYTES)));
@@ -33,9 +34,10 @@ struct marker {
 void markers_prepare(void);
 void marker_reset(struct marker *marker);
 
-/* Marks the condemned blocks that a range points into, and returns the youngest generation that it
- * points to, after promotion. An unreadable page counts as pointing to generation 0. */
-unsigned marker_scan(struct marker *marker, struct range range);
+/* Marks the condemned blocks that a range points into. With a `source`, the range lies in that
+ * arena and only its spared blocks count; without one, all of it counts, as generation 2. Returns
+ * whether it points to anything that stays younger than itself, or could not all be read. */
+bool marker_scan(struct marker *marker, struct range range, const struct arena *source);
 
 /* Scans up to `steps` ranges from the stack. Returns whether any are left. */
 bool marker_drain(struct marker *marker, size_t steps);

@@ -7,12 +7,15 @@
 /* Less of a mapping than this is quicker to scan each time than to track. */
 #define MIN_TRACKED_ROOT_BYTES MIB
 
+/* A shorter run of pages is quicker to scan than to ask which of them were ever touched. */
+#define MIN_FILTERED_BYTES (256 * KIB)
+
 /* A pointer may straddle a written page and its protected neighbour. */
 enum { MARGIN = CPU_FILTER_STEP };
 
 struct page_walk {
     struct range_visitor visitor;
-    uintptr_t start, end; /* of the mapping */
+    uintptr_t start, end; /* of the mapping or large block */
     bool protecting;
     size_t bytes;
     uintptr_t clean_start, clean_end; /* pages waiting to be protected by one call */
@@ -47,52 +50,35 @@ static void note_clean(struct page_walk *walk, uintptr_t page) {
 }
 
 /* Scans the part of [start, end) that is on the page. Returns whether it points to nothing younger
- * than `generation`. */
-static bool scan_on_page(uintptr_t page, uintptr_t start, uintptr_t end, unsigned generation) {
-    return mark_range(max_size(start, page - MARGIN), min_size(end, page + PAGE_BYTES + MARGIN)) >=
-           generation;
+ * than itself. */
+static bool scan_on_page(uintptr_t page, uintptr_t start, uintptr_t end,
+                         const struct arena *source) {
+    return !mark_range_from(max_size(start, page - MARGIN),
+                            min_size(end, page + PAGE_BYTES + MARGIN), source);
 }
 
 static bool scan_arena_page(const struct arena *arena, uintptr_t page) {
-    /* An arena that is being allocated from would only be written again. */
-    bool clean = !(LOAD(*arena->summary) & SUMMARY_UNSWEPT);
-    size_t slot = arena_slot_of(arena, page);
-    size_t last = min_size(arena_slot_of(arena, page + PAGE_BYTES - 1) + 1, arena->slot_count);
-    for (size_t end; slot < last; slot = end) {
-        uint8_t state = LOAD(arena->states[slot]);
-        for (end = slot + 1; end < last && LOAD(arena->states[end]) == state;) end++;
-        if (state_is_live(state) && state_generation(state) > generations.collected)
-            clean &= scan_on_page(page, arena_slot_start(arena, slot), arena_slot_start(arena, end),
-                                  state_generation(state));
+    size_t end = min_size(arena_slot_of(arena, page + PAGE_BYTES - 1) + 1, arena->slot_count);
+    size_t lowest = SIZE_MAX, highest = 0;
+    bool all_spared = true;
+    for (size_t slot = arena_slot_of(arena, page); slot < end; slot = bits_next_word(slot)) {
+        size_t first = align_down(slot, WORD_BITS);
+        uint64_t on_page = bits_word_mask(slot, end), spared = 0;
+        for (unsigned generation = generations.collected + 1; generation <= OLDEST; generation++)
+            spared |=
+                states_matching(arena->states + first, generations.current[generation]) & on_page;
+        all_spared &= spared == on_page;
+        if (!spared) continue;
+        lowest = min_size(lowest, first + lowest_bit(spared));
+        highest = first + highest_bit(spared);
     }
-    return clean;
+    bool clean = lowest > highest || scan_on_page(page, arena_slot_start(arena, lowest),
+                                                  arena_slot_start(arena, highest + 1), arena);
+    /* Condemned blocks have not been scanned, and their slots would soon be written again. */
+    return clean && (all_spared || !(LOAD(*arena->summary) & SUMMARY_UNSWEPT));
 }
 
-static void visit_heap(struct range_visitor *visitor, uintptr_t page, uintptr_t end) {
-    struct page_walk *walk = (struct page_walk *)visitor;
-    for (; page < end; page += PAGE_BYTES) {
-        bool clean = false;
-        if (!*space_class(page)) {
-            const struct extent *block = large_find(page);
-            clean = block && scan_on_page(page, block->start, block->end, OLDEST);
-        } else if (LOAD(*arena_at(page)->summary) & SUMMARY_SPARED) {
-            clean = scan_arena_page(arena_at(page), page);
-        } else {
-            page = align_down(page, UNIT_BYTES) + UNIT_BYTES - PAGE_BYTES;
-            continue;
-        }
-        if (clean) note_clean(walk, page);
-    }
-}
-
-void remembered_mark_heap(uintptr_t start, uintptr_t end, bool tracking) {
-    tracking = tracking && (os_tracking_covers(start, end) || os_tracking_add(start, end));
-    struct page_walk walk = {{visit_heap}, start, end, .protecting = tracking};
-    (tracking ? os_pages_visit_written : os_pages_visit_private)(start, end, &walk.visitor);
-    protect_clean(&walk);
-}
-
-static void visit_roots(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
+static void visit_touched(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
     struct page_walk *walk = (struct page_walk *)visitor;
     walk->bytes += end - start;
     /* The margins reach into pages that were left out, which is harmless unless the program serves
@@ -100,14 +86,66 @@ static void visit_roots(struct range_visitor *visitor, uintptr_t start, uintptr_
     uintptr_t low = walk->protecting ? walk->start : start,
               high = walk->protecting ? walk->end : end;
     for (uintptr_t page = start; page < end; page += PAGE_BYTES)
-        if (scan_on_page(page, low, high, OLDEST)) note_clean(walk, page);
+        if (scan_on_page(page, low, high, NULL)) note_clean(walk, page);
+}
+
+/* Scans written pages of a large block or a root, which lies from walk->start to walk->end. */
+static void scan_written(struct page_walk *walk, uintptr_t start, uintptr_t end) {
+    if (end - start < MIN_FILTERED_BYTES)
+        visit_touched(&walk->visitor, start, end);
+    else
+        os_pages_visit_private(start, end, &walk->visitor);
+}
+
+struct written_walk {
+    struct range_visitor visitor;
+    struct page_walk pages;
+};
+
+static void visit_written_heap(struct range_visitor *visitor, uintptr_t page, uintptr_t end) {
+    struct page_walk *walk = &((struct written_walk *)visitor)->pages;
+    for (uintptr_t next; page < end; page = next) {
+        next = min_size(align_down(page, UNIT_BYTES) + UNIT_BYTES, end);
+        if (!*space_owner(page)) continue;
+        if (*space_class(page)) {
+            const struct arena *arena = arena_at(page);
+            for (; page < next && LOAD(*arena->summary) & SUMMARY_SPARED; page += PAGE_BYTES)
+                if (scan_arena_page(arena, page)) note_clean(walk, page);
+            continue;
+        }
+        const struct extent *block = large_find(page);
+        next = block ? min_size(block->end, end) : page + PAGE_BYTES;
+        if (!block) continue;
+        walk->start = block->start;
+        walk->end = block->end;
+        scan_written(walk, page, next);
+    }
+}
+
+void remembered_mark_heap(uintptr_t start, uintptr_t end, bool tracking) {
+    tracking = tracking && (os_tracking_covers(start, end) || os_tracking_add(start, end));
+    struct written_walk walk = {{visit_written_heap}, {{visit_touched}, .protecting = tracking}};
+    if (tracking)
+        os_pages_visit_written(start, end, &walk.visitor);
+    else
+        visit_written_heap(&walk.visitor, start, end);
+    protect_clean(&walk.pages);
+}
+
+static void visit_written_roots(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
+    scan_written(&((struct written_walk *)visitor)->pages, start, end);
 }
 
 void remembered_mark_roots(uintptr_t start, uintptr_t end, bool tracking) {
     tracking = tracking && end - start >= MIN_TRACKED_ROOT_BYTES;
     bool covered = tracking && os_tracking_covers(start, end);
-    struct page_walk walk = {{visit_roots}, start, end, .protecting = covered};
-    (covered ? os_pages_visit_written : os_pages_visit_private)(start, end, &walk.visitor);
-    protect_clean(&walk);
-    if (tracking && !covered && walk.bytes >= MIN_TRACKED_ROOT_BYTES) os_tracking_add(start, end);
+    struct written_walk walk = {{visit_written_roots},
+                                {{visit_touched}, start, end, .protecting = covered}};
+    if (covered)
+        os_pages_visit_written(start, end, &walk.visitor);
+    else
+        os_pages_visit_private(start, end, &walk.pages.visitor);
+    protect_clean(&walk.pages);
+    if (tracking && !covered && walk.pages.bytes >= MIN_TRACKED_ROOT_BYTES)
+        os_tracking_add(start, end);
 }

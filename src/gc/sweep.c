@@ -38,12 +38,8 @@ void sweep_spare_the_rest(void) { reclaiming = false; }
 /* Other threads store to these bytes meanwhile, but never a stale code, and never over one. */
 static uint64_t find_stale(const uint8_t *states) {
     uint64_t stale = 0;
-    for (unsigned generation = 0; generation <= generations.collected; generation++) {
-        uint8_t code = generations.current[generation] ^ 1;
-        struct cpu_filter filter = cpu_filter_new(code, code);
-        for (unsigned at = 0; at < WORD_BITS; at += CPU_FILTER_STEP)
-            stale |= cpu_filter_step(filter, states + at) << at;
-    }
+    for (unsigned generation = 0; generation <= generations.collected; generation++)
+        stale |= states_matching(states, generations.current[generation] ^ 1);
     return stale;
 }
 

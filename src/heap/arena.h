@@ -24,7 +24,7 @@ struct arena {
     uint8_t size_class, shard;
 
     /* Under the shard's lock. */
-    bool has_clean_pages, has_reclaimed;
+    bool is_open, has_clean_pages, has_reclaimed;
     uint32_t free_count;    /* the bits set in free_map */
     uint32_t lowest_free;   /* no slot below this one is free */
     uint32_t settled_slack; /* the part of arena_slack that has been searched for free pages */

@@ -53,6 +53,7 @@ static bool make_room(struct cache *cache, size_t size_class, size_t capacity) {
     size_t old_room = history->room;
     STORE(history->floor, floor);
     history->room = (uint16_t)room;
+    cache->tags[size_class].zero_top = NULL;
     STORE(cache->bins[size_class].top, floor + count);
     if (old_room) metadata_free(old_floor, stack_bytes(old_room));
     return true;
@@ -81,16 +82,20 @@ static struct give_result flush_stack(struct cache *cache, size_t size_class, si
     size_t given = count_of(cache, size_class) - keep;
     if (!given) return (struct give_result){0};
     struct give_result result = shards_give(size_class, floor + 1, given);
+    cache->tags[size_class].zero_top = NULL;
     memmove(floor + 1, floor + 1 + given, keep * sizeof *floor);
     STORE(cache->bins[size_class].top, floor + keep);
     return result;
 }
 
-static void flush_bin(struct cache *cache, size_t size_class) {
-    struct bin *bin = &cache->bins[size_class];
-    flush_stack(cache, size_class, 0);
+static void flush_run(struct bin *bin) {
     shards_give_run(bin->cursor, bin->end);
     STORE(bin->cursor, bin->end);
+}
+
+static void flush_bin(struct cache *cache, size_t size_class) {
+    flush_stack(cache, size_class, 0);
+    flush_run(&cache->bins[size_class]);
     set_capacity(cache, size_class, 0);
 }
 
@@ -117,28 +122,28 @@ static void note_slow_path(struct cache *cache, size_t size_class) {
     if (++cache->slow_paths % SLOW_PATHS_PER_SCAVENGE == 0) scavenge(cache);
 }
 
-static void *take_one_slot(size_t size_class) {
+void *cache_bypass(size_t size_class) {
     void *slot = NULL;
     struct batch batch = {size_class, 1, 1, .scattered = &slot};
     return shards_take(0, &batch) && !slot ? (void *)batch.run_start : slot;
 }
 
-void *cache_refill_and_pop(size_t size_class) {
+bool cache_refill(size_t size_class) {
     struct cache *cache = cache_registry_own();
-    if (!cache) return take_one_slot(size_class);
-    void *slot = cache_pop(size_class); /* Getting a cache may have allocated. */
-    if (slot) return slot;
+    if (!cache) return false;
+    flush_stack(cache, size_class, 0); /* Getting a cache may itself have used the bin. */
+    flush_run(&cache->bins[size_class]);
     note_slow_path(cache, size_class);
     grow(cache, size_class);
     size_t capacity = capacity_of(cache, size_class);
-    if (!capacity) return take_one_slot(size_class);
+    if (!capacity) return false;
 
     struct bin *bin = &cache->bins[size_class];
     struct bin_history *history = &cache->histories[size_class];
     struct batch batch = {size_class, capacity, (capacity + 1) / 2,
                           .in_demand = capacity == max_capacity(size_class),
                           .scattered = history->floor + 1};
-    if (!shards_take(cache->shard, &batch)) return NULL;
+    if (!shards_take(cache->shard, &batch)) return false;
     /* Reversed, the slots pop in address order. */
     for (void **low = batch.scattered, **high = history->floor + batch.scattered_count; low < high;
          low++, high--) {
@@ -149,16 +154,9 @@ void *cache_refill_and_pop(size_t size_class) {
     STORE(bin->top, history->floor + batch.scattered_count);
     STORE(bin->cursor, batch.run_start);
     STORE(bin->end, batch.run_end);
-    history->run_is_zero = batch.run_is_zero;
+    history->run_was_zero = batch.run_is_zero;
     history->flushes_in_a_row = 0;
-    return cache_pop(size_class);
-}
-
-void cache_zero_run(size_t size_class) {
-    const struct bin *bin = &thread_cache->bins[size_class];
-    if (bin->cursor == bin->end || thread_cache->histories[size_class].run_is_zero) return;
-    memset((void *)bin->cursor, 0, bin->end - bin->cursor);
-    thread_cache->histories[size_class].run_is_zero = true;
+    return true;
 }
 
 /* Leaves room for one more slot, if the stack can have any. */
@@ -192,6 +190,7 @@ void cache_flush_and_push(size_t size_class, void *slot) {
 void cache_reset(struct cache *cache) {
     for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++) {
         cache->bins[size_class] = no_cache.bins[0];
+        cache->tags[size_class] = (struct bin_tags){0};
         cache->histories[size_class] = (struct bin_history){.floor = EMPTY_STACK};
     }
     cache->capacity_bytes = cache->slow_paths = 0;

@@ -19,12 +19,21 @@ struct bin_history {
     uint16_t room; /* entries that the stack's memory holds */
     uint8_t flushes_in_a_row;
     bool active;          /* took a slow path since the last scavenge */
-    bool run_is_zero;     /* the slots that the run still has read as zero */
+    bool run_was_zero;    /* when the last refill took it */
     uint16_t fingerprint; /* of `top` and `cursor` at the last scavenge */
+};
+
+/* For the modes that keep block states. Their refills fill it in. */
+struct bin_tags {
+    uint8_t *run_state; /* of the slot at the cursor */
+    uint8_t *run_summary;
+    void **zero_top; /* the stack's slots up to here read as zero */
+    bool run_is_zero;
 };
 
 struct cache {
     struct bin bins[CLASS_COUNT];
+    struct bin_tags tags[CLASS_COUNT];
     struct bin_history histories[CLASS_COUNT];
     size_t capacity_bytes; /* of all the stacks */
     size_t slow_paths;
@@ -63,14 +72,8 @@ ALWAYS_INLINE bool cache_push(size_t size_class, void *slot) {
     return true;
 }
 
-/* Whether cache_pop would give a slot that reads as zero. */
-ALWAYS_INLINE bool cache_next_is_zero(size_t size_class) {
-    return !*thread_cache->bins[size_class].top && thread_cache->histories[size_class].run_is_zero;
-}
-
-ALWAYS_INLINE bool cache_is_empty(size_t size_class) {
-    const struct bin *bin = &thread_cache->bins[size_class];
-    return !*bin->top && bin->cursor == bin->end;
+ALWAYS_INLINE bool cache_has_room(size_t size_class) {
+    return thread_cache->bins[size_class].top != thread_cache->bins[size_class].limit;
 }
 
 /* Whether this slot is the one that the thread freed last in its class. */
@@ -78,17 +81,17 @@ ALWAYS_INLINE bool cache_holds_last(size_t size_class, const void *slot) {
     return *thread_cache->bins[size_class].top == slot;
 }
 
-/* Whether the slot that was just popped came from a run that reads as zero. */
-static inline bool cache_run_is_zero_before(size_t size_class, const void *slot) {
-    return thread_cache->histories[size_class].run_is_zero &&
-           thread_cache->bins[size_class].cursor - class_slot_bytes[size_class] == (uintptr_t)slot;
+/* Gives an empty bin of the thread's own cache some slots. Fails if it can have no cache, or if
+ * memory has run out. */
+bool cache_refill(size_t size_class);
+
+/* Takes one slot straight from an arena. Returns NULL when memory has run out. */
+void *cache_bypass(size_t size_class);
+
+/* For when cache_pop fails. */
+static inline void *cache_refill_and_pop(size_t size_class) {
+    return cache_refill(size_class) ? cache_pop(size_class) : cache_bypass(size_class);
 }
-
-/* Zeroes what is left of the run, all at once. */
-void cache_zero_run(size_t size_class);
-
-/* For when cache_pop fails. Returns NULL when memory has run out. */
-void *cache_refill_and_pop(size_t size_class);
 
 /* For when cache_push fails. Aborts on a double free. */
 void cache_flush_and_push(size_t size_class, void *slot);

@@ -19,7 +19,8 @@ static THREAD_LOCAL unsigned checks;
 
 static size_t allowance(void) {
     size_t used = LOAD(extents.arena_bytes) + LOAD(extents.large_bytes);
-    return max_size(retention_allowance(&retention, used) + LOAD(kept_for_collector),
+    return max_size(retention_allowance(&retention, used) +
+                        min_size(LOAD(kept_for_collector), used),
                     LOAD(kept_for_program));
 }
 

@@ -12,24 +12,48 @@ enum { MIN_RUN_SLOTS = 32 };
 #define PURGE_CHECK_BYTES MIB
 
 struct shard shards[MAX_SHARDS];
-size_t shard_count;
+size_t shard_count, shard_reopening_sixteenths;
 
 static size_t unsettled_slack(const struct arena *arena) {
     return excess_over(arena_slack(arena), arena->settled_slack);
 }
 
-static void set_free_count(struct shard *shard, struct arena *arena, size_t free_count) {
-    size_t change = free_count - arena->free_count; /* wraps round to subtract */
-    size_t slack_before = unsettled_slack(arena), size_class = arena->size_class;
-    if (!arena->free_count) list_append(&shard->classes[size_class].arenas, &arena->link);
-    if (!free_count) list_remove(&shard->classes[size_class].arenas, &arena->link);
+static void count_free_slots(struct shard *shard, const struct arena *arena, size_t change) {
+    size_t *free_slots = &shard->classes[arena->size_class].free_slots;
+    STORE(*free_slots, *free_slots + change);
+}
+
+static void open_arena(struct shard *shard, struct arena *arena) {
+    list_append(&shard->classes[arena->size_class].open, &arena->link);
+    count_free_slots(shard, arena, arena->free_count);
+    arena->is_open = true;
+}
+
+static void close_arena(struct shard *shard, struct arena *arena) {
+    list_remove(&shard->classes[arena->size_class].open, &arena->link);
+    count_free_slots(shard, arena, -(size_t)arena->free_count);
+    arena->is_open = false;
+}
+
+ALWAYS_INLINE void set_free_count(struct shard *shard, struct arena *arena, size_t free_count) {
+    size_t old_count = arena->free_count, change = free_count - old_count; /* wraps to subtract */
+    size_t slack_before = unsettled_slack(arena);
     arena->free_count = (uint32_t)free_count;
+    if (LIKELY(arena->is_open)) {
+        count_free_slots(shard, arena, change);
+        if (!free_count) close_arena(shard, arena);
+    } else {
+        struct link **reserve = &shard->classes[arena->size_class].reserve;
+        bool opens = 16 * free_count >= shard_reopening_sixteenths * arena->slot_count;
+        if (old_count && opens) list_remove(reserve, &arena->link);
+        if (!old_count && !opens) list_append(reserve, &arena->link);
+        if (opens) open_arena(shard, arena);
+    }
     arena->settled_slack = (uint32_t)min_size(arena->settled_slack, arena_slack(arena));
     size_t slack = unsettled_slack(arena);
     shard->slack_gained += excess_over(slack, slack_before);
     STORE(shard->slack, shard->slack + slack - slack_before);
     STORE(shard->used_bytes, shard->used_bytes - change * arena->slot_bytes);
-    STORE(shard->classes[size_class].free_slots, shard->classes[size_class].free_slots + change);
 }
 
 static bool take_run(struct shard *shard, struct arena *arena, struct batch *batch) {
@@ -72,7 +96,7 @@ static void take_scattered(struct shard *shard, struct arena *arena, struct batc
 }
 
 static bool take_listed(struct shard *shard, struct batch *batch) {
-    struct link **arenas = &shard->classes[batch->size_class].arenas;
+    struct link **arenas = &shard->classes[batch->size_class].open;
     while (*arenas && batch->scattered_count < batch->scattered_limit) {
         struct arena *arena = CONTAINER_OF(*arenas, struct arena, link);
         arena->lowest_free =
@@ -83,17 +107,22 @@ static bool take_listed(struct shard *shard, struct batch *batch) {
     return batch->scattered_count != 0;
 }
 
+/* Opens a new arena, or failing that one of the reserve. */
+static void open_another(struct shard *shard, const struct batch *batch, bool may_grow) {
+    struct arena *arena =
+        may_grow ? arena_new(batch->size_class, (size_t)(shard - shards), batch->in_demand) : NULL;
+    struct link **reserve = &shard->classes[batch->size_class].reserve;
+    if (!arena && *reserve) {
+        arena = CONTAINER_OF(*reserve, struct arena, link);
+        list_remove(reserve, *reserve);
+    }
+    if (arena) open_arena(shard, arena);
+}
+
 static bool take_from(size_t index, struct batch *batch, bool may_grow) {
     struct shard *shard = &shards[index];
-    size_t size_class = batch->size_class;
     lock_acquire(&shard->lock);
-    struct arena *arena = may_grow && !shard->classes[size_class].arenas
-                              ? arena_new(size_class, index, batch->in_demand)
-                              : NULL;
-    if (arena) {
-        list_append(&shard->classes[size_class].arenas, &arena->link);
-        STORE(shard->classes[size_class].free_slots, arena->slot_count);
-    }
+    if (!shard->classes[batch->size_class].open) open_another(shard, batch, may_grow);
     bool taken = take_listed(shard, batch);
     lock_release(&shard->lock);
     return taken;
@@ -102,7 +131,7 @@ static bool take_from(size_t index, struct batch *batch, bool may_grow) {
 static bool borrow(size_t home, struct batch *batch, size_t least_bytes) {
     for (size_t index = 0; index < shard_count; index++) {
         size_t free_slots = LOAD(shards[index].classes[batch->size_class].free_slots);
-        if (index != home && free_slots * class_slot_bytes[batch->size_class] > least_bytes &&
+        if (index != home && free_slots * class_slot_bytes[batch->size_class] >= least_bytes &&
             take_from(index, batch, false))
             return true;
     }
@@ -120,10 +149,7 @@ ALWAYS_INLINE void note_freed(struct shard *shard, struct arena *arena, size_t c
     arena->lowest_free = (uint32_t)min_size(arena->lowest_free, lowest);
     set_free_count(shard, arena, arena->free_count + count);
     if (LIKELY(arena->free_count < arena->slot_count)) return;
-    size_t size_class = arena->size_class;
-    list_remove(&shard->classes[size_class].arenas, &arena->link);
-    STORE(shard->classes[size_class].free_slots,
-          shard->classes[size_class].free_slots - arena->slot_count);
+    close_arena(shard, arena);
     STORE(shard->slack, shard->slack - unsettled_slack(arena));
     shard->slack_gained += extent_size(arena->extent);
     arena_delete(arena);
@@ -216,7 +242,7 @@ size_t shards_release_free_pages(bool all) {
     for (struct shard *shard = shards; shard < shards + shard_count; shard++) {
         for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
             lock_acquire(&shard->lock);
-            LIST_FOR_EACH(link, shard->classes[size_class].arenas) {
+            LIST_FOR_EACH(link, shard->classes[size_class].open) {
                 struct arena *arena = CONTAINER_OF(link, struct arena, link);
                 size_t slack = unsettled_slack(arena);
                 if (slack || all) released += arena_release_free_pages(arena);

@@ -15,13 +15,18 @@ struct shard {
     size_t slack;        /* the sum of arena_slack less settled_slack */
     size_t slack_gained; /* since the caller was last told */
     struct {
-        struct link *arenas; /* those with a free slot, longest so first */
-        size_t free_slots;
+        struct link *open;    /* arenas to take slots from, oldest first */
+        struct link *reserve; /* those with too few free slots, used only if memory runs out */
+        size_t free_slots;    /* in the open ones */
     } classes[CLASS_COUNT];
 } __attribute__((aligned(CACHE_LINE_BYTES)));
 
 INTERNAL struct shard shards[MAX_SHARDS];
 INTERNAL size_t shard_count;
+
+/* A full arena opens again when this many sixteenths of it are free. A young collection has to scan
+ * the old blocks around each new one, so collect mode waits for more than the first free slot. */
+INTERNAL size_t shard_reopening_sixteenths;
 
 /* A request for slots. It is met with a run to bump through, or else with scattered slots. */
 struct batch {

@@ -57,9 +57,9 @@ static void verify_large(const struct extent *block, struct totals *totals) {
 static void verify_shard(const struct shard *shard) {
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
         size_t free_slots = 0;
-        LIST_FOR_EACH(link, shard->classes[size_class].arenas) {
+        LIST_FOR_EACH(link, shard->classes[size_class].open) {
             const struct arena *arena = CONTAINER_OF(link, struct arena, link);
-            CHECK(arena->free_count && arena->size_class == size_class &&
+            CHECK(arena->is_open && arena->free_count && arena->size_class == size_class &&
                   &shards[arena->shard] == shard);
             free_slots += arena->free_count;
         }

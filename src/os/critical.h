@@ -23,11 +23,16 @@ ALWAYS_INLINE void os_critical_enter(void) {
     COMPILER_BARRIER();
 }
 
-ALWAYS_INLINE void os_critical_leave(void) {
+/* Returns whether the caller must go on to call os_take_deferred_stop. */
+ALWAYS_INLINE bool os_critical_leave_owing_stop(void) {
     COMPILER_BARRIER();
     os_thread.critical_depth--;
     COMPILER_BARRIER();
-    if (UNLIKELY(os_thread.deferred_stop)) os_take_deferred_stop();
+    return os_thread.deferred_stop != 0;
+}
+
+ALWAYS_INLINE void os_critical_leave(void) {
+    if (UNLIKELY(os_critical_leave_owing_stop())) os_take_deferred_stop();
 }
 
 #endif

@@ -29,22 +29,24 @@ static struct kept_file page_map_file;
 static int page_map = -1;
 static bool can_scan;
 
+static const struct scan_request private_pages = {.inverted = IS_FILE | IS_ZERO_PAGE,
+                                                  .all_of = IS_FILE | IS_ZERO_PAGE,
+                                                  .any_of = IS_PRESENT | IS_SWAPPED};
+
+/* The kernel answers exactly this question thirty times faster than any other. */
+static const struct scan_request written_pages = {
+    .flags = SCAN_ONLY_IF_TRACKED, .all_of = IS_WRITTEN, .reported = IS_WRITTEN};
+
 /* Returns how far it got, which is `end` unless the kernel refused. */
-static uintptr_t scan(uintptr_t start, uintptr_t end, uint64_t flags, uint64_t required,
+static uintptr_t scan(uintptr_t start, uintptr_t end, struct scan_request request,
                       struct range_visitor *visitor) {
     struct scan_run runs[BATCH];
+    request.size = sizeof request;
+    request.end = end;
+    request.runs = (uintptr_t)runs;
+    request.run_limit = BATCH;
     while (start < end) {
-        struct scan_request request = {
-            .size = sizeof request,
-            .flags = flags,
-            .start = start,
-            .end = end,
-            .runs = (uintptr_t)runs,
-            .run_limit = BATCH,
-            .inverted = IS_FILE | IS_ZERO_PAGE,
-            .all_of = IS_FILE | IS_ZERO_PAGE | required,
-            .any_of = IS_PRESENT | IS_SWAPPED,
-        };
+        request.start = start;
         long count = os_call(ioctl, page_map, SCAN_IOCTL, &request);
         if (count < 0) break;
         for (long index = 0; visitor && index < count; index++)
@@ -58,14 +60,14 @@ bool os_pages_prepare(void) {
     if ((page_map = os_file_descriptor(&page_map_file)) >= 0) return can_scan;
     page_map = os_file_keep(&page_map_file, os_proc_open("pagemap"));
     uintptr_t page = align_down((uintptr_t)&page_map, PAGE_BYTES);
-    can_scan = page_map >= 0 && scan(page, page + PAGE_BYTES, 0, 0, NULL) != page;
+    can_scan = page_map >= 0 && scan(page, page + PAGE_BYTES, private_pages, NULL) != page;
     return can_scan;
 }
 
 void os_pages_forget(void) { os_file_close(&page_map_file); }
 
 bool os_page_is_tracked(uintptr_t page) {
-    return can_scan && scan(page, page + PAGE_BYTES, SCAN_ONLY_IF_TRACKED, 0, NULL) != page;
+    return can_scan && scan(page, page + PAGE_BYTES, written_pages, NULL) != page;
 }
 
 /* A way to ask about BATCH pages or fewer. It sets the low bit for each that is wanted. */
@@ -110,7 +112,7 @@ static void visit_queried(uintptr_t start, uintptr_t end, page_query *query,
 }
 
 void os_pages_visit_private(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
-    if (can_scan) start = scan(start, end, 0, 0, visitor);
+    if (can_scan) start = scan(start, end, private_pages, visitor);
     visit_queried(start, end, page_map >= 0 ? query_page_map : query_residence, visitor);
 }
 
@@ -120,6 +122,6 @@ void os_pages_visit_shared(uintptr_t start, uintptr_t end, struct range_visitor 
 }
 
 void os_pages_visit_written(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
-    if (can_scan) start = scan(start, end, SCAN_ONLY_IF_TRACKED, IS_WRITTEN, visitor);
-    os_pages_visit_private(start, end, visitor);
+    if (can_scan) start = scan(start, end, written_pages, visitor);
+    if (start < end) visitor->visit(visitor, start, end);
 }

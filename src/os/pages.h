@@ -19,8 +19,8 @@ void os_pages_forget(void);
 void os_pages_visit_private(uintptr_t start, uintptr_t end, struct range_visitor *visitor);
 void os_pages_visit_shared(uintptr_t start, uintptr_t end, struct range_visitor *visitor);
 
-/* Leaves out, besides, the pages that write tracking has protected and nothing has written since.
- */
+/* Leaves out the pages that write tracking has protected and nothing has written since. Pages that
+ * were never touched may be included. */
 void os_pages_visit_written(uintptr_t start, uintptr_t end, struct range_visitor *visitor);
 
 /* Whether some userfaultfd tracks writes to this page. */

@@ -22,44 +22,66 @@ void collected_charge(size_t bytes) {
     collector_poll(spent);
 }
 
-ALWAYS_INLINE void zero_slot(char *slot, size_t bytes) {
+ALWAYS_INLINE void *zero_slot(char *slot, size_t bytes) {
     enum { STEP = 2 * MIN_ALIGNMENT };
-    if (bytes > 2 * STEP) {
-        memset(slot, 0, bytes);
-        return;
-    }
+    if (bytes > 2 * STEP) return memset(slot, 0, bytes);
     /* Stores that may overlap cover each size up to 64 without a branch. */
     size_t last = bytes - MIN_ALIGNMENT, inner = bytes > STEP ? MIN_ALIGNMENT : 0;
     memset(slot, 0, MIN_ALIGNMENT);
     memset(slot + inner, 0, MIN_ALIGNMENT);
     memset(slot + last - inner, 0, MIN_ALIGNMENT);
     memset(slot + last, 0, MIN_ALIGNMENT);
+    return slot;
 }
 
-NEVER_INLINE static void *take_after_refill(size_t size_class) {
+/* Zeroing a batch of one size is far quicker than zeroing blocks of mixed sizes one by one. */
+static void prepare_batch(size_t size_class) {
+    const struct bin *bin = &thread_cache->bins[size_class];
+    struct bin_tags *tags = &thread_cache->tags[size_class];
     size_t bytes = class_slot_bytes[size_class];
-    void *block = cache_refill_and_pop(size_class);
-    if (block) {
-        if (!cache_run_is_zero_before(size_class, block)) memset(block, 0, bytes);
-        if (bytes <= BULK_ZERO_BYTES) cache_zero_run(size_class);
+    bool in_bulk = bytes <= BULK_ZERO_BYTES,
+         was_zero = thread_cache->histories[size_class].run_was_zero;
+    tags->zero_top = in_bulk ? bin->top : NULL;
+    for (void **slot = bin->top; in_bulk && *slot; slot--) zero_slot(*slot, bytes);
+    if (bin->cursor == bin->end) return;
+    if (in_bulk && !was_zero) memset((void *)bin->cursor, 0, bin->end - bin->cursor);
+    const struct arena *arena = arena_at(bin->cursor);
+    tags->run_is_zero = in_bulk || was_zero;
+    tags->run_state = &arena->states[arena_slot_of(arena, bin->cursor)];
+    tags->run_summary = arena->summary;
+}
+
+/* Takes a block from a bin, in a critical section. Returns NULL if the bin is empty. */
+ALWAYS_INLINE void *pop_and_note(size_t size_class, bool *is_zero) {
+    struct cache *cache = thread_cache;
+    struct bin_tags *tags = &cache->tags[size_class];
+    void **top = cache->bins[size_class].top;
+    bool from_stack = *top != NULL;
+    void *block = cache_pop(size_class);
+    if (from_stack) {
+        *is_zero = top == tags->zero_top;
+        if (*is_zero) tags->zero_top = top - 1;
+        generation_note_small(block);
+    } else if (LIKELY(block)) {
+        *is_zero = tags->run_is_zero;
+        generation_note_state(tags->run_state++, tags->run_summary);
+    }
+    return block;
+}
+
+void *collected_take_small(size_t size_class) {
+    bool is_zero = false;
+    os_critical_enter();
+    void *block = pop_and_note(size_class, &is_zero);
+    if (!block && cache_refill(size_class)) {
+        prepare_batch(size_class);
+        block = pop_and_note(size_class, &is_zero);
+    } else if (!block && (block = cache_bypass(size_class))) {
         generation_note_small(block);
     }
     os_critical_leave();
-    return block;
+    return !block || is_zero ? block : zero_slot(block, class_slot_bytes[size_class]);
 }
-
-ALWAYS_INLINE void *take_small(size_t size_class) {
-    os_critical_enter();
-    bool is_zero = cache_next_is_zero(size_class);
-    void *block = cache_pop(size_class);
-    if (UNLIKELY(!block)) return take_after_refill(size_class);
-    generation_note_small(block);
-    os_critical_leave();
-    if (!is_zero) zero_slot(block, class_slot_bytes[size_class]);
-    return block;
-}
-
-void *collected_take_small(size_t size_class) { return take_small(size_class); }
 
 void *collected_take_large(size_t size, size_t alignment) {
     os_critical_enter();
@@ -72,16 +94,26 @@ void *collected_take_large(size_t size, size_t alignment) {
     return block;
 }
 
+/* All that is rare in collected_malloc, out of line so that the common case saves no registers. */
+NEVER_INLINE static void *finish_malloc(void *block, size_t size, bool is_zero) {
+    if (os_thread.deferred_stop) os_take_deferred_stop();
+    if (!block) return block_allocate(size, MIN_ALIGNMENT, false);
+    return is_zero ? block : zero_slot(block, class_slot_bytes[size_class_of(size + PADDING)]);
+}
+
 void *collected_malloc(size_t size) {
-    if (runtime_collects() && LIKELY(size < heap_large_threshold)) {
-        size_t size_class = size_class_of(size + PADDING);
-        ptrdiff_t left = credit - class_slot_bytes[size_class];
-        if (LIKELY(left >= 0 && !cache_is_empty(size_class))) {
-            credit = left;
-            return take_small(size_class);
-        }
-    }
-    return block_allocate(size, MIN_ALIGNMENT, false);
+    if (!runtime_collects() || UNLIKELY(size >= heap_large_threshold))
+        return block_allocate(size, MIN_ALIGNMENT, false);
+    size_t size_class = size_class_of(size + PADDING), bytes = class_slot_bytes[size_class];
+    ptrdiff_t left = credit - (ptrdiff_t)bytes;
+    if (UNLIKELY(left < 0)) return block_allocate(size, MIN_ALIGNMENT, false);
+    bool is_zero = false;
+    os_critical_enter();
+    void *block = pop_and_note(size_class, &is_zero);
+    if (UNLIKELY(os_critical_leave_owing_stop() || !block))
+        return finish_malloc(block, size, is_zero);
+    credit = left;
+    return is_zero ? block : zero_slot(block, bytes);
 }
 
 void collected_note_freed(uint8_t state, uintptr_t start, uintptr_t end) {
@@ -89,31 +121,43 @@ void collected_note_freed(uint8_t state, uintptr_t start, uintptr_t end) {
         space_set_flag(PAGE_OLD_FREED, start, end);
 }
 
-ALWAYS_INLINE bool free_small(void *block, size_t size_class) {
-    uintptr_t address = (uintptr_t)block;
-    os_critical_enter();
+/* Marks the small block that starts here as free, in a critical section. Returns the state that it
+ * had, or STATE_FREE if there is no such block. */
+ALWAYS_INLINE uint8_t note_free(uintptr_t address) {
     const struct arena *arena = arena_at(address);
     size_t slot = arena_slot_of(arena, address);
     uint8_t *place = &arena->states[slot], state = LOAD(*place);
-    bool is_block = arena_slot_start(arena, slot) == address && state_is_live(state);
-    if (LIKELY(is_block)) {
-        if (UNLIKELY(runtime_options.verify))
-            collected_note_freed(state, address, address + arena->slot_bytes);
-        STORE(*place, STATE_FREE);
-    }
-    os_critical_leave();
-    if (LIKELY(is_block) && !cache_push(size_class, block)) cache_flush_and_push(size_class, block);
-    return is_block;
+    if (UNLIKELY(arena_slot_start(arena, slot) != address || !state_is_live(state)))
+        return STATE_FREE;
+    STORE(*place, STATE_FREE);
+    return state;
 }
 
 bool collected_free_small(void *block) {
-    return free_small(block, LOAD(*space_class((uintptr_t)block)));
+    uintptr_t address = (uintptr_t)block;
+    size_t size_class = LOAD(*space_class(address));
+    os_critical_enter();
+    uint8_t state = note_free(address);
+    if (state) collected_note_freed(state, address, address + class_slot_bytes[size_class]);
+    os_critical_leave();
+    if (state && !cache_push(size_class, block)) cache_flush_and_push(size_class, block);
+    return state != STATE_FREE;
+}
+
+NEVER_INLINE static void finish_free(void *block, bool is_free) {
+    if (os_thread.deferred_stop) os_take_deferred_stop();
+    if (!is_free) block_free(block);
 }
 
 void collected_free(void *block) {
-    if (runtime_collects() && space_contains((uintptr_t)block)) {
-        size_t size_class = LOAD(*space_class((uintptr_t)block));
-        if (LIKELY(size_class) && LIKELY(free_small(block, size_class))) return;
+    uintptr_t address = (uintptr_t)block;
+    if (!runtime_collects() || UNLIKELY(runtime_options.verify || !space_contains(address))) {
+        block_free(block);
+        return;
     }
-    block_free(block);
+    size_t size_class = LOAD(*space_class(address));
+    os_critical_enter();
+    bool is_free = LIKELY(cache_has_room(size_class)) && LIKELY(note_free(address)) &&
+                   cache_push(size_class, block);
+    if (UNLIKELY(os_critical_leave_owing_stop() || !is_free)) finish_free(block, is_free);
 }
