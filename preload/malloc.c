@@ -52,7 +52,8 @@ FAST_PATH void *calloc(size_t count, size_t each) {
 }
 
 NEVER_INLINE static void *move_small(void *block, size_t size, size_t size_class) {
-    void *moved = cache_pop(size_class_of(size));
+    size_t wanted = size_with_headroom(class_slot_bytes[size_class], size);
+    void *moved = cache_pop(size_class_of(is_fast_size(wanted) ? wanted : size));
     if (UNLIKELY(!moved)) return block_reallocate(block, size);
     memcpy(moved, block, min_size(size, class_slot_bytes[size_class]));
     if (UNLIKELY(!cache_push(size_class, block))) block_free(block);

@@ -11,13 +11,15 @@
  * and to the thread's share of the whole. */
 #define FIRST_CAPACITY_BYTES KIB
 #define MAX_CAPACITY_BYTES (256 * KIB)
-enum { MIN_CAPACITY = 2, MAX_CAPACITY = 512, SMALL_ROOM = 31 };
+enum { MIN_CAPACITY = 2, MAX_CAPACITY = 1024, SMALL_ROOM = 31 };
 
 /* Cached slots keep their arenas alive. A thread that is only freeing, all over the heap, would
  * pin hundreds of them, so its stack shrinks to this. */
 enum { SPREE_FLUSHES = 4, SPREE_CAPACITY = 32 };
 
 enum { SLOW_PATHS_PER_SCAVENGE = 1024 };
+
+enum { WARY_SLOT_BYTES = 2 * CACHE_LINE_BYTES, WARY_RUN_BYTES = 8192 };
 
 static void *const nothing = NULL;
 #define EMPTY_STACK ((void **)&nothing)
@@ -90,7 +92,8 @@ static struct give_result flush_stack(struct cache *cache, size_t size_class, si
 
 static void flush_run(struct bin *bin) {
     shards_give_run(bin->cursor, bin->end);
-    STORE(bin->cursor, bin->end);
+    STORE(bin->cursor, 0);
+    STORE(bin->end, 0);
 }
 
 static void flush_bin(struct cache *cache, size_t size_class) {
@@ -101,7 +104,7 @@ static void flush_bin(struct cache *cache, size_t size_class) {
 
 void cache_flush(struct cache *cache) {
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
-        if (capacity_of(cache, size_class)) flush_bin(cache, size_class);
+        if (capacity_of(cache, size_class) || cache->bins[size_class].end) flush_bin(cache, size_class);
 }
 
 /* Empties the bins that show no sign of use since last time, to make room for those in use. */
@@ -128,29 +131,47 @@ void *cache_bypass(size_t size_class) {
     return shards_take(0, &batch) && !slot ? (void *)batch.run_start : slot;
 }
 
-bool cache_refill(size_t size_class) {
-    struct cache *cache = cache_registry_own();
-    if (!cache) return false;
-    flush_stack(cache, size_class, 0); /* Getting a cache may itself have used the bin. */
-    flush_run(&cache->bins[size_class]);
+/* A new thread is often handed small blocks that share cache lines with other threads' blocks. If
+ * it cached them, it would go on reusing them, and the threads would fight over the lines for good.
+ * So it starts with a run of its own lines and no stack, until it frees a block from that run. */
+static bool is_wary(const struct cache *cache, size_t size_class) {
+    return cache->wary_frees && class_slot_bytes[size_class] < WARY_SLOT_BYTES && !capacity_of(cache, size_class);
+}
+
+static bool take_wary_run(struct cache *cache, struct batch *batch) {
+    if (!is_wary(cache, batch->size_class)) return false;
+    batch->run_limit = WARY_RUN_BYTES / class_slot_bytes[batch->size_class];
+    return !cache->bins[batch->size_class].end && shards_take_whole_lines(cache->shard, batch);
+}
+
+static bool take_batch(struct cache *cache, struct batch *batch) {
+    size_t size_class = batch->size_class;
     note_slow_path(cache, size_class);
     grow(cache, size_class);
     size_t capacity = capacity_of(cache, size_class);
-    if (!capacity) return false;
+    *batch = (struct batch){size_class, capacity, (capacity + 1) / 2,
+                            .in_demand = capacity == max_capacity(size_class),
+                            .scattered = cache->histories[size_class].floor + 1};
+    return capacity && shards_take(cache->shard, batch);
+}
 
+static void reverse(void **slots, size_t count) {
+    for (size_t low = 0; 2 * low + 1 < count; low++) {
+        void *lower = slots[low];
+        slots[low] = slots[count - 1 - low];
+        slots[count - 1 - low] = lower;
+    }
+}
+
+bool cache_refill(size_t size_class) {
+    struct cache *cache = cache_registry_own();
+    if (!cache) return false;
     struct bin *bin = &cache->bins[size_class];
     struct bin_history *history = &cache->histories[size_class];
-    struct batch batch = {size_class, capacity, (capacity + 1) / 2,
-                          .in_demand = capacity == max_capacity(size_class),
-                          .scattered = history->floor + 1};
-    if (!shards_take(cache->shard, &batch)) return false;
-    /* Reversed, the slots pop in address order. */
-    for (void **low = batch.scattered, **high = history->floor + batch.scattered_count; low < high;
-         low++, high--) {
-        void *lower = *low;
-        *low = *high;
-        *high = lower;
-    }
+    if (*bin->top || bin->cursor != bin->end) flush_bin(cache, size_class); /* used in attaching */
+    struct batch batch = {.size_class = size_class};
+    if (!take_wary_run(cache, &batch) && !take_batch(cache, &batch)) return false;
+    reverse(batch.scattered, batch.scattered_count); /* so that they pop in address order */
     STORE(bin->top, history->floor + batch.scattered_count);
     STORE(bin->cursor, batch.run_start);
     STORE(bin->end, batch.run_end);
@@ -181,7 +202,10 @@ static bool make_way(struct cache *cache, size_t size_class) {
 void cache_flush_and_push(size_t size_class, void *slot) {
     if (cache_holds_last(size_class, slot)) os_die("free(%p): double free", slot);
     struct cache *cache = cache_registry_own();
-    bool worth_purging = cache && make_way(cache, size_class);
+    bool shunned = cache && is_wary(cache, size_class) &&
+                   cache->bins[size_class].cursor - (uintptr_t)slot > WARY_RUN_BYTES;
+    if (shunned) cache->wary_frees--;
+    bool worth_purging = cache && !shunned && make_way(cache, size_class);
     if (!cache_push(size_class, slot))
         worth_purging |= shards_give(size_class, &slot, 1).worth_purging;
     if (worth_purging) purge_if_due();

@@ -37,6 +37,7 @@ struct cache {
     struct bin_history histories[CLASS_COUNT];
     size_t capacity_bytes; /* of all the stacks */
     size_t slow_paths;
+    size_t wary_frees; /* how many more blocks of other threads it will decline to cache */
     size_t shard;
     struct link link;
     pthread_mutex_t owner_alive;
@@ -51,7 +52,7 @@ INTERNAL THREAD_LOCAL struct cache *thread_cache;
 ALWAYS_INLINE void *cache_pop(size_t size_class) {
     struct bin *bin = &thread_cache->bins[size_class];
     void **top = bin->top, *slot = *top;
-    if (slot) {
+    if (LIKELY(slot)) {
         STORE(bin->top, top - 1);
         return slot;
     }

@@ -16,6 +16,9 @@
 /* Caches checked for a dead owner whenever one is attached. More than one outruns the deaths. */
 enum { PROBES = 2 };
 
+/* Each costs a visit to a shard, so this many add a few microseconds to a thread's life. */
+enum { WARY_FREES = 300 };
+
 struct lock cache_registry_lock;
 
 static struct link *attached, *spare;
@@ -96,6 +99,7 @@ struct cache *cache_registry_attach(void) {
         cache->shard = 0;
         for (size_t shard = 1; shard < shard_count; shard++)
             if (shard_threads[shard] < shard_threads[cache->shard]) cache->shard = shard;
+        cache->wary_frees = attached ? WARY_FREES : 0;
         hold_while_alive(cache);
         list_append(&attached, &cache->link);
         count_thread(cache, 1);

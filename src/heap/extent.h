@@ -22,6 +22,8 @@ struct extent {
     uint8_t use;
     uint8_t state; /* of a large block, in the modes that keep block states */
 
+    size_t asked_bytes; /* of a large block, by the latest malloc or realloc */
+
     /* The rest describes a free extent. */
     size_t dirty_bytes;
     uintptr_t dirty_start, dirty_end; /* bound its dirty pages, if it has any */

@@ -16,7 +16,12 @@
  */
 #define BALANCE_LIMIT (16 * SMALL_FAULTS_COST)
 
+/* Pages looked at to judge whether a block was filled, and the most that such blocks can earn. */
+enum { SAMPLES = 4 };
+#define MAX_EARNED_BYTES (128 * MIB)
+
 static bool enabled;
+static size_t earned_bytes;
 static int64_t balance; /* nanoseconds gained; a lost update only blurs the estimate */
 
 void huge_pages_enable(void) { enabled = true; }
@@ -39,4 +44,28 @@ bool huge_pages_offer(uintptr_t chunk_start) {
     if (!os_memory_fault_huge_page(chunk_start)) return false;
     credit(SMALL_FAULTS_COST - (int64_t)(os_now() - before));
     return true;
+}
+
+static bool holds_data(uintptr_t page) {
+    if (!os_memory_is_readable(page)) return false;
+    const uint64_t *words = (const uint64_t *)page;
+    for (size_t index = 0; index < PAGE_BYTES / sizeof *words; index++)
+        if (words[index]) return true;
+    return false;
+}
+
+void huge_pages_observe(uintptr_t start, uintptr_t end) {
+    size_t size = end - start, earned = LOAD(earned_bytes), stride = size / (SAMPLES + 1);
+    if (!enabled || size < 2 * CHUNK_BYTES || earned >= min_size(4 * size, MAX_EARNED_BYTES)) return;
+    /* An odd number of pages apart, so that touching one page in 2^n does not pass for filling. */
+    stride = align_down(stride, 2 * PAGE_BYTES) + PAGE_BYTES;
+    bool is_full = true;
+    for (size_t sample = 1; sample <= SAMPLES && is_full; sample++)
+        is_full = holds_data(start + sample * stride);
+    STORE(earned_bytes, is_full ? min_size(earned + size, MAX_EARNED_BYTES) : 0);
+}
+
+void huge_pages_offer_block(uintptr_t start, uintptr_t end) {
+    for (start = align_up(start, CHUNK_BYTES); start + CHUNK_BYTES <= end && LOAD(earned_bytes) >= CHUNK_BYTES; start += CHUNK_BYTES)
+        if (huge_pages_offer(start)) STORE(earned_bytes, excess_over(LOAD(earned_bytes), CHUNK_BYTES));
 }

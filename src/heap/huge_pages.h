@@ -10,4 +10,9 @@ void huge_pages_enable(void);
  * now resident. Needs no lock. */
 bool huge_pages_offer(uintptr_t chunk_start);
 
+/* Programs often touch little of a large block, so these get huge pages only on evidence: each
+ * block that was seen to be filled, as it was freed or grown, earns as much for later ones. */
+void huge_pages_observe(uintptr_t start, uintptr_t end);
+void huge_pages_offer_block(uintptr_t start, uintptr_t end);
+
 #endif

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "heap/huge_pages.h"
 #include "heap/purge.h"
+#include "heap/size_class.h"
 
 /* From this size realloc moves pages and not bytes. A move splits the heap's mapping, so the size
  * also bounds how many mappings the process can come to have. */
@@ -37,6 +39,7 @@ static void yield_units(struct extent *block, uintptr_t start, uintptr_t end) {
 static void prepare_pages(uintptr_t start, uintptr_t end, bool zeroed) {
     if (zeroed && end - start >= ZERO_BY_RELEASE_BYTES) space_release(start, end);
     if (zeroed) space_zero(start, end);
+    if (!zeroed) huge_pages_offer_block(start, end);
     space_mark_dirty(start, end);
 }
 
@@ -50,6 +53,7 @@ struct extent *large_allocate(size_t size, size_t alignment, bool zeroed) {
         extent_allocate(whole_pages(size), max_size(alignment, PAGE_BYTES), EXTENT_LARGE);
     if (block) {
         claim_units(block, block->start);
+        block->asked_bytes = size;
         extents.large_count++;
     }
     lock_release(&extents.lock);
@@ -64,6 +68,17 @@ struct extent *large_lookup(uintptr_t address) {
     return block;
 }
 
+/* A block that reaches a unit's first byte owns the unit, and extent records are never put to
+ * another use, so the usual case needs no lock. */
+struct extent *large_block_at(uintptr_t start) {
+    uintptr_t unit = align_up(start, UNIT_BYTES);
+    uintptr_t owner = space_contains(unit) ? LOAD(*space_owner(unit)) : 0;
+    struct extent *block = (struct extent *)(owner - OWNER_IS_EXTENT);
+    if (owner & OWNER_IS_EXTENT && LOAD(block->start) == start) return block;
+    block = large_lookup(start);
+    return block && block->start == start ? block : NULL;
+}
+
 static void forget(struct extent *block) {
     yield_units(block, align_down(block->start, UNIT_BYTES), block->end);
     extents.large_count--;
@@ -75,9 +90,11 @@ void large_free_locked(struct extent *block) {
 }
 
 bool large_free(uintptr_t start) {
+    struct extent *block = large_block_at(start);
+    if (!block) return false;
+    huge_pages_observe(start, block->end);
     lock_acquire(&extents.lock);
-    struct extent *block = large_find(start);
-    bool found = block && block->start == start;
+    bool found = large_find(start) == block; /* Another thread may have freed it too. */
     if (found) large_free_locked(block);
     lock_release(&extents.lock);
     purge_if_due();
@@ -86,7 +103,10 @@ bool large_free(uintptr_t start) {
 
 bool large_resize_in_place(struct extent *block, size_t size, bool zeroed) {
     uintptr_t old_end = block->end;
-    if (whole_pages(size) == extent_size(block)) return true;
+    bool grows = size >= block->asked_bytes;
+    block->asked_bytes = size;
+    if (whole_pages(size) == extent_size(block) || (grows && size < extent_size(block))) return true;
+    if (grows) huge_pages_observe(block->start, old_end);
     lock_acquire(&extents.lock);
     bool resized = extent_resize(block, whole_pages(size));
     if (block->end > old_end) claim_units(block, old_end);
@@ -97,7 +117,12 @@ bool large_resize_in_place(struct extent *block, size_t size, bool zeroed) {
     return resized;
 }
 
-void large_move(struct extent *from, struct extent *to) {
+size_t large_size_for_move(const struct extent *block, size_t size) {
+    return extent_size(block) < REMAP_BYTES ? size_with_headroom(extent_size(block), size) : size;
+}
+
+void large_move(struct extent *from, struct extent *to, size_t asked_bytes) {
+    to->asked_bytes = asked_bytes;
     size_t size = extent_size(from), moved = 0;
     bool refilled = true;
     if (size >= REMAP_BYTES) {

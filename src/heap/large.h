@@ -20,13 +20,19 @@ static inline struct extent *large_find(uintptr_t address) {
 /* Takes the lock itself. The answer lasts only if the caller owns the block. */
 struct extent *large_lookup(uintptr_t address);
 
+/* The block that starts exactly here, or NULL. */
+struct extent *large_block_at(uintptr_t start);
+
 /* Frees the block that starts exactly here, or else returns false. */
 bool large_free(uintptr_t start);
 void large_free_locked(struct extent *block);
 
 bool large_resize_in_place(struct extent *block, size_t size, bool zeroed);
 
+/* How much to allocate for a block that has to move to grow to `size`. */
+size_t large_size_for_move(const struct extent *block, size_t size);
+
 /* Frees `from`, having given its contents to `to`, which is no smaller. */
-void large_move(struct extent *from, struct extent *to);
+void large_move(struct extent *from, struct extent *to, size_t asked_bytes);
 
 #endif

@@ -56,13 +56,13 @@ ALWAYS_INLINE void set_free_count(struct shard *shard, struct arena *arena, size
     STORE(shard->used_bytes, shard->used_bytes - change * arena->slot_bytes);
 }
 
-static bool take_run(struct shard *shard, struct arena *arena, struct batch *batch) {
-    size_t first = arena->lowest_free,
-           limit = min_size(first + batch->run_limit, arena->slot_count);
-    size_t end = bits_find(arena->free_map, first, limit, false);
-    if (end - first < min_size(MIN_RUN_SLOTS, batch->scattered_limit)) return false;
+static size_t end_of_run(const struct arena *arena, size_t first, const struct batch *batch) {
+    return bits_find(arena->free_map, first, min_size(first + batch->run_limit, arena->slot_count), false);
+}
+
+static void take_run(struct shard *shard, struct arena *arena, struct batch *batch, size_t first, size_t end) {
     bits_clear(arena->free_map, first, end);
-    arena->lowest_free = (uint32_t)end;
+    if (first == arena->lowest_free) arena->lowest_free = (uint32_t)end;
     set_free_count(shard, arena, arena->free_count - (end - first));
     batch->run_start = arena_slot_start(arena, first);
     batch->run_end = arena_slot_start(arena, end);
@@ -71,7 +71,6 @@ static bool take_run(struct shard *shard, struct arena *arena, struct batch *bat
             align_up(batch->run_end, PAGE_BYTES) - align_down(batch->run_start, PAGE_BYTES);
         batch->run_is_zero = space_mark_dirty(batch->run_start, batch->run_end) == page_bytes;
     }
-    return true;
 }
 
 static void take_scattered(struct shard *shard, struct arena *arena, struct batch *batch) {
@@ -99,9 +98,13 @@ static bool take_listed(struct shard *shard, struct batch *batch) {
     struct link **arenas = &shard->classes[batch->size_class].open;
     while (*arenas && batch->scattered_count < batch->scattered_limit) {
         struct arena *arena = CONTAINER_OF(*arenas, struct arena, link);
-        arena->lowest_free =
-            (uint32_t)bits_find(arena->free_map, arena->lowest_free, arena->slot_count, true);
-        if (!batch->scattered_count && take_run(shard, arena, batch)) return true;
+        size_t first = bits_find(arena->free_map, arena->lowest_free, arena->slot_count, true);
+        size_t end = batch->scattered_count ? first : end_of_run(arena, first, batch);
+        arena->lowest_free = (uint32_t)first;
+        if (end - first >= min_size(MIN_RUN_SLOTS, batch->scattered_limit)) {
+            take_run(shard, arena, batch, first, end);
+            return true;
+        }
         take_scattered(shard, arena, batch);
     }
     return batch->scattered_count != 0;
@@ -126,6 +129,23 @@ static bool take_from(size_t index, struct batch *batch, bool may_grow) {
     bool taken = take_listed(shard, batch);
     lock_release(&shard->lock);
     return taken;
+}
+
+bool shards_take_whole_lines(size_t home, struct batch *batch) {
+    enum { LINE_SLOTS = CACHE_LINE_BYTES / MIN_ALIGNMENT }; /* fill whole lines in any class */
+    struct shard *shard = &shards[home];
+    struct link **open = &shard->classes[batch->size_class].open;
+    lock_acquire(&shard->lock);
+    if (!*open) open_another(shard, batch, true);
+    struct arena *arena = *open ? CONTAINER_OF((*open)->previous, struct arena, link) : NULL;
+    for (size_t word = 0; arena && word < arena->slot_count / WORD_BITS; word++) {
+        if (arena->free_map[word] != UINT64_MAX) continue;
+        size_t first = word * WORD_BITS;
+        take_run(shard, arena, batch, first, align_down(end_of_run(arena, first, batch), LINE_SLOTS));
+        break;
+    }
+    lock_release(&shard->lock);
+    return batch->run_start != 0;
 }
 
 static bool borrow(size_t home, struct batch *batch, size_t least_bytes) {

@@ -42,6 +42,9 @@ struct batch {
 /* Fails only when memory has run out. */
 bool shards_take(size_t home, struct batch *batch);
 
+/* Takes a run that shares no cache line with a block in use, if there is one close at hand. */
+bool shards_take_whole_lines(size_t home, struct batch *batch);
+
 /* What giving slots back did. */
 struct give_result {
     size_t arenas_visited;

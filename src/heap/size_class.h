@@ -21,9 +21,18 @@ ALWAYS_INLINE size_t size_class_of(size_t size) {
     return class_of_granules[(size + MIN_ALIGNMENT - 1) / MIN_ALIGNMENT];
 }
 
-/* Whether a block that shrinks to `size` should leave its slot for a smaller one. */
+/* A block that realloc has to move to grow will probably grow again. From this size, where copying
+ * starts to cost, it gets a quarter more than it had, if that is more than it asks for. */
+enum { HEADROOM_FROM_BYTES = 512 };
+
+ALWAYS_INLINE size_t size_with_headroom(size_t old_bytes, size_t size) {
+    return size > old_bytes && old_bytes >= HEADROOM_FROM_BYTES ? max_size(size, old_bytes + old_bytes / 4) : size;
+}
+
+/* Whether a block resized to `size` should leave its slot for a smaller one. Headroom, rounded up
+ * to a class, must not count as waste. */
 ALWAYS_INLINE bool slot_is_wasteful(size_t slot_bytes, size_t size) {
-    return size + size / 4 + MIN_ALIGNMENT < slot_bytes;
+    return size + (size < HEADROOM_FROM_BYTES ? size / 4 : size / 2) + MIN_ALIGNMENT < slot_bytes;
 }
 
 #endif

@@ -45,6 +45,10 @@ size_t os_memory_move(uintptr_t from, uintptr_t to, size_t size) {
     return moved;
 }
 
+bool os_memory_is_readable(uintptr_t page) {
+    return os_call(madvise, page, PAGE_BYTES, MADV_POPULATE_READ) == 0;
+}
+
 /* The advice is taken back at once: the mapping merges with its neighbours again, and khugepaged
  * will not refill pages that we release later. The huge page stays. */
 bool os_memory_fault_huge_page(uintptr_t start) {

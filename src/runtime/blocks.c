@@ -49,11 +49,6 @@ void *block_allocate(size_t size, size_t alignment, bool zeroed) {
     return block;
 }
 
-static struct extent *large_block_at(uintptr_t address) {
-    struct extent *block = large_lookup(address);
-    return block && block->start == address ? block : NULL;
-}
-
 static bool free_large(uintptr_t address) {
     const struct extent *block = runtime_options.verify ? large_block_at(address) : NULL;
     if (block && runtime_collects()) collected_note_freed(block->state, address, block->end);
@@ -109,11 +104,12 @@ static bool resize_large(struct extent *block, size_t size) {
 }
 
 static void *move_large(struct extent *block, size_t size) {
-    void *moved = block_allocate(size, MIN_ALIGNMENT, false);
+    size_t wanted = large_size_for_move(block, size);
+    void *moved = block_allocate(wanted, MIN_ALIGNMENT, false);
     if (!moved) return NULL;
     if (runtime_collects()) collected_note_freed(block->state, block->start, block->end);
     os_critical_enter();
-    large_move(block, large_lookup((uintptr_t)moved));
+    large_move(block, large_block_at((uintptr_t)moved), size + padding());
     os_critical_leave();
     return moved;
 }
@@ -161,7 +157,9 @@ void *block_reallocate(void *block, size_t size) {
     if (fits && !large && size < heap_large_threshold && !slot_is_wasteful(bytes, size))
         return block;
     int program_errno = errno;
-    void *moved = copy_to_new(block, usable, size);
+    size_t wanted = size_with_headroom(usable, size);
+    bool stays_alike = (wanted < heap_large_threshold) == (size < heap_large_threshold);
+    void *moved = copy_to_new(block, usable, stays_alike ? wanted : size);
     if (moved) block_free(block);
     if (moved || !fits) return moved;
     errno = program_errno;
