@@ -7,10 +7,10 @@
 static int sleep_on(clockid_t clock, int flags, const struct timespec *time,
                     struct timespec *remaining) {
     bool relative = !(flags & TIMER_ABSTIME);
-    struct wait wait = wait_begin(relative);
+    WAIT(wait, relative);
     struct timespec left = {0}, retry;
     int error = NEXT(clock_nanosleep)(clock, flags, time, &left);
-    while (error == EINTR && wait_was_stopped()) {
+    while (error == EINTR && wait_was_stopped(&wait)) {
         /* The kernel's figure includes the timer's slack, so by itself it might never reach 0. */
         bool elapses = clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
         retry = elapses ? os_timespec(wait_left(&wait, os_nanoseconds(time))) : left;

@@ -16,12 +16,12 @@ struct transfer {
     int descriptor;
     enum kind kind;
     int flags;
-    struct wait wait;
+    struct wait *wait;
 };
 
-ALWAYS_INLINE struct transfer transfer_begin(int descriptor, enum kind kind, int flags) {
-    return (struct transfer){descriptor, kind, flags, wait_begin(true)};
-}
+#define TRANSFER(name, descriptor, kind, flags) \
+    WAIT(wait, true);                           \
+    struct transfer name = {descriptor, kind, flags, &wait}
 
 /* Waits out what is left of a socket's timeout. Returns whether to make the call again; if not,
  * errno says why. */
@@ -30,22 +30,22 @@ static bool await_readiness(const struct transfer *transfer) {
     struct timeval timeout = {0};
     getsockopt(transfer->descriptor, SOL_SOCKET, outgoing ? SO_SNDTIMEO : SO_RCVTIMEO, &timeout,
                &(socklen_t){sizeof timeout});
-    errno = transfer->wait.program_errno;
+    errno = transfer->wait->program_errno;
     if (!timeout.tv_sec && !timeout.tv_usec) return true;
     struct timespec whole = {timeout.tv_sec, timeout.tv_usec * (long)MICROSECOND};
-    struct timespec left = os_timespec(wait_left(&transfer->wait, os_nanoseconds(&whole)));
+    struct timespec left = os_timespec(wait_left(transfer->wait, os_nanoseconds(&whole)));
     struct pollfd descriptor = {transfer->descriptor, outgoing ? POLLOUT : POLLIN, 0};
     int ready = os_nanoseconds(&left) ? ppoll(&descriptor, 1, &left, NULL) : 0;
     if (!ready) errno = EAGAIN;
     return ready > 0;
 }
 
-#define RETRIED(transfer, call)                                                       \
-    __extension__({                                                                   \
-        __typeof__(call) result;                                                      \
-        do result = call;                                                             \
-        while (wait_goes_on(&(transfer)->wait, result) && await_readiness(transfer)); \
-        result;                                                                       \
+#define RETRIED(transfer, call)                                                      \
+    __extension__({                                                                  \
+        __typeof__(call) result;                                                     \
+        do result = call;                                                            \
+        while (wait_goes_on((transfer)->wait, result) && await_readiness(transfer)); \
+        result;                                                                      \
     })
 
 /* Whether the call would have gone on to the end. Most reads return what there is. */
@@ -86,20 +86,20 @@ static ssize_t finish(const struct transfer *transfer, const struct iovec *parts
             ssize_t moved = await_readiness(transfer)
                                 ? RETRIED(transfer, move_bytes(transfer, rest, size))
                                 : -1;
-            going = moved > 0 && (wait_was_stopped() || (size_t)moved == size);
+            going = moved > 0 && (wait_was_stopped(transfer->wait) || (size_t)moved == size);
             if (moved > 0) done += (size_t)moved;
         }
     }
-    errno = transfer->wait.program_errno;
+    errno = transfer->wait->program_errno;
     return (ssize_t)done;
 }
 
-#define RETURN_COMPLETED(descriptor, kind, flags, parts, count, call)                \
-    if (!runtime_collects()) return call;                                            \
-    struct transfer transfer = transfer_begin(descriptor, kind, flags);              \
-    ssize_t moved = RETRIED(&transfer, call);                                        \
-    return moved > 0 && UNLIKELY(LOAD(os_thread.cut_short_at)) && wait_was_stopped() \
-               ? finish(&transfer, parts, (size_t)(count), (size_t)moved)            \
+#define RETURN_COMPLETED(descriptor, kind, flags, parts, count, call)     \
+    if (!runtime_collects()) return call;                                 \
+    TRANSFER(transfer, descriptor, kind, flags);                          \
+    ssize_t moved = RETRIED(&transfer, call);                             \
+    return moved > 0 && wait_was_stopped(&wait)                           \
+               ? finish(&transfer, parts, (size_t)(count), (size_t)moved) \
                : moved
 
 #define ONE_PART(bytes, size) (&(struct iovec){(void *)(bytes), size})
@@ -156,22 +156,22 @@ EXPORT ssize_t sendmsg(int descriptor, const struct msghdr *message, int flags) 
 
 EXPORT int accept(int listener, __SOCKADDR_ARG peer, socklen_t *length) {
     if (!runtime_collects()) return NEXT(accept)(listener, peer, length);
-    struct transfer transfer = transfer_begin(listener, RECEIVING, 0);
+    TRANSFER(transfer, listener, RECEIVING, 0);
     return RETRIED(&transfer, NEXT(accept)(listener, peer, length));
 }
 
 EXPORT int accept4(int listener, __SOCKADDR_ARG peer, socklen_t *length, int flags) {
     if (!runtime_collects()) return NEXT(accept4)(listener, peer, length, flags);
-    struct transfer transfer = transfer_begin(listener, RECEIVING, 0);
+    TRANSFER(transfer, listener, RECEIVING, 0);
     return RETRIED(&transfer, NEXT(accept4)(listener, peer, length, flags));
 }
 
 /* On Linux a second connect takes up an attempt that is under way. */
 EXPORT int connect(int descriptor, __CONST_SOCKADDR_ARG peer, socklen_t length) {
     if (!runtime_collects()) return NEXT(connect)(descriptor, peer, length);
-    struct transfer transfer = transfer_begin(descriptor, SENDING, 0);
+    TRANSFER(transfer, descriptor, SENDING, 0);
     int result;
-    while (wait_goes_on(&transfer.wait, result = NEXT(connect)(descriptor, peer, length))) {
+    while (wait_goes_on(&wait, result = NEXT(connect)(descriptor, peer, length))) {
         if (await_readiness(&transfer)) continue;
         if (errno == EAGAIN && peer.__sockaddr__->sa_family != AF_UNIX) errno = EINPROGRESS;
         break;
@@ -181,12 +181,12 @@ EXPORT int connect(int descriptor, __CONST_SOCKADDR_ARG peer, socklen_t length) 
 
 EXPORT ssize_t getrandom(void *bytes, size_t size, unsigned flags) {
     if (!runtime_collects()) return NEXT(getrandom)(bytes, size, flags);
-    wait_begin(false);
+    WAIT(wait, false);
     for (size_t done = 0;;) {
         ssize_t moved = NEXT(getrandom)((char *)bytes + done, size - done, flags);
         if (moved <= 0) return done ? (ssize_t)done : moved;
         done += (size_t)moved;
-        if (done == size || !wait_was_stopped()) return (ssize_t)done;
+        if (done == size || !wait_was_stopped(&wait)) return (ssize_t)done;
     }
 }
 

@@ -11,12 +11,15 @@
 
 #include "os/clock.h"
 #include "os/critical.h"
+#include "os/interruption.h"
 #include "runtime/next.h"
 #include "runtime/runtime.h"
 
 struct wait {
     uint64_t start;
     int program_errno;
+    unsigned handlers_run;
+    bool is_retrying;
 };
 
 static inline uint64_t wait_clock(void) {
@@ -26,22 +29,34 @@ static inline uint64_t wait_clock(void) {
 }
 
 ALWAYS_INLINE struct wait wait_begin(bool timed) {
-    struct wait wait = {timed ? wait_clock() : 0, errno};
+    struct wait wait = {timed ? wait_clock() : 0, errno, LOAD(os_thread.handlers_run), false};
     STORE(os_thread.cut_short_at, 0);
     return wait;
 }
 
-/* Whether a stop, and no signal of the program's, arrived during the call just made. A call in one
- * of the program's handlers does not count, and is further down the stack than this. */
-ALWAYS_INLINE bool wait_was_stopped(void) {
+ALWAYS_INLINE void wait_end(struct wait *wait) {
+    if (UNLIKELY(wait->is_retrying)) os_retry_end();
+}
+
+#define WAIT(name, timed) struct wait name __attribute__((cleanup(wait_end))) = wait_begin(timed)
+
+/* Whether a stop, and no signal of the program's, arrived during the call just made. A call made in
+ * a handler does not count, and is further down the stack than this. */
+ALWAYS_INLINE bool wait_was_stopped(struct wait *wait) {
     enum { SMALLEST_SIGNAL_FRAME = 1024 };
+    if (LIKELY(!LOAD(os_thread.cut_short_at))) return false;
     uintptr_t at = __atomic_exchange_n(&os_thread.cut_short_at, 0, __ATOMIC_RELAXED);
-    return (uintptr_t)__builtin_frame_address(0) - at < SMALLEST_SIGNAL_FRAME;
+    if ((uintptr_t)__builtin_frame_address(0) - at >= SMALLEST_SIGNAL_FRAME) return false;
+    /* A handler that runs before the count below is seen there, and a later one sees this. */
+    if (!wait->is_retrying) STORE(os_thread.retries, os_thread.retries + 1);
+    wait->is_retrying = true;
+    COMPILER_BARRIER();
+    return LOAD(os_thread.handlers_run) == wait->handlers_run;
 }
 
 /* For a call that has just returned `result`. If it is to be made again, errno is put back. */
-ALWAYS_INLINE bool wait_goes_on(const struct wait *wait, long result) {
-    if (LIKELY(result != -1) || errno != EINTR || !wait_was_stopped()) return false;
+ALWAYS_INLINE bool wait_goes_on(struct wait *wait, long result) {
+    if (LIKELY(result != -1) || errno != EINTR || !wait_was_stopped(wait)) return false;
     errno = wait->program_errno;
     return true;
 }
@@ -53,7 +68,7 @@ static inline uint64_t wait_left(const struct wait *wait, uint64_t nanoseconds) 
 /* Makes `call` until no stop interrupts it. Its arguments may use the `wait` declared here, and
  * `again`, which is false the first time. */
 #define RETURN_RETRIED(timed, call)                      \
-    struct wait wait = wait_begin(timed);                \
+    WAIT(wait, timed);                                   \
     for (bool again = false;; again = true) {            \
         __auto_type result = call;                       \
         (void)again;                                     \

@@ -115,6 +115,7 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
 }
 
 void budget_note_skipped(struct budget *budget, struct heap_size size) {
+    budget->young_floor = net_small(size);
     budget->old_floor = old_bytes(budget, size);
     budget->headroom = max_size(budget->headroom, budget->old_floor / 2);
     budget->young = min_size(2 * budget->young, young_limit(budget));

@@ -119,9 +119,16 @@ static void sweep(size_t bytes, size_t arenas) {
 
 static void finish_sweep(void) { sweep(SIZE_MAX, SIZE_MAX); }
 
+static bool skip(void) {
+    totals.skipped++;
+    budget_note_skipped(&budget, heap_size());
+    return false;
+}
+
 static bool collect(unsigned generation, const char *reason) {
     enum os_identity identity = os_identity();
-    if (identity == OS_BORROWER || stopped_reclaiming) return false;
+    if (identity == OS_BORROWER) return false;
+    if (stopped_reclaiming) return skip();
     if (identity == OS_FORKED) collector_after_fork();
     finish_sweep();
 
@@ -143,10 +150,8 @@ static bool collect(unsigned generation, const char *reason) {
         return true;
     }
     finish_sweep();
-    totals.skipped++;
     say_why_once(latest.collection.failure);
-    budget_note_skipped(&budget, heap_size());
-    return false;
+    return skip();
 }
 
 /* A signal handler of the program's that allocates must not come back in for the lock. */

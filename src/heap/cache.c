@@ -104,7 +104,8 @@ static void flush_bin(struct cache *cache, size_t size_class) {
 
 void cache_flush(struct cache *cache) {
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
-        if (capacity_of(cache, size_class) || cache->bins[size_class].end) flush_bin(cache, size_class);
+        if (capacity_of(cache, size_class) || cache->bins[size_class].end)
+            flush_bin(cache, size_class);
 }
 
 /* Empties the bins that show no sign of use since last time, to make room for those in use. */
@@ -135,7 +136,8 @@ void *cache_bypass(size_t size_class) {
  * it cached them, it would go on reusing them, and the threads would fight over the lines for good.
  * So it starts with a run of its own lines and no stack, until it frees a block from that run. */
 static bool is_wary(const struct cache *cache, size_t size_class) {
-    return cache->wary_frees && class_slot_bytes[size_class] < WARY_SLOT_BYTES && !capacity_of(cache, size_class);
+    return cache->wary_frees && class_slot_bytes[size_class] < WARY_SLOT_BYTES &&
+           !capacity_of(cache, size_class);
 }
 
 static bool take_wary_run(struct cache *cache, struct batch *batch) {

@@ -56,7 +56,8 @@ static bool holds_data(uintptr_t page) {
 
 void huge_pages_observe(uintptr_t start, uintptr_t end) {
     size_t size = end - start, earned = LOAD(earned_bytes), stride = size / (SAMPLES + 1);
-    if (!enabled || size < 2 * CHUNK_BYTES || earned >= min_size(4 * size, MAX_EARNED_BYTES)) return;
+    if (!enabled || size < 2 * CHUNK_BYTES || earned >= min_size(4 * size, MAX_EARNED_BYTES))
+        return;
     /* An odd number of pages apart, so that touching one page in 2^n does not pass for filling. */
     stride = align_down(stride, 2 * PAGE_BYTES) + PAGE_BYTES;
     bool is_full = true;
@@ -66,6 +67,8 @@ void huge_pages_observe(uintptr_t start, uintptr_t end) {
 }
 
 void huge_pages_offer_block(uintptr_t start, uintptr_t end) {
-    for (start = align_up(start, CHUNK_BYTES); start + CHUNK_BYTES <= end && LOAD(earned_bytes) >= CHUNK_BYTES; start += CHUNK_BYTES)
-        if (huge_pages_offer(start)) STORE(earned_bytes, excess_over(LOAD(earned_bytes), CHUNK_BYTES));
+    for (start = align_up(start, CHUNK_BYTES);
+         start + CHUNK_BYTES <= end && LOAD(earned_bytes) >= CHUNK_BYTES; start += CHUNK_BYTES)
+        if (huge_pages_offer(start))
+            STORE(earned_bytes, excess_over(LOAD(earned_bytes), CHUNK_BYTES));
 }

@@ -105,7 +105,8 @@ bool large_resize_in_place(struct extent *block, size_t size, bool zeroed) {
     uintptr_t old_end = block->end;
     bool grows = size >= block->asked_bytes;
     block->asked_bytes = size;
-    if (whole_pages(size) == extent_size(block) || (grows && size < extent_size(block))) return true;
+    if (whole_pages(size) == extent_size(block) || (grows && size < extent_size(block)))
+        return true;
     if (grows) huge_pages_observe(block->start, old_end);
     lock_acquire(&extents.lock);
     bool resized = extent_resize(block, whole_pages(size));

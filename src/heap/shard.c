@@ -57,10 +57,12 @@ ALWAYS_INLINE void set_free_count(struct shard *shard, struct arena *arena, size
 }
 
 static size_t end_of_run(const struct arena *arena, size_t first, const struct batch *batch) {
-    return bits_find(arena->free_map, first, min_size(first + batch->run_limit, arena->slot_count), false);
+    return bits_find(arena->free_map, first, min_size(first + batch->run_limit, arena->slot_count),
+                     false);
 }
 
-static void take_run(struct shard *shard, struct arena *arena, struct batch *batch, size_t first, size_t end) {
+static void take_run(struct shard *shard, struct arena *arena, struct batch *batch, size_t first,
+                     size_t end) {
     bits_clear(arena->free_map, first, end);
     if (first == arena->lowest_free) arena->lowest_free = (uint32_t)end;
     set_free_count(shard, arena, arena->free_count - (end - first));
@@ -141,7 +143,8 @@ bool shards_take_whole_lines(size_t home, struct batch *batch) {
     for (size_t word = 0; arena && word < arena->slot_count / WORD_BITS; word++) {
         if (arena->free_map[word] != UINT64_MAX) continue;
         size_t first = word * WORD_BITS;
-        take_run(shard, arena, batch, first, align_down(end_of_run(arena, first, batch), LINE_SLOTS));
+        take_run(shard, arena, batch, first,
+                 align_down(end_of_run(arena, first, batch), LINE_SLOTS));
         break;
     }
     lock_release(&shard->lock);

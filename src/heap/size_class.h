@@ -26,7 +26,9 @@ ALWAYS_INLINE size_t size_class_of(size_t size) {
 enum { HEADROOM_FROM_BYTES = 512 };
 
 ALWAYS_INLINE size_t size_with_headroom(size_t old_bytes, size_t size) {
-    return size > old_bytes && old_bytes >= HEADROOM_FROM_BYTES ? max_size(size, old_bytes + old_bytes / 4) : size;
+    return size > old_bytes && old_bytes >= HEADROOM_FROM_BYTES
+               ? max_size(size, old_bytes + old_bytes / 4)
+               : size;
 }
 
 /* Whether a block resized to `size` should leave its slot for a smaller one. Headroom, rounded up

@@ -67,6 +67,11 @@ static inline uintptr_t cpu_stack_pointer(const ucontext_t *context) {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
 }
 
+/* Whether a function whose canonical frame address is `frame` was called by the kernel. */
+static inline bool cpu_is_signal_frame(const void *context, const void *frame) {
+    return context == frame;
+}
+
 /* Makes the context resume in a function that never returns. */
 void cpu_redirect(ucontext_t *context, void (*function)(void));
 

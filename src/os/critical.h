@@ -9,9 +9,12 @@
 struct os_thread {
     unsigned critical_depth;
     unsigned deferred_stop; /* the ticket of a stop that is waiting, or 0 */
-    /* The stack pointer of the system call that a stop, and no signal of the program's, last cut
-     * short. */
-    uintptr_t cut_short_at;
+    /* The rest is for os/interruption.h. */
+    uintptr_t cut_short_at; /* the stack pointer of the system call that a stop last cut short */
+    uintptr_t restart_at;   /* and of the last that the kernel was to restart after one */
+    unsigned handlers_run;  /* of the program's own */
+    unsigned retries;       /* wrappers that are making a call again */
+    int nudge_timer;        /* 1 + its ID, or 0 */
 };
 
 INTERNAL THREAD_LOCAL struct os_thread os_thread;

@@ -98,11 +98,12 @@ static void on_stop_signal(int signal, siginfo_t *info, void *context) {
         if (os_signal_is_handled(&libc_action)) libc_action.handler(signal, info, context);
         return;
     }
-    if (os_thread.critical_depth)
-        os_thread.deferred_stop = (unsigned)info->si_value.sival_int;
+    unsigned ticket = (unsigned)info->si_value.sival_int;
+    if (ticket != OS_NUDGE_TICKET && os_thread.critical_depth)
+        os_thread.deferred_stop = ticket;
     else
-        park((unsigned)info->si_value.sival_int, context);
-    os_settle_interrupted_call(context);
+        park(ticket, context);
+    os_settle_interrupted_call(context, ticket == OS_NUDGE_TICKET);
 }
 
 void os_take_deferred_stop(void) {
