@@ -15,6 +15,7 @@ struct lock purge_lock;
 static struct retention retention;
 static size_t kept_for_program, kept_for_collector;
 static size_t locked_bytes; /* idle bytes that the kernel last refused to take */
+static bool search_paid;    /* the last search of the arenas found free pages */
 static THREAD_LOCAL unsigned checks;
 
 static size_t allowance(void) {
@@ -37,6 +38,21 @@ static size_t overdue_bytes(void) {
     return excess_over(releasable_idle() + excess_slack(), allowance());
 }
 
+/* While searches pay, they come much sooner, so that little is left when the freeing stops. */
+static bool search_is_due(void) {
+    if (overdue_bytes() && excess_slack() > releasable_idle()) return true;
+    size_t limit = BATCH_BYTES + LOAD(retention.earned) + LOAD(extents.arena_bytes) / 32;
+    return LOAD(search_paid) &&
+           shards_slack() > max_size(limit, LOAD(kept_for_program)) + LOAD(kept_for_collector);
+}
+
+static void search_arenas(void) {
+    size_t slack = shards_slack();
+    bool found_much = shards_release_free_pages(false) > slack / 8;
+    /* With almost nothing live, the arenas are about to be released whole, which is cheaper. */
+    STORE(search_paid, found_much && shards_used_bytes() > LOAD(extents.arena_bytes) / 16);
+}
+
 static void observe(void) {
     retention_observe(&retention, LOAD(space.dirtied_bytes), LOAD(space.cleaned_bytes), os_now());
 }
@@ -51,10 +67,12 @@ static size_t release_idle(size_t bytes) {
 }
 
 void purge_if_due(void) {
-    if (!overdue_bytes() && (!LOAD(retention.earned) || ++checks % CHECKS_PER_CLOCK)) return;
+    if (!overdue_bytes() && !search_is_due() &&
+        (!LOAD(retention.earned) || ++checks % CHECKS_PER_CLOCK))
+        return;
     lock_acquire(&purge_lock);
     observe();
-    if (overdue_bytes() && excess_slack() > releasable_idle()) shards_release_free_pages(false);
+    if (search_is_due()) search_arenas();
     size_t overdue = overdue_bytes();
     if (overdue) release_idle(overdue + BATCH_BYTES);
     observe();

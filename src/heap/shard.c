@@ -24,7 +24,7 @@ static void count_free_slots(struct shard *shard, const struct arena *arena, siz
 }
 
 static void open_arena(struct shard *shard, struct arena *arena) {
-    list_append(&shard->classes[arena->size_class].open, &arena->link);
+    list_prepend(&shard->classes[arena->size_class].open, &arena->link);
     count_free_slots(shard, arena, arena->free_count);
     arena->is_open = true;
 }
@@ -139,7 +139,7 @@ bool shards_take_whole_lines(size_t home, struct batch *batch) {
     struct link **open = &shard->classes[batch->size_class].open;
     lock_acquire(&shard->lock);
     if (!*open) open_another(shard, batch, true);
-    struct arena *arena = *open ? CONTAINER_OF((*open)->previous, struct arena, link) : NULL;
+    struct arena *arena = *open ? CONTAINER_OF(*open, struct arena, link) : NULL;
     for (size_t word = 0; arena && word < arena->slot_count / WORD_BITS; word++) {
         if (arena->free_map[word] != UINT64_MAX) continue;
         size_t first = word * WORD_BITS;

@@ -15,7 +15,8 @@ struct shard {
     size_t slack;        /* the sum of arena_slack less settled_slack */
     size_t slack_gained; /* since the caller was last told */
     struct {
-        struct link *open;    /* arenas to take slots from, oldest first */
+        struct link
+            *open; /* arenas to take slots from: the latest to open is warmest and fullest */
         struct link *reserve; /* those with too few free slots, used only if memory runs out */
         size_t free_slots;    /* in the open ones */
     } classes[CLASS_COUNT];
