@@ -11,6 +11,10 @@ static const struct subcommand {
     const char *summary;
 } subcommands[] = {
     {"run", run_main, "run a command with Tenure as its malloc"},
+    {"audit", audit_main, "run a command, and report its leaks and fragmentation"},
+    {"inspect", inspect_main, "report on a running process"},
+    {"report", report_main, "report on a snapshot"},
+    {"diff", diff_main, "rank what grew between two snapshots"},
     {"compare", compare_main, "measure a command under glibc, jemalloc and Tenure"},
 };
 

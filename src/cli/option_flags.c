@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/options.h"
+#include "base/text.h"
 #include "cli/support.h"
 
 /* Above the keys of any subcommand, and unprintable, so that no flag gets a short form. */
@@ -51,6 +52,47 @@ static const char *quote_for(const char *value) {
     return strchr(value, '\'') ? NULL : "'";
 }
 
+static void append_pair(char **options, const char *key, const char *value) {
+    const char *quote = quote_for(value);
+    if (!quote)
+        errx(EXIT_TROUBLE, "%s cannot hold both kinds of quote as well as ':', ',' or a space",
+             key);
+    char *pair = formatted("%s=%s%s%s", key, quote, value, quote);
+    option_flags_append(options, pair);
+    free(pair);
+}
+
+void option_flags_append_path(char **options, const char *key, const char *path) {
+    char *absolute = absolute_path(path);
+    append_pair(options, key, absolute);
+    free(absolute);
+}
+
+size_t flag_number(struct argp_state *state, const char *name, const char *value, size_t minimum,
+                   size_t maximum) {
+    uint64_t number = 0;
+    const char *end = value;
+    if (!text_read_number(&end, 10, &number) || *end || number < minimum || number > maximum)
+        argp_error(state, "bad value '%s' for --%s: expected a number from %zu to %zu", value, name,
+                   minimum, maximum);
+    return number;
+}
+
+unsigned flag_choose(struct argp_state *state, const char *name, const char *value,
+                     const struct flag_choice choices[]) {
+    for (const struct flag_choice *choice = choices; choice->word; choice++)
+        if (strcmp(value, choice->word) == 0) return choice->value;
+    char *expected = formatted("%s", choices->word);
+    while ((++choices)->word) {
+        char *earlier = expected;
+        expected = formatted("%s%s%s", earlier, choices[1].word ? ", " : " or ", choices->word);
+        free(earlier);
+    }
+    argp_error(state, "bad value '%s' for --%s: expected %s", value, name, expected);
+    free(expected);
+    return 0;
+}
+
 static error_t parse_flag(int key, char *argument, struct argp_state *state) {
     if (key < FIRST_KEY || key >= FIRST_KEY + spec_count()) return ARGP_ERR_UNKNOWN;
     const struct option_spec *spec = &option_specs[key - FIRST_KEY];
@@ -58,22 +100,23 @@ static error_t parse_flag(int key, char *argument, struct argp_state *state) {
     char *value =
         spec->type == OPTION_PATH && *given ? absolute_path(given) : formatted("%s", given);
     char *name = flag_name(spec);
-    const char *quote = quote_for(value);
     struct options trial;
     if (!options_set(&trial, spec, value, strlen(value)))
         argp_error(state, "bad value '%s' for --%s: expected %s", given, name, spec->expected);
-    if (!quote)
-        argp_error(state, "--%s cannot hold both kinds of quote as well as ':', ',' or a space",
-                   name);
-    char *pair = formatted("%s=%s%s%s", spec->key, quote, value, quote);
-    option_flags_append(state->input, pair);
-    free(pair);
+    append_pair(state->input, spec->key, value);
     free(name);
     free(value);
     return 0;
 }
 
-const struct argp_child *option_flags_children(enum mode_flag mode_flag) {
+static bool has_word(const char *list, const char *word) {
+    size_t length = strlen(word);
+    for (const char *at = list; (at = strstr(at, word)); at += length)
+        if ((at == list || at[-1] == ' ') && (!at[length] || at[length] == ' ')) return true;
+    return false;
+}
+
+const struct argp_child *option_flags_children(const char *withheld) {
     static struct argp parser = {.parser = parse_flag};
     static const struct argp_child children[] = {
         {.argp = &parser, .header = "Options of the library, as in TENURE_OPTIONS:", .group = 1},
@@ -82,7 +125,7 @@ const struct argp_child *option_flags_children(enum mode_flag mode_flag) {
     struct argp_option *flag = allocated(calloc((size_t)spec_count() + 1, sizeof *flag));
     parser.options = flag;
     for (const struct option_spec *spec = option_specs; spec->key; spec++) {
-        if (spec->type == OPTION_MODE && mode_flag == WITHOUT_MODE_FLAG) continue;
+        if (has_word(withheld, spec->key)) continue;
         *flag++ = (struct argp_option){
             .name = flag_name(spec),
             .key = FIRST_KEY + (int)(spec - option_specs),

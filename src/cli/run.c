@@ -38,7 +38,7 @@ int run_main(int argc, char **argv) {
         .parser = parse_argument,
         .args_doc = "[--] COMMAND [ARGUMENT...]",
         .doc = "Run a command with Tenure as its malloc.",
-        .children = option_flags_children(WITH_MODE_FLAG),
+        .children = option_flags_children(""),
     };
     struct request request = {0};
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &request)) return EXIT_TROUBLE;

@@ -3,6 +3,10 @@
 #define TENURE_CLI_SUBCOMMANDS_H
 
 int run_main(int argc, char **argv);
+int audit_main(int argc, char **argv);
+int inspect_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
 int compare_main(int argc, char **argv);
 
 #endif

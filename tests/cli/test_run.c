@@ -83,7 +83,8 @@ TEST(finds_the_library_in_a_moved_prefix) {
 }
 
 TEST(manual_lists_every_flag) {
-    prepare("flags=$( (tenure run --help; tenure compare --help) | grep -o -e '--[a-z][a-z-]*') && "
+    prepare("flags=$(for subcommand in run audit inspect report diff compare; do "
+            "tenure $subcommand --help; done | grep -o -e '--[a-z][a-z-]*') && "
             "for flag in $flags; do "
             "test $flag = --usage || grep -qFe \"\\\\-${flag#--}\" '" MANUAL
             "' || { echo $flag; exit 1; }; done");

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "cli/compare/comparison.h"
 #include "cli/compare/report.h"
 #include "cli/compare/streams.h"
@@ -45,15 +44,6 @@ static struct column *find_column(struct column *columns, size_t count, const ch
     return NULL;
 }
 
-static void parse_runs(struct request *request, const char *argument, struct argp_state *state) {
-    uint64_t runs = 0;
-    const char *end = argument;
-    if (!text_read_number(&end, 10, &runs) || *end || runs < 1 || runs > COMPARISON_MAX_RUNS)
-        argp_error(state, "bad value '%s' for --runs: expected a number from 1 to %d", argument,
-                   COMPARISON_MAX_RUNS);
-    request->comparison.runs = runs;
-}
-
 static void parse_with(struct request *request, char *argument, struct argp_state *state) {
     size_t name_length = strcspn(argument, "=,");
     if (!name_length || argument[name_length] != '=' || !argument[name_length + 1])
@@ -77,7 +67,7 @@ static error_t parse_argument(int key, char *argument, struct argp_state *state)
         state->child_inputs[0] = &request->options;
         return 0;
     case KEY_RUNS:
-        parse_runs(request, argument, state);
+        request->comparison.runs = flag_number(state, "runs", argument, 1, COMPARISON_MAX_RUNS);
         return 0;
     case KEY_WITH:
         parse_with(request, argument, state);
@@ -134,16 +124,6 @@ static void choose_columns(struct request *request) {
         if (i != TENURE_COLLECT || request->collect) add_column(request, request->offered[i]);
 }
 
-static FILE *open_json(const char *path) {
-    FILE *stream = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
-    if (!stream) err(EXIT_TROUBLE, "cannot write %s", path);
-    return stream;
-}
-
-static void finish_stream(FILE *stream, const char *name) {
-    if (ferror(stream) || fclose(stream)) err(EXIT_TROUBLE, "cannot write %s", name);
-}
-
 int compare_main(int argc, char **argv) {
     static const struct argp_option flags[] = {
         {"runs", KEY_RUNS, "N", .doc = "timed runs under each allocator (default 7)"},
@@ -162,7 +142,7 @@ int compare_main(int argc, char **argv) {
         .doc =
             "Measure a command under glibc, jemalloc and Tenure, in turns, after a warm-up."
             "\vThe status is 1 if a run failed, printed something different or got another malloc.",
-        .children = option_flags_children(WITHOUT_MODE_FLAG),
+        .children = option_flags_children("mode"),
     };
     static struct request request = {
         .comparison.runs = DEFAULT_RUNS,
@@ -181,12 +161,12 @@ int compare_main(int argc, char **argv) {
     struct comparison *comparison = &request.comparison;
     streams_prepare_input();
     choose_columns(&request);
-    FILE *json = request.json_path ? open_json(request.json_path) : NULL;
+    FILE *json = request.json_path ? output_open(request.json_path) : NULL;
     comparison_measure(comparison);
     if (json != stdout) report_text(comparison, stdout);
     if (json) report_json(comparison, json);
-    if (json && json != stdout) finish_stream(json, request.json_path);
-    finish_stream(stdout, "standard output");
+    if (json && json != stdout) output_close(json, request.json_path);
+    output_close(stdout, "standard output");
 
     for (size_t i = 0; i < comparison->column_count; i++)
         if (!column_is_sound(&comparison->columns[i])) return EXIT_FAILURE;

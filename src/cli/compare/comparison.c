@@ -3,12 +3,10 @@
 #include <err.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "cli/compare/streams.h"
+#include "cli/progress.h"
 #include "cli/support.h"
-
-#define CLEAR_LINE "\r\033[K"
 
 /* Kept from children, in whose peak memory a long series would otherwise show. */
 static double *allocate_samples(size_t runs) {
@@ -30,17 +28,15 @@ static struct environment environment_for(const struct column *column) {
 /* Round 0 is the warm-up. It carries the probe, so that the timed rounds need not. */
 static struct trial run_round(const struct comparison *comparison, struct column *column,
                               size_t round) {
-    bool shows_progress = isatty(STDERR_FILENO);
-    if (shows_progress && round == 0) fprintf(stderr, "warming up: %s", column->name);
-    if (shows_progress && round > 0)
-        fprintf(stderr, "run %zu of %zu: %s", round, comparison->runs, column->name);
+    if (round == 0) progress_show("warming up: %s", column->name);
+    if (round > 0) progress_show("run %zu of %zu: %s", round, comparison->runs, column->name);
 
     const struct command *command = &comparison->command;
     struct environment environment = environment_for(column);
     struct trial trial = round ? trial_run(command, &environment)
                                : proof_run(&column->proof, command, &environment, column->library);
     environment_free(&environment);
-    if (shows_progress) fputs(CLEAR_LINE, stderr);
+    progress_clear();
 
     column->failure = trial_failure(&trial);
     for (size_t metric = 0; round && metric < METRIC_COUNT; metric++)

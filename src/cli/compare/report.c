@@ -1,10 +1,10 @@
 #include "cli/compare/report.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/compare/statistics.h"
+#include "cli/json.h"
 #include "cli/support.h"
 
 static const struct {
@@ -64,24 +64,8 @@ static void print_metric(const struct comparison *comparison, enum metric metric
     }
 }
 
-/* JSON holds only UTF-8, while paths and messages can be any bytes. Takes over the text. */
-static json_t *lossy_string(char *text) {
-    json_t *string = json_string(text);
-    if (!string) {
-        for (char *byte = text; *byte; byte++)
-            if ((unsigned char)*byte > 0x7f) *byte = '?';
-        string = json_string(text);
-    }
-    free(text);
-    return allocated(string);
-}
-
-static json_t *copied_string(const char *text) {
-    return text ? lossy_string(formatted("%s", text)) : json_null();
-}
-
 static void add_sentence(json_t *sentences, char *text) {
-    json_array_append_new(sentences, lossy_string(text));
+    json_array_append_new(sentences, json_taken_text(text));
 }
 
 /* Returns the reasons to distrust a column, as an array of strings. */
@@ -157,10 +141,10 @@ static json_t *metric_json(const struct comparison *comparison, const struct col
 }
 
 static json_t *column_json(const struct comparison *comparison, const struct column *column) {
-    json_t *object = json_pack("{so so so so}", "name", copied_string(column->name), "malloc_from",
-                               copied_string(column->proof.provider), "problems",
-                               problems_of(comparison, column), "other_errors",
-                               copied_string(column->other_errors));
+    json_t *object =
+        json_pack("{so so so so}", "name", json_text(column->name), "malloc_from",
+                  json_text(column->proof.provider), "problems", problems_of(comparison, column),
+                  "other_errors", json_text(column->other_errors));
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         json_object_set_new(object, metric_names[metric].key,
                             metric_json(comparison, column, metric));
@@ -170,12 +154,10 @@ static json_t *column_json(const struct comparison *comparison, const struct col
 void report_json(const struct comparison *comparison, FILE *stream) {
     json_t *command = json_array(), *columns = json_array();
     for (char **argument = comparison->command.arguments; *argument; argument++)
-        json_array_append_new(command, copied_string(*argument));
+        json_array_append_new(command, json_text(*argument));
     for (size_t i = 0; i < comparison->column_count; i++)
         json_array_append_new(columns, column_json(comparison, &comparison->columns[i]));
     json_t *report = allocated(json_pack("{so si so}", "command", command, "runs",
                                          (int)comparison->runs, "columns", columns));
-    json_dumpf(report, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    fputc('\n', stream);
-    json_decref(report);
+    json_print(report, stream);
 }

@@ -1,0 +1,91 @@
+#include "cli/audit/inbox.h"
+
+#include <dirent.h>
+#include <err.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/support.h"
+
+#define SUFFIX ".snapshot"
+
+/* A server that root starts may end as another user. So that one may write to the inner directory,
+ * whose name it has from its environment, while nobody else can list the outer one to learn it. */
+char *inbox_create(void) {
+    const char *parent = getenv("TMPDIR");
+    if (!parent || !*parent) parent = P_tmpdir;
+    char *outer = formatted("%s/tenure-audit-XXXXXX", parent);
+    if (!mkdtemp(outer)) err(EXIT_TROUBLE, "cannot make a directory in %s", parent);
+    char *inbox = formatted("%s/XXXXXX", outer);
+    if (!mkdtemp(inbox) || (geteuid() == 0 && (chmod(inbox, S_ISVTX | 0733) || chmod(outer, 0711))))
+        err(EXIT_TROUBLE, "cannot make a directory in %s", outer);
+    free(outer);
+    return inbox;
+}
+
+char *inbox_pattern(const char *inbox) { return formatted("%s/%%p" SUFFIX, inbox); }
+
+/* Returns what follows the ID in a snapshot's name, or "" for any other name. */
+static const char *split_name(const char *name, pid_t *pid) {
+    uint64_t number;
+    if (!text_read_number(&name, 10, &number) || number > INT_MAX) return "";
+    *pid = (pid_t)number;
+    return name;
+}
+
+static int by_number(const void *first, const void *second) {
+    return ORDER(*(const pid_t *)first, *(const pid_t *)second);
+}
+
+pid_t *inbox_list(const char *inbox, size_t *count) {
+    pid_t *pids = NULL, pid = 0;
+    *count = 0;
+    DIR *directory = opendir(inbox);
+    if (!directory) return NULL;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (strcmp(split_name(entry->d_name, &pid), SUFFIX) == 0) APPEND(pids, *count, pid);
+    closedir(directory);
+    if (pids) qsort(pids, *count, sizeof *pids, by_number);
+    return pids;
+}
+
+bool inbox_is_receiving(const char *inbox, pid_t pid) {
+    DIR *directory = opendir(inbox);
+    if (!directory) return false;
+    bool found = false;
+    pid_t owner = 0;
+    for (const struct dirent *entry; !found && (entry = readdir(directory));)
+        found = text_starts_with(split_name(entry->d_name, &owner), SUFFIX ".") && owner == pid;
+    closedir(directory);
+    return found;
+}
+
+bool inbox_take(const char *inbox, pid_t pid, struct bytes *snapshot) {
+    char *path = formatted("%s/%d" SUFFIX, inbox, pid);
+    *snapshot = (struct bytes){0};
+    /* Another user may have made it. */
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    bool complete = file >= 0 && bytes_read(snapshot, file);
+    if (!complete) warn("cannot read %s", path);
+    if (file >= 0) close(file);
+    unlink(path);
+    free(path);
+    return complete;
+}
+
+void inbox_remove(const char *inbox) {
+    DIR *directory = opendir(inbox);
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
+        unlinkat(dirfd(directory), entry->d_name, 0);
+    if (directory) closedir(directory);
+    rmdir(inbox);
+    char *copy = formatted("%s", inbox);
+    rmdir(dirname(copy));
+    free(copy);
+}

@@ -1,0 +1,24 @@
+/* The temporary directory in which audited processes leave their snapshots. */
+#ifndef TENURE_CLI_AUDIT_INBOX_H
+#define TENURE_CLI_AUDIT_INBOX_H
+
+#include <sys/types.h>
+
+#include "cli/bytes.h"
+
+/* These return new strings: the directory, and the value for the library's snapshot option. */
+char *inbox_create(void);
+char *inbox_pattern(const char *inbox);
+
+/* Returns a new array of the processes whose snapshots are complete, in ascending order. */
+pid_t *inbox_list(const char *inbox, size_t *count);
+
+/* Reads and removes a snapshot. Returns false after a warning. */
+bool inbox_take(const char *inbox, pid_t pid, struct bytes *snapshot);
+
+/* Whether the process has begun a snapshot that is not yet complete. */
+bool inbox_is_receiving(const char *inbox, pid_t pid);
+
+void inbox_remove(const char *inbox);
+
+#endif

@@ -1,0 +1,36 @@
+/* tenure report: reports on a snapshot in a file. */
+#include <err.h>
+
+#include "cli/report/outputs.h"
+#include "cli/subcommands.h"
+#include "cli/support.h"
+
+struct request {
+    struct settings settings;
+    const char *path;
+};
+
+static error_t parse_argument(int key, char *argument, struct argp_state *state) {
+    struct request *request = state->input;
+    if (key == ARGP_KEY_INIT) state->child_inputs[0] = &request->settings;
+    if (key == ARGP_KEY_NO_ARGS) argp_error(state, "no snapshot given");
+    if (key != ARGP_KEY_ARG || request->path) return ARGP_ERR_UNKNOWN;
+    request->path = argument;
+    return 0;
+}
+
+int report_main(int argc, char **argv) {
+    const struct argp parser = {
+        .parser = parse_argument,
+        .args_doc = "SNAPSHOT",
+        .doc = "Report the leaks and fragmentation in a snapshot.",
+        .children = (const struct argp_child[]){{.argp = &settings_report_parser}, {0}},
+    };
+    static struct request request;
+    if (argp_parse(&parser, argc, argv, 0, NULL, &request)) return EXIT_TROUBLE;
+    outputs_check(&request.settings);
+    static struct bytes snapshot;
+    if (!bytes_read_file(&snapshot, request.path))
+        err(EXIT_TROUBLE, "cannot read %s", request.path);
+    return outputs_report_one(&request.settings, snapshot, request.path);
+}

@@ -1,0 +1,64 @@
+/* A snapshot as every report sees it: suppressions applied, and sites grouped by stack. */
+#ifndef TENURE_CLI_FINDINGS_FINDINGS_H
+#define TENURE_CLI_FINDINGS_FINDINGS_H
+
+#include "cli/bytes.h"
+#include "cli/findings/kinds.h"
+#include "cli/findings/stacks.h"
+#include "cli/findings/suppressions.h"
+
+/* What the user chose. */
+struct criteria {
+    size_t depth; /* stacks that agree in this many frames are one site */
+    struct suppressions suppressions;
+};
+
+struct site {
+    uint64_t id;
+    struct snapshot_site sum;         /* its frame is that of one of the stacks */
+    const struct snapshot_path *path; /* or NULL */
+};
+
+struct suppression_use {
+    size_t matches; /* one for each stack and leak kind */
+    struct snapshot_amount amount;
+};
+
+struct findings {
+    const struct criteria *criteria;
+    struct snapshot snapshot; /* its sites and totals are less what was suppressed */
+    struct stacks stacks;
+    struct site *sites; /* by ID */
+    size_t site_count;
+    struct suppression_use *uses; /* for each suppression */
+    struct snapshot_amount suppressed;
+    struct snapshot_amount suppressed_indirectly; /* the part lost only through suppressed blocks */
+};
+
+/* Returns NULL after a warning about `name`, if the bytes are not a sound snapshot. */
+struct findings *findings_from(struct bytes bytes, const char *name,
+                               const struct criteria *criteria);
+void findings_free(struct findings *findings);
+
+/* Ends the program on failure. */
+struct findings *findings_read(const char *path, const struct criteria *criteria);
+
+static inline struct snapshot_amount findings_total(const struct findings *findings,
+                                                    unsigned kinds) {
+    return amounts_sum(findings->snapshot.totals->kinds, kinds);
+}
+
+/* A measure of a site: the bytes of a set of leak kinds, or one of these. */
+enum { MEASURE_PINNED = KINDS_ALL + 1, MEASURE_HIDDEN };
+
+uint64_t site_measure(const struct snapshot_site *site, unsigned measure);
+
+struct ranking {
+    const struct site **sites;
+    size_t count;
+};
+
+/* Returns a new list of the sites that have any of the measure, largest first. */
+struct ranking findings_rank(const struct findings *findings, unsigned measure);
+
+#endif

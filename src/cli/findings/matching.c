@@ -1,0 +1,142 @@
+#include "cli/findings/matching.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "cli/findings/kinds.h"
+#include "cli/support.h"
+
+enum { BY_UNKNOWN = BY_MEMALIGN + 1, BY_NEW, MAX_ALIASES = 8, VALGRIND_MAX_RULES = 24 };
+
+/* valgrind's stacks start with its own version of the allocator, under one of these names. */
+static const char *const allocators[][MAX_ALIASES + 1] = {
+    [BY_MALLOC] = {"malloc"},
+    [BY_CALLOC] = {"calloc"},
+    [BY_REALLOC] = {"realloc", "malloc", "reallocarray"},
+    [BY_MEMALIGN] = {"memalign", "posix_memalign", "aligned_alloc", "valloc", "pvalloc"},
+    [BY_UNKNOWN] = {"unknown"},
+    [BY_NEW] = {"_Znwm", "_Znam", "_ZnwmRKSt9nothrow_t", "_ZnamRKSt9nothrow_t",
+                "_ZnwmSt11align_val_t", "_ZnamSt11align_val_t",
+                "_ZnwmSt11align_val_tRKSt9nothrow_t", "_ZnamSt11align_val_tRKSt9nothrow_t"},
+};
+static const char valgrind_library[] = "/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so";
+
+static uint32_t known(uint32_t allocator) {
+    return allocator < BY_UNKNOWN ? allocator : BY_UNKNOWN;
+}
+
+const char *allocator_name(uint32_t allocator) { return allocators[known(allocator)][0]; }
+
+static bool is_new(const struct frame *frame) {
+    return frame->symbol &&
+           (text_starts_with(frame->symbol, "_Znw") || text_starts_with(frame->symbol, "_Zna"));
+}
+
+/* valgrind replaces operator new as well, so that is the allocator, and no frame. */
+static uint32_t take_allocator(uint32_t allocator, struct frames *stack) {
+    allocator = known(allocator);
+    for (; stack->count && is_new(stack->entries); stack->entries++, stack->count--)
+        allocator = BY_NEW;
+    return allocator;
+}
+
+static bool matches(const struct rule *rule, const char *text) {
+    return text && fnmatch(rule->pattern, text, 0) == 0;
+}
+
+static bool matches_allocator(const struct rule *rule, uint32_t allocator) {
+    if (rule->type == RULE_MODULE) return matches(rule, valgrind_library);
+    for (const char *const *name = allocators[allocator]; *name; name++)
+        if (rule->type == RULE_FUNCTION && matches(rule, *name)) return true;
+    return false;
+}
+
+/* Without the C library's debug file, the caller of main has no name. */
+static bool is_below_main(const struct frame *frame) {
+    if (frame->symbol) return text_starts_with(frame->symbol, "__libc_start_");
+    return frame->module && text_starts_with(basename(frame->module), "libc.so");
+}
+
+static bool matches_frame(const struct rule *rule, const struct frame *frame) {
+    switch (rule->type) {
+    case RULE_FUNCTION:
+        return matches(rule, frame->symbol ? frame->symbol : "???") ||
+               matches(rule, frame->function) ||
+               (frame->inlined && matches(rule, frame->bare_name)) ||
+               (strcmp(rule->pattern, "(below main)") == 0 && is_below_main(frame));
+    case RULE_MODULE:
+        return matches(rule, frame->module ? frame->module : "???");
+    case RULE_SOURCE:
+        return frame->file &&
+               (matches(rule, basename(frame->file)) || matches(rule, frame->file)) &&
+               (!rule->line || rule->line == frame->line);
+    default:
+        return matches(rule, frame->function) || matches(rule, frame->file) ||
+               matches(rule, frame->module);
+    }
+}
+
+/* reached[n] says whether the rules so far can match exactly n frames, the allocator among them.
+ * Trying each length for each gap instead would take exponential time. */
+static bool apply_rule(const struct rule *rule, uint32_t allocator, struct frames stack,
+                       bool reached[]) {
+    bool any = false;
+    if (rule->type == RULE_GAP) {
+        for (size_t n = 0; n < stack.count + 2; n++) reached[n] = any |= reached[n];
+        return any;
+    }
+    for (size_t n = stack.count; n > 0; n--)
+        any |= reached[n + 1] = reached[n] && matches_frame(rule, &stack.entries[n - 1]);
+    any |= reached[1] = reached[0] && matches_allocator(rule, allocator);
+    /* One of valgrind's allocators may call another, as posix_memalign does memalign. */
+    reached[0] = reached[1] && !strpbrk(rule->pattern, "*?");
+    return any;
+}
+
+bool suppression_matches(const struct suppression *suppression, uint32_t allocator,
+                         struct frames stack) {
+    const struct rule *rules = suppression->rules;
+    if (rules->type == RULE_ANYWHERE) {
+        for (size_t i = 0; i < stack.count; i++)
+            if (matches_frame(rules, &stack.entries[i])) return true;
+        return matches(rules, allocator_name(allocator));
+    }
+    allocator = take_allocator(allocator, &stack);
+    bool *reached = zeroed(stack.count + 2, sizeof *reached), alive = reached[0] = true;
+    for (size_t i = 0; alive && i < suppression->rule_count; i++)
+        alive = apply_rule(&rules[i], allocator, stack, reached);
+    free(reached);
+    return alive;
+}
+
+/* A wildcard stands for whatever a terminal or the file's reader would not take as it is. */
+static void print_rule(FILE *stream, const char *key, const char *text) {
+    fprintf(stream, "   %s:", key);
+    for (; *text; text++) fputc(*text >= ' ' && *text <= '~' ? *text : '?', stream);
+    fputc('\n', stream);
+}
+
+void suppression_print(FILE *stream, const char *name, enum leak_kind kind, uint32_t allocator,
+                       struct frames stack) {
+    /* These cover each name that valgrind may give the allocator. */
+    static const char *const first_rules[] = {
+        [BY_MALLOC] = "fun:malloc",
+        [BY_CALLOC] = "fun:calloc",
+        [BY_REALLOC] = "fun:*alloc\n   ...",
+        [BY_MEMALIGN] = "fun:*align*\n   ...",
+        [BY_UNKNOWN] = "fun:*",
+        [BY_NEW] = "fun:_Zn?m*",
+    };
+    fprintf(stream, "{\n   %s\n   Memcheck:Leak\n   match-leak-kinds: %s\n   %s\n", name,
+            kind_keys[kind], first_rules[take_allocator(allocator, &stack)]);
+    for (size_t i = 0; i < stack.count && i + 2 < VALGRIND_MAX_RULES; i++) {
+        const struct frame *frame = &stack.entries[i];
+        const char *function = frame->inlined ? frame->bare_name : frame->symbol;
+        if (function)
+            print_rule(stream, "fun", function);
+        else
+            print_rule(stream, "obj", frame->module ? frame->module : "*");
+    }
+    fputs("}\n", stream);
+}

@@ -1,0 +1,41 @@
+/* A snapshot that has been checked: every index and string offset in it can be followed. */
+#ifndef TENURE_CLI_FINDINGS_SNAPSHOT_H
+#define TENURE_CLI_FINDINGS_SNAPSHOT_H
+
+#include <stdbool.h>
+
+#include "audit/snapshot_format.h"
+
+/* Each array has at least one record, which is blank if its section is missing. */
+struct snapshot {
+    struct snapshot_process *process;
+    struct snapshot_totals *totals;
+    struct snapshot_ledger *ledger;
+    struct snapshot_large_heap *large_heap;
+    char *strings;
+    struct snapshot_module *modules;
+    struct snapshot_frame *frames;
+    struct snapshot_site *sites;
+    struct snapshot_path *paths;
+    struct snapshot_step *steps;
+    struct snapshot_class *classes;
+    struct snapshot_cell *cells;
+    size_t process_count, totals_count, ledger_count, large_heap_count, string_bytes;
+    size_t module_count, frame_count, site_count, path_count, step_count, class_count, cell_count;
+};
+
+/* Takes any bytes, and keeps no pointer to them. Returns NULL, or a new phrase such as "is
+ * truncated". The snapshot is to be freed either way. */
+char *snapshot_parse(struct snapshot *snapshot, const void *bytes, size_t size);
+void snapshot_free(struct snapshot *snapshot);
+
+static inline bool snapshot_has(const struct snapshot *snapshot, enum snapshot_flag flag) {
+    return snapshot->process->flags & flag;
+}
+
+/* False if the process could not be stopped, in which case its warning says why. */
+static inline bool snapshot_has_figures(const struct snapshot *snapshot) {
+    return snapshot->totals_count > 0;
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* The forms that a report can take. */
+#ifndef TENURE_CLI_REPORT_FORMATS_H
+#define TENURE_CLI_REPORT_FORMATS_H
+
+#include "cli/json.h"
+#include "cli/report/settings.h"
+
+/* Rises only when a key is removed or changes its meaning. */
+enum { REPORT_JSON_VERSION = 1 };
+
+void text_write(FILE *stream, const struct findings *findings, const struct settings *settings);
+void text_write_brief(FILE *stream, const struct findings *findings);
+void data_write(FILE *stream, const struct findings *findings, const struct settings *settings);
+void html_write(FILE *stream, const struct findings *findings, const struct settings *settings);
+void folded_write(FILE *stream, const struct findings *findings, const struct settings *settings);
+
+#endif

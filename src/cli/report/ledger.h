@@ -1,0 +1,24 @@
+/* The parts of the resident memory, in the order and words of every report. */
+#ifndef TENURE_CLI_REPORT_LEDGER_H
+#define TENURE_CLI_REPORT_LEDGER_H
+
+#include <stdbool.h>
+
+#include "audit/snapshot_format.h"
+
+enum { LEDGER_PARTS = 7 };
+
+extern const struct ledger_part {
+    const char *key, *label, *meaning;
+    size_t offset;
+} ledger_parts[LEDGER_PARTS];
+
+static inline uint64_t ledger_bytes(const struct snapshot_ledger *ledger,
+                                    const struct ledger_part *part) {
+    return *(const uint64_t *)((const char *)ledger + part->offset);
+}
+
+/* Every heap has a few part-used pages; this is whether they are worth a reader's time. */
+bool ledger_is_fragmented(const struct snapshot_ledger *ledger);
+
+#endif

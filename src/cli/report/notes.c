@@ -1,0 +1,34 @@
+#include "cli/report/notes.h"
+
+#include "cli/report/words.h"
+
+void notes_on_figures(const struct findings *findings, note_taker *take, void *context) {
+    const struct snapshot *snapshot = &findings->snapshot;
+    const struct snapshot_process *process = snapshot->process;
+    if (process->warning) take(words_printable(snapshot->strings + process->warning), context);
+    if (snapshot_has(snapshot, SNAPSHOT_FORKED))
+        take("A forked child's figures include the blocks that it inherited.", context);
+    if (process->sample_bytes)
+        take(words("Stacks were sampled, about one per %s. The totals are exact%s; each site's "
+                   "figures are estimates.",
+                   words_size(process->sample_bytes),
+                   findings->suppressed.blocks ? " but for what was suppressed" : ""),
+             context);
+    if (snapshot_has_figures(snapshot) && !snapshot_has(snapshot, SNAPSHOT_HAS_STACKS))
+        take(words("Only audit mode records stacks and requested sizes; this is %s mode.",
+                   words_mode(snapshot)),
+             context);
+}
+
+void notes_on_names(const struct findings *findings, note_taker *take, void *context) {
+    const struct snapshot *snapshot = &findings->snapshot;
+    for (size_t i = 1; i < snapshot->module_count; i++) {
+        const char *problem = module_problem(findings->stacks.modules[i]);
+        const char *path = snapshot->strings + snapshot->modules[i].path;
+        if (problem)
+            take(words("%s %s, so its code is shown as offsets. --debug-dir can name a directory "
+                       "with the original or its debug file.",
+                       words_printable(path), problem),
+                 context);
+    }
+}

@@ -1,0 +1,138 @@
+#include "cli/report/outputs.h"
+
+#include <err.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/progress.h"
+#include "cli/report/formats.h"
+#include "cli/report/words.h"
+#include "cli/support.h"
+
+/* A script starts many small helpers, whose full reports would bury the one that matters. */
+enum { SMALL_HEAP_BYTES = 1 << 20 };
+
+static bool is_stdout(const char *path) { return path && strcmp(path, "-") == 0; }
+
+bool outputs_use_stdout(const struct settings *settings) {
+    for (int output = 0; output < OUTPUT_COUNT; output++)
+        if (is_stdout(settings->paths[output])) return true;
+    return false;
+}
+
+void outputs_check(const struct settings *settings) {
+    if (is_stdout(settings->paths[OUTPUT_SNAPSHOT]))
+        errx(EXIT_TROUBLE, "--snapshot needs the name of a file");
+    for (int output = 0; output < OUTPUT_COUNT; output++) {
+        const char *path = settings->paths[output];
+        if (!path || is_stdout(path)) continue;
+        struct stat status;
+        bool exists = stat(path, &status) == 0;
+        if (exists && S_ISDIR(status.st_mode))
+            errx(EXIT_TROUBLE, "cannot write %s: it is a directory", path);
+        char *copy = formatted("%s", path);
+        if (eaccess(exists ? path : dirname(copy), W_OK))
+            err(EXIT_TROUBLE, "cannot write %s", path);
+        free(copy);
+    }
+}
+
+static const char *path_for(const char *pattern, uint32_t pid, enum process_role role) {
+    const char *mark = strstr(pattern, "%p");
+    if (mark)
+        return words("%.*s%" PRIu32 "%s", (int)(mark - pattern), pattern, pid,
+                     path_for(mark + 2, pid, THE_PROCESS));
+    struct stat status;
+    bool is_stream =
+        is_stdout(pattern) || (lstat(pattern, &status) == 0 && !S_ISREG(status.st_mode));
+    return role == A_CHILD && !is_stream ? words("%s.%" PRIu32, pattern, pid) : pattern;
+}
+
+static void finish(FILE *stream, const char *path) {
+    if (stream != stdout)
+        output_close(stream, path);
+    else if (fflush(stdout) || ferror(stdout))
+        err(EXIT_TROUBLE, "cannot write standard output");
+}
+
+static bool is_unremarkable(const struct findings *findings, const struct settings *settings) {
+    const struct snapshot *snapshot = &findings->snapshot;
+    return !snapshot->process->warning && snapshot->process->cause != CAUSE_SIGNAL &&
+           !settings_find_fault(settings, findings) &&
+           !findings_total(findings, settings->shown_kinds).blocks &&
+           snapshot->ledger->live + snapshot->ledger->pinned < SMALL_HEAP_BYTES;
+}
+
+static void write_text(struct outputs *outputs, const struct findings *findings,
+                       enum process_role role) {
+    const struct settings *settings = outputs->settings;
+    const char *pattern = settings->paths[OUTPUT_TEXT];
+    bool is_shared = !pattern || !strstr(pattern, "%p"), follows = is_shared && outputs->texts > 0;
+    bool is_wanted = !settings->quiet || settings_find_fault(settings, findings) ||
+                     findings->snapshot.process->warning;
+    if (!pattern && (!outputs->console || !is_wanted)) return;
+
+    /* Whole, so that neither the progress line nor another process's output gets into it. */
+    struct bytes text;
+    FILE *buffer = allocated(open_memstream(&text.data, &text.size));
+    if (is_wanted && follows) fputc('\n', buffer);
+    if (is_wanted && is_shared && role == A_CHILD && is_unremarkable(findings, settings))
+        text_write_brief(buffer, findings);
+    else if (is_wanted)
+        text_write(buffer, findings, settings);
+    output_close(buffer, "the report");
+    progress_clear();
+
+    const char *path =
+        pattern ? path_for(pattern, findings->snapshot.process->pid, THE_PROCESS) : NULL;
+    FILE *stream = !path             ? outputs->console
+                   : is_stdout(path) ? stdout
+                                     : fopen(path, follows ? "ae" : "we");
+    if (!stream) err(EXIT_TROUBLE, "cannot write %s", path);
+    fwrite(text.data, 1, text.size, stream);
+    /* A command may well be run with standard error closed, and still keeps its status. */
+    if (stream != stderr) finish(stream, path);
+    outputs->texts += is_wanted;
+    free(text.data);
+}
+
+bool outputs_write(struct outputs *outputs, struct bytes snapshot, const char *name,
+                   enum process_role role) {
+    static void (*const writers[OUTPUT_COUNT])(FILE *, const struct findings *,
+                                               const struct settings *) = {
+        [OUTPUT_JSON] = data_write, [OUTPUT_HTML] = html_write, [OUTPUT_FOLDED] = folded_write};
+    const struct settings *settings = outputs->settings;
+    progress_show("tenure: preparing the report");
+    struct findings *findings = findings_from(snapshot, name, &settings->criteria);
+    if (!findings) return false;
+    outputs->found_fault |= settings_find_fault(settings, findings);
+    outputs->lacked_figures |= !snapshot_has_figures(&findings->snapshot);
+    write_text(outputs, findings, role);
+    progress_clear();
+    for (int output = OUTPUT_TEXT + 1; output < OUTPUT_COUNT; output++) {
+        if (!settings->paths[output]) continue;
+        char *path = formatted(
+            "%s", path_for(settings->paths[output], findings->snapshot.process->pid, role));
+        if (output == OUTPUT_SNAPSHOT) {
+            if (!bytes_write_private(snapshot, path)) err(EXIT_TROUBLE, "cannot write %s", path);
+        } else {
+            FILE *stream = output_open(path);
+            writers[output](stream, findings, settings);
+            progress_clear();
+            finish(stream, path);
+        }
+        free(path);
+    }
+    findings_free(findings);
+    return true;
+}
+
+int outputs_report_one(const struct settings *settings, struct bytes snapshot, const char *name) {
+    struct outputs outputs = {settings, .console = outputs_use_stdout(settings) ? NULL : stdout};
+    if (!outputs_write(&outputs, snapshot, name, THE_PROCESS)) return EXIT_TROUBLE;
+    if (outputs.lacked_figures) return EXIT_TROUBLE;
+    return outputs.found_fault ? settings->error_status : EXIT_SUCCESS;
+}

@@ -1,0 +1,32 @@
+/* The flags that shape a report, as children of a subcommand's argp parser. */
+#ifndef TENURE_CLI_REPORT_SETTINGS_H
+#define TENURE_CLI_REPORT_SETTINGS_H
+
+#include <argp.h>
+
+#include "cli/findings/findings.h"
+
+enum output { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_HTML, OUTPUT_FOLDED, OUTPUT_SNAPSHOT, OUTPUT_COUNT };
+
+enum generated_format { GENERATE_NONE, GENERATE_VALGRIND, GENERATE_LSAN };
+
+struct settings {
+    struct criteria criteria;
+    size_t top_leaks, top_others; /* sites in a list */
+    unsigned shown_kinds, error_kinds, folded_measure;
+    int error_status;     /* 0 for none */
+    bool shows_reachable; /* a few such sites, even if shown_kinds does not have them */
+    bool totals_only, quiet;
+    enum generated_format generated;
+    const char *paths[OUTPUT_COUNT]; /* NULL where not asked for */
+};
+
+/* The input of each is a zeroed struct settings. The second includes the first. */
+extern const struct argp settings_site_parser, settings_report_parser;
+
+/* For the subcommands that take a new snapshot, beside settings_report_parser. */
+extern const struct argp settings_snapshot_parser;
+
+bool settings_find_fault(const struct settings *settings, const struct findings *findings);
+
+#endif

@@ -1,0 +1,22 @@
+/* The parts of the text report. */
+#ifndef TENURE_CLI_REPORT_TEXT_H
+#define TENURE_CLI_REPORT_TEXT_H
+
+#include <stdio.h>
+
+#include "cli/report/settings.h"
+
+/* Breaks a paragraph into lines, and indents all but the first by two more. */
+void text_paragraph(FILE *stream, int indent, const char *text);
+
+/* A note_taker, for a stream. */
+void text_note(const char *sentence, void *stream);
+
+void text_stack(FILE *stream, const struct findings *findings, const struct snapshot_site *site);
+void text_path(FILE *stream, const struct findings *findings, const struct snapshot_path *path);
+
+void text_overview(FILE *stream, const struct findings *findings, const struct settings *settings);
+void text_sites(FILE *stream, const struct findings *findings, const struct settings *settings);
+void text_occupancy(FILE *stream, const struct snapshot *snapshot, const struct settings *settings);
+
+#endif

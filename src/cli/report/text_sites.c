@@ -1,0 +1,138 @@
+/* The lists of sites, each with its stack. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/findings/matching.h"
+#include "cli/progress.h"
+#include "cli/report/ledger.h"
+#include "cli/report/text.h"
+#include "cli/report/words.h"
+
+struct list {
+    FILE *stream;
+    const struct findings *findings;
+    const struct settings *settings;
+    const char *title;
+    unsigned measure;
+    enum leak_kind kind; /* of a list by leak kind */
+    size_t limit;
+    void (*print)(const struct list *list, const struct site *site);
+};
+
+void text_stack(FILE *stream, const struct findings *findings, const struct snapshot_site *site) {
+    struct frames stack = stacks_shown(&findings->stacks, site->frame, findings->criteria->depth);
+    if (stack.count) fprintf(stream, "    at %s\n", allocator_name(site->allocator));
+    for (size_t i = 0; i < stack.count; i++)
+        fprintf(stream, "    by %s%s\n", words_frame(&stack.entries[i]),
+                stack.entries[i].inlined ? " [inlined]" : "");
+    free(stack.entries);
+}
+
+static void print_heading(const struct list *list, const struct site *site, const char *figures) {
+    fprintf(list->stream, "\n  %s from %s [site %s]\n", figures,
+            words_headline(list->findings, site->sum.frame), words_id(site->id));
+}
+
+static void print_sanitizer_suppression(const struct list *list, const struct site *site) {
+    const struct findings *findings = list->findings;
+    struct frame frame =
+        stacks_headline(&findings->stacks, site->sum.frame, findings->criteria->depth);
+    if (frame.function)
+        fprintf(list->stream, "leak:^%s$\n", words_printable(frame.function));
+    else if (frame.module)
+        fprintf(list->stream, "leak:/%s$\n", words_printable(basename(frame.module)));
+}
+
+static void print_suppression(const struct list *list, const struct site *site) {
+    const struct findings *findings = list->findings;
+    if (list->settings->generated == GENERATE_LSAN) print_sanitizer_suppression(list, site);
+    if (list->settings->generated != GENERATE_VALGRIND || !site->sum.frame) return;
+    struct frames stack =
+        stacks_shown(&findings->stacks, site->sum.frame, findings->criteria->depth);
+    suppression_print(list->stream, words("site-%s", words_id(site->id)), list->kind,
+                      site->sum.allocator, stack);
+    free(stack.entries);
+}
+
+void text_path(FILE *stream, const struct findings *findings, const struct snapshot_path *path) {
+    fprintf(stream, "    kept alive by %s\n", words_root(findings, path));
+    for (size_t i = 0; i < path->step_count; i++) {
+        const struct snapshot_step *step = &findings->snapshot.steps[path->first_step + i];
+        if (step->omitted_blocks)
+            fprintf(stream, "      -> %s\n", words_count(step->omitted_blocks, "more block"));
+        const char *blocks = step->blocks > 1
+                                 ? words("a chain of %s blocks", words_number(step->blocks))
+                                 : words_count(step->bytes, "byte");
+        if (i + 1 == path->step_count)
+            fprintf(stream, "      -> %s from this site\n", blocks);
+        else
+            fprintf(stream, "      -> %s from %s, at +%" PRIu64 "\n", blocks,
+                    words_headline(findings, step->frame), step->pointer_offset);
+    }
+}
+
+static void print_kind(const struct list *list, const struct site *site) {
+    const struct snapshot_site *sum = &site->sum;
+    const uint64_t *ages = sum->generation_bytes;
+    print_heading(list, site,
+                  words("%s %s", words_amount(sum->kinds[list->kind]), kind_phrases[list->kind]));
+    text_stack(list->stream, list->findings, sum);
+    if (list->kind == LEAK_DEFINITE && sum->held_indirect_bytes)
+        fprintf(list->stream, "    and through them %s more\n",
+                words_count(sum->held_indirect_bytes, "byte"));
+    if (list->kind == LEAK_REACHABLE) {
+        fprintf(list->stream, "    by generation: %s in 0 (newest), %s in 1, %s in 2 (oldest)\n",
+                words_size(ages[0]), words_size(ages[1]), words_size(ages[2]));
+        if (site->path) text_path(list->stream, list->findings, site->path);
+    }
+    if (list->settings->shown_kinds >> list->kind & 1) print_suppression(list, site);
+}
+
+static void print_pinning(const struct list *list, const struct site *site) {
+    print_heading(list, site,
+                  words("%s pinned by %s", words_size(site->sum.pinned_bytes),
+                        words_amount(amounts_sum(site->sum.kinds, KINDS_ALL))));
+    text_stack(list->stream, list->findings, &site->sum);
+}
+
+static void print_hidden(const struct list *list, const struct site *site) {
+    print_heading(list, site, words("%s hidden", words_amount(site->sum.hidden)));
+    text_stack(list->stream, list->findings, &site->sum);
+}
+
+static void print_list(struct list list) {
+    struct ranking ranking = findings_rank(list.findings, list.measure);
+    size_t shown = ranking.count < list.limit ? ranking.count : list.limit;
+    if (shown) fprintf(list.stream, "\n%s: %s\n", list.title, words_count(ranking.count, "site"));
+    for (size_t i = 0; i < shown; i++) {
+        progress_count("naming sites", i, shown);
+        list.print(&list, ranking.sites[i]);
+    }
+    uint64_t rest = 0;
+    for (size_t i = shown; i < ranking.count; i++)
+        rest += site_measure(&ranking.sites[i]->sum, list.measure);
+    if (shown < ranking.count)
+        fprintf(list.stream, "\n  ... and %s in %s; --top=0 shows all.\n", words_size(rest),
+                words_count(ranking.count - shown, "more site"));
+    free(ranking.sites);
+}
+
+void text_sites(FILE *stream, const struct findings *findings, const struct settings *settings) {
+    static const char *const titles[] = {"Definitely lost", "Indirectly lost", "Possibly lost",
+                                         "Still reachable"};
+    print_list((struct list){stream, findings, settings, "Unreachable, and freed later",
+                             MEASURE_HIDDEN, .limit = settings->top_leaks, .print = print_hidden});
+    for (enum leak_kind kind = 0; kind < LEAK_KIND_COUNT; kind++) {
+        struct list list = {stream,     findings, settings,           titles[kind],
+                            1U << kind, kind,     .print = print_kind};
+        /* A file of suppressions is of no use unless it is complete. */
+        if (settings->shown_kinds >> kind & 1)
+            list.limit = settings->generated ? SIZE_MAX : settings->top_leaks;
+        else if (kind == LEAK_REACHABLE && settings->shows_reachable)
+            list.limit = settings->top_others;
+        if (list.limit) print_list(list);
+    }
+    if (ledger_is_fragmented(findings->snapshot.ledger))
+        print_list((struct list){stream, findings, settings, "Pinning free memory", MEASURE_PINNED,
+                                 .limit = settings->top_others, .print = print_pinning});
+}

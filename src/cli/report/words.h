@@ -1,0 +1,36 @@
+/* Numbers and names, as a reader wants them. Each result lasts for the next WORDS_KEPT calls, so it
+ * can be an argument of printf and need not be freed. */
+#ifndef TENURE_CLI_REPORT_WORDS_H
+#define TENURE_CLI_REPORT_WORDS_H
+
+#include "cli/findings/findings.h"
+
+enum { WORDS_KEPT = 64 };
+
+__attribute__((format(printf, 1, 2))) const char *words(const char *format, ...);
+
+const char *words_number(uint64_t number);                 /* 1,234 */
+const char *words_count(uint64_t count, const char *noun); /* 1,234 blocks */
+const char *words_amount(struct snapshot_amount amount);   /* 1,234 bytes in 1 block */
+const char *words_size(uint64_t bytes);                    /* 1.2 KiB */
+const char *words_id(uint64_t site_id);
+
+/* Escapes whatever would act on a terminal, or start a line, instead of being shown. */
+const char *words_printable(const char *text);
+
+/* The rest are printable. */
+const char *words_frame(const struct frame *frame); /* parse (config.c:12) */
+const char *words_headline(const struct findings *findings, uint32_t stack);
+const char *words_command(const struct snapshot *snapshot);
+const char *words_ending(const struct snapshot *snapshot); /* exited with status 0 */
+const char *words_root(const struct findings *findings, const struct snapshot_path *path);
+
+/* What --check-collect showed, or NULL if it was not used. */
+const char *words_verdict(const struct findings *findings);
+
+const char *words_mode(const struct snapshot *snapshot);
+
+/* 0 if the whole is. */
+double percent_of(uint64_t part, uint64_t whole);
+
+#endif
