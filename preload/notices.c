@@ -8,6 +8,7 @@
 
 #include "gc/collector.h"
 #include "gc/kernel_roots.h"
+#include "runtime/ending.h"
 #include "runtime/fork.h"
 #include "runtime/next.h"
 #include "runtime/runtime.h"
@@ -53,6 +54,7 @@ EXPORT long syscall(long number, ...) {
         argument[index] = va_arg(list, long);
     va_end(list);
     if (number == SYS_userfaultfd && runtime_collects()) collector_stop_tracking();
+    if (number == SYS_exit_group) ending_report(CAUSE_IMMEDIATE_EXIT, (int)argument[0], NULL);
     long result = NEXT(syscall)(number, argument[0], argument[1], argument[2], argument[3],
                                 argument[4], argument[5]);
     if (number == SYS_epoll_ctl && result == 0) note_epoll((int)argument[1], (void *)argument[3]);

@@ -29,27 +29,28 @@ static int sleep_for(const struct timespec *time, struct timespec *remaining) {
 
 EXPORT int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
                            struct timespec *remaining) {
-    return (runtime_collects() ? sleep_on : NEXT(clock_nanosleep))(clock, flags, time, remaining);
+    return (runtime_stops_world() ? sleep_on : NEXT(clock_nanosleep))(clock, flags, time,
+                                                                      remaining);
 }
 
 EXPORT int nanosleep(const struct timespec *time, struct timespec *remaining) {
-    return (runtime_collects() ? sleep_for : NEXT(nanosleep))(time, remaining);
+    return (runtime_stops_world() ? sleep_for : NEXT(nanosleep))(time, remaining);
 }
 
 EXPORT int usleep(useconds_t microseconds) {
-    if (!runtime_collects()) return NEXT(usleep)(microseconds);
+    if (!runtime_stops_world()) return NEXT(usleep)(microseconds);
     struct timespec time = os_timespec(microseconds * MICROSECOND);
     return sleep_for(&time, NULL);
 }
 
 EXPORT unsigned sleep(unsigned seconds) {
-    if (!runtime_collects()) return NEXT(sleep)(seconds);
+    if (!runtime_stops_world()) return NEXT(sleep)(seconds);
     struct timespec time = {seconds, 0};
     return sleep_for(&time, &time) ? (unsigned)time.tv_sec : 0;
 }
 
 EXPORT int thrd_sleep(const struct timespec *time, struct timespec *remaining) {
-    if (!runtime_collects()) return NEXT(thrd_sleep)(time, remaining);
+    if (!runtime_stops_world()) return NEXT(thrd_sleep)(time, remaining);
     int error = sleep_on(CLOCK_REALTIME, 0, time, remaining);
     return !error ? 0 : error == EINTR ? -1 : -2;
 }

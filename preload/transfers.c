@@ -95,7 +95,7 @@ static ssize_t finish(const struct transfer *transfer, const struct iovec *parts
 }
 
 #define RETURN_COMPLETED(descriptor, kind, flags, parts, count, call)     \
-    if (!runtime_collects()) return call;                                 \
+    if (!runtime_stops_world()) return call;                              \
     TRANSFER(transfer, descriptor, kind, flags);                          \
     ssize_t moved = RETRIED(&transfer, call);                             \
     return moved > 0 && wait_was_stopped(&wait)                           \
@@ -155,20 +155,20 @@ EXPORT ssize_t sendmsg(int descriptor, const struct msghdr *message, int flags) 
 }
 
 EXPORT int accept(int listener, __SOCKADDR_ARG peer, socklen_t *length) {
-    if (!runtime_collects()) return NEXT(accept)(listener, peer, length);
+    if (!runtime_stops_world()) return NEXT(accept)(listener, peer, length);
     TRANSFER(transfer, listener, RECEIVING, 0);
     return RETRIED(&transfer, NEXT(accept)(listener, peer, length));
 }
 
 EXPORT int accept4(int listener, __SOCKADDR_ARG peer, socklen_t *length, int flags) {
-    if (!runtime_collects()) return NEXT(accept4)(listener, peer, length, flags);
+    if (!runtime_stops_world()) return NEXT(accept4)(listener, peer, length, flags);
     TRANSFER(transfer, listener, RECEIVING, 0);
     return RETRIED(&transfer, NEXT(accept4)(listener, peer, length, flags));
 }
 
 /* On Linux a second connect takes up an attempt that is under way. */
 EXPORT int connect(int descriptor, __CONST_SOCKADDR_ARG peer, socklen_t length) {
-    if (!runtime_collects()) return NEXT(connect)(descriptor, peer, length);
+    if (!runtime_stops_world()) return NEXT(connect)(descriptor, peer, length);
     TRANSFER(transfer, descriptor, SENDING, 0);
     int result;
     while (wait_goes_on(&wait, result = NEXT(connect)(descriptor, peer, length))) {
@@ -180,7 +180,7 @@ EXPORT int connect(int descriptor, __CONST_SOCKADDR_ARG peer, socklen_t length) 
 }
 
 EXPORT ssize_t getrandom(void *bytes, size_t size, unsigned flags) {
-    if (!runtime_collects()) return NEXT(getrandom)(bytes, size, flags);
+    if (!runtime_stops_world()) return NEXT(getrandom)(bytes, size, flags);
     WAIT(wait, false);
     for (size_t done = 0;;) {
         ssize_t moved = NEXT(getrandom)((char *)bytes + done, size - done, flags);

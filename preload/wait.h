@@ -1,5 +1,5 @@
-/* What the call wrappers share. In collect mode a stop can end a waiting call early, and its
- * wrapper then makes it again with the time or the bytes that remain. In the other modes each
+/* What the call wrappers share. Where the world gets stopped, a stop can end a waiting call early,
+ * and its wrapper then makes it again with the time or the bytes that remain. Elsewhere each
  * wrapper is a jump to the next definition. */
 #ifndef TENURE_PRELOAD_WAIT_H
 #define TENURE_PRELOAD_WAIT_H

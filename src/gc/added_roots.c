@@ -1,6 +1,6 @@
 #include "gc/added_roots.h"
 
-#include "gc/mark.h"
+#include "gc/marker.h"
 #include "os/area.h"
 
 static struct range *ranges;
@@ -22,9 +22,7 @@ bool added_roots_remove(uintptr_t start, size_t size) {
     return false;
 }
 
-void added_roots_mark(void) {
-    for (size_t index = 0; index < count; index++) {
-        mark_address(ranges[index].start); /* A range inside a block keeps the block too. */
-        mark_range(ranges[index].start, ranges[index].end);
-    }
+void added_roots_visit(struct range_visitor *visitor) {
+    for (size_t index = 0; index < count; index++)
+        visitor->visit(visitor, ranges[index].start, ranges[index].end);
 }

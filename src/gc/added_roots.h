@@ -2,10 +2,10 @@
 #ifndef TENURE_GC_ADDED_ROOTS_H
 #define TENURE_GC_ADDED_ROOTS_H
 
-#include "base/bits.h"
+#include "os/pages.h"
 
 bool added_roots_add(uintptr_t start, size_t size);
 bool added_roots_remove(uintptr_t start, size_t size);
-void added_roots_mark(void);
+void added_roots_visit(struct range_visitor *visitor);
 
 #endif

@@ -26,7 +26,8 @@ static void mark_and_start_sweep(struct collection *collection, const struct roo
     if (collection->verifying && !collection->failure && collection->generation < OLDEST)
         verify_young_mark(roots);
     kernel_roots_tidy();
-    sweep_begin(!collection->failure);
+    if (collection->rehearsal && !collection->failure) collection->rehearsal();
+    sweep_begin(!collection->failure && !collection->rehearsal);
 
     collection->outcome = (struct outcome){.generation = collection->generation,
                                            .scanned_bytes = totals.scanned_bytes,

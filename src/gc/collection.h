@@ -7,6 +7,7 @@
 struct collection {
     unsigned generation;
     bool tracking, verifying;
+    void (*rehearsal)(void); /* if not NULL, it sees what is condemned, and nothing is reclaimed */
 
     /* Results. */
     const char *failure; /* why nothing may be reclaimed, or NULL */

@@ -13,6 +13,7 @@
 #include "os/area.h"
 #include "os/clock.h"
 #include "os/message.h"
+#include "os/pause.h"
 #include "os/proc.h"
 #include "os/process.h"
 #include "os/tracking.h"
@@ -60,10 +61,10 @@ static void say_why_once(const char *reason) {
 }
 
 void collector_start(const struct options *chosen) {
-    os_unwinder_load();
+    if (chosen->mode != MODE_MANUAL) os_unwinder_load();
     lock_acquire_stoppable(&collector_lock);
     if (map_working_memory(chosen->markers)) {
-        tracking = chosen->write_tracking;
+        tracking = chosen->write_tracking && chosen->mode == MODE_COLLECT;
         open_descriptors();
         log_open(chosen->log);
         budget_init(&budget);
@@ -125,17 +126,22 @@ static bool skip(void) {
     return false;
 }
 
-static bool collect(unsigned generation, const char *reason) {
+static bool get_ready_to_pause(void) {
     enum os_identity identity = os_identity();
     if (identity == OS_BORROWER) return false;
-    if (stopped_reclaiming) return skip();
     if (identity == OS_FORKED) collector_after_fork();
     finish_sweep();
+    return true;
+}
+
+static bool collect(unsigned generation, const char *reason) {
+    if (!get_ready_to_pause()) return false;
+    if (stopped_reclaiming) return skip();
 
     int program_errno = errno;
     uint64_t start = os_now();
-    latest.collection =
-        (struct collection){generation, tracking, options->verify, NULL, false, {0}};
+    latest.collection = (struct collection){
+        .generation = generation, .tracking = tracking, .verifying = options->verify};
     latest.reason = reason;
     latest.reclaimed_before = reclaimed_bytes();
     budget_note_start(&budget, heap_size());
@@ -196,6 +202,28 @@ bool collector_collect(unsigned generation, const char *reason) {
     finish_sweep();
     leave();
     return collected;
+}
+
+bool collector_rehearse(void (*see_condemned)(void)) {
+    if (!LOAD(options)) return false;
+    int program_errno = errno;
+    struct collection collection = {
+        .generation = OLDEST, .verifying = options->verify, .rehearsal = see_condemned};
+    enter();
+    if (get_ready_to_pause()) collection_run(&collection);
+    if (collection.condemned) sweep_some(SIZE_MAX, SIZE_MAX);
+    leave();
+    errno = program_errno;
+    return collection.condemned && !collection.failure;
+}
+
+bool collector_pause(void (*work)(const ucontext_t *caller), uint64_t patience) {
+    if (!LOAD(options) || !lock_acquire_within(&collector_lock, patience)) return false;
+    os_critical_enter();
+    bool is_ready = get_ready_to_pause();
+    if (is_ready) os_pause_run(work);
+    leave();
+    return is_ready;
 }
 
 bool collector_stop_reclaiming(void) {

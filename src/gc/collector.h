@@ -9,7 +9,7 @@
  * taken with lock_acquire_stoppable. */
 INTERNAL struct lock collector_lock;
 
-/* Call from the constructor. Until then nothing is collected. */
+/* Call from the constructor, in any mode that stops the world. Until then nothing is collected. */
 void collector_start(const struct options *options);
 
 /* In a child, with the lock held or no other thread in existence. */
@@ -23,6 +23,14 @@ void collector_poll(size_t allocated_bytes);
 
 /* Collects and sweeps now. Returns false if nothing could be reclaimed safely. */
 bool collector_collect(unsigned generation, const char *reason);
+
+/* Marks as a full collection would, calls the function before the world resumes, and reclaims
+ * nothing. Returns false if a root may have been missed; then the function is not called. */
+bool collector_rehearse(void (*see_condemned)(void));
+
+/* Has os_pause_run do other work in a collection's place. Fails if its turn does not come within
+ * so many nanoseconds, which makes it safe even in a critical section. */
+bool collector_pause(void (*work)(const ucontext_t *caller), uint64_t patience);
 
 /* For when the program has shown that it hides pointers. Returns whether this is news. */
 bool collector_stop_reclaiming(void);

@@ -8,7 +8,6 @@
 #include "os/call.h"
 #include "os/file.h"
 #include "os/message.h"
-#include "os/process.h"
 
 static const char *pattern;
 static char directory[PATH_MAX];
@@ -17,13 +16,7 @@ static struct kept_file file;
 static int descriptor(void) {
     if (!pattern || os_file_descriptor(&file) >= 0) return pattern ? file.descriptor : -1;
     static char path[2 * PATH_MAX];
-    size_t length = text_format(path, sizeof path, "%s%s", directory, *directory ? "/" : "");
-    for (const char *at = pattern; *at; at++) {
-        if (at[0] == '%' && at[1] == 'p')
-            length += text_format(path + length, sizeof path - length, "%d", os_process_id()), at++;
-        else
-            length += text_format(path + length, sizeof path - length, "%.*s", 1, at);
-    }
+    os_file_expand_name(path, sizeof path, directory, pattern);
     long opened = os_call(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (opened < 0) {
         os_warn("cannot open the log %s: %s", path, strerrordesc_np((int)-opened));

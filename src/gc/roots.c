@@ -38,8 +38,20 @@ void roots_mark_memory(const struct roots *roots) {
         const struct mapping *mapping = &roots->mappings.list[index];
         if (mapping->kind == MAPPING_PRIVATE)
             mark_private(mapping, roots->tracking);
-        else if (mapping->kind == MAPPING_SHARED_MEMORY)
-            os_pages_visit_shared(mapping->start, mapping->end, &mark_range_visitor);
+        else
+            roots_visit_mapping(mapping, &mark_range_visitor);
+    }
+}
+
+void roots_visit_mapping(const struct mapping *mapping, struct range_visitor *visitor) {
+    if (mapping->kind == MAPPING_SHARED_MEMORY)
+        os_pages_visit_shared(mapping->start, mapping->end, visitor);
+    if (mapping->kind != MAPPING_PRIVATE) return;
+    bool is_heap;
+    uintptr_t start = mapping->start + os_area_bytes_from(mapping->start);
+    for (uintptr_t end; start < mapping->end; start = end) {
+        end = end_of_stretch(start, mapping->end, &is_heap);
+        if (!is_heap) os_pages_visit_private(start, end, visitor);
     }
 }
 
@@ -50,16 +62,16 @@ static bool could_be_file_stack(const struct mapping *mapping) {
 /* Keeps whatever holds a stack: a block, or a mapping that would not be scanned otherwise. */
 static void mark_stack_at(uintptr_t address) {
     mark_address(address);
-    size_t low = 0, high = known_mappings->count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        *(known_mappings->list[middle].start <= address ? &low : &high) = middle;
-    }
-    const struct mapping *mapping = &known_mappings->list[low];
-    if (address < mapping->start || address >= mapping->end) return;
-    if (!could_be_file_stack(mapping) || mapping == last_file_stack) return;
+    const struct mapping *mapping = os_mappings_find(known_mappings, address);
+    if (!mapping || !could_be_file_stack(mapping) || mapping == last_file_stack) return;
     last_file_stack = mapping;
     mark_range(mapping->start, mapping->end);
+}
+
+static bool mark_frame(const struct os_frame *frame, void *unused) {
+    (void)unused;
+    mark_stack_at(frame->stack_pointer);
+    return true;
 }
 
 /* A stack in a block is also found through the stack pointers saved in signal frames. So a young
@@ -76,9 +88,15 @@ static void mark_thread(const struct stopped_thread *thread, bool walk) {
     mark_stack_at(thread->thread_pointer);
     mark_address((uintptr_t)thread->context->uc_stack.ss_sp);
     if (walk)
-        os_unwind(thread->context, mark_stack_at);
+        os_unwind(thread->context, mark_frame, NULL);
     else
         mark_stack_at(cpu_stack_pointer(thread->context));
+}
+
+static void mark_added(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
+    (void)visitor;
+    mark_address(start); /* A range inside a block keeps the block too. */
+    mark_range(start, end);
 }
 
 const char *roots_mark(const struct roots *roots) {
@@ -93,7 +111,7 @@ const char *roots_mark(const struct roots *roots) {
     }
     const char *failure = kernel_roots_mark(signals_are_pending);
     if (failure) return failure;
-    added_roots_mark();
+    added_roots_visit(&(struct range_visitor){mark_added});
     roots_mark_memory(roots);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #define TENURE_GC_ROOTS_H
 
 #include "os/mappings.h"
+#include "os/pages.h"
 #include "os/world.h"
 
 struct roots {
@@ -10,6 +11,9 @@ struct roots {
     struct mappings mappings;
     bool tracking; /* whether the kernel can say which pages were written */
 };
+
+/* Visits the pages of a mapping that are the program's own and can hold anything. */
+void roots_visit_mapping(const struct mapping *mapping, struct range_visitor *visitor);
 
 /* Marks from the program's memory and, in a young collection, from the old blocks. */
 void roots_mark_memory(const struct roots *roots);

@@ -12,7 +12,7 @@ enum { MIN_SLOTS = 4 };
  * pages. */
 #define DENSE_SLOT_BYTES (2 * PAGE_BYTES)
 
-bool arenas_keep_states;
+bool arenas_keep_states, arenas_keep_records;
 
 static size_t arena_bytes_for(size_t slot_bytes) {
     size_t bytes = align_up(MIN_SLOTS * slot_bytes, UNIT_BYTES);
@@ -28,7 +28,8 @@ static size_t state_bytes(size_t slots) {
 }
 
 static size_t record_bytes(size_t slots) {
-    return sizeof(struct arena) + map_bytes(slots) + state_bytes(slots);
+    return sizeof(struct arena) + map_bytes(slots) + state_bytes(slots) +
+           (arenas_keep_records ? slots * sizeof(uint64_t) : 0);
 }
 
 /* When an arena is the first to reach into a chunk, the arenas after it will fill the rest. */

@@ -34,7 +34,12 @@ struct arena {
 };
 
 /* Set before the first arena is made. */
-INTERNAL bool arenas_keep_states;
+INTERNAL bool arenas_keep_states, arenas_keep_records;
+
+/* The auditor's word for each slot. They follow the states, and start with any contents. */
+ALWAYS_INLINE uint64_t *arena_records(const struct arena *arena) {
+    return (uint64_t *)(void *)(arena->states + align_up(arena->slot_count + 1, WORD_BITS));
+}
 
 ALWAYS_INLINE struct arena *arena_at(uintptr_t address) {
     return (struct arena *)*space_owner(address);

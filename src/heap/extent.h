@@ -23,6 +23,7 @@ struct extent {
     uint8_t state; /* of a large block, in the modes that keep block states */
 
     size_t asked_bytes; /* of a large block, by the latest malloc or realloc */
+    uint64_t record;    /* the auditor's, of a large block */
 
     /* The rest describes a free extent. */
     size_t dirty_bytes;

@@ -15,6 +15,7 @@ void heap_init(const struct options *options) {
     space_init();
     shard_count = min_size(os_processor_count(), MAX_SHARDS);
     arenas_keep_states = options->mode != MODE_MANUAL;
+    arenas_keep_records = options->mode == MODE_AUDIT;
     shard_reopening_sixteenths = options->mode == MODE_COLLECT ? 2 : 0;
     if (options->huge_pages) huge_pages_enable();
     cache_registry_init();

@@ -1,9 +1,7 @@
 #include "os/area.h"
 
-#include <sys/random.h>
-
-#include "os/call.h"
 #include "os/memory.h"
+#include "os/process.h"
 
 #define AREA_ROOM (16 * GIB)
 #define METADATA_ROOM (1024 * GIB)
@@ -17,8 +15,7 @@ static uintptr_t first_area;
 static size_t mapped[AREA_COUNT];
 
 uintptr_t os_areas_place(void) {
-    uint64_t random = (uintptr_t)&random * 0x9e3779b97f4a7c15; /* in case the call is refused */
-    os_call(getrandom, &random, sizeof random, GRND_NONBLOCK);
+    uint64_t random = os_random();
     uintptr_t top_byte = FIRST_TOP_BYTE + (random >> 56) % TOP_BYTES;
     /* The next byte, 0x80 to 0xbf, follows no control character in ASCII or UTF-8 text. */
     uintptr_t base = top_byte << CPU_TOP_BYTE_SHIFT | 512 * GIB |
@@ -38,6 +35,11 @@ void *os_area_grow(enum area_name name, size_t size) {
         return NULL;
     STORE(mapped[name], size);
     return start;
+}
+
+void os_area_clear(enum area_name name) {
+    if (mapped[name] && os_memory_unmap((uintptr_t)os_area_start(name), mapped[name]))
+        STORE(mapped[name], 0);
 }
 
 size_t os_area_bytes_from(uintptr_t address) {

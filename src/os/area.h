@@ -21,6 +21,17 @@ enum area_name {
     AREA_HELD_VALUES,
     AREA_PAUSE_STACKS,
     AREA_MARKERS,
+    AREA_MODULES,
+    AREA_RULES,
+    AREA_FRAMES,
+    AREA_FRAME_BUCKETS,
+    AREA_HIDDEN_SITES,
+    AREA_SCRATCH,
+    AREA_DEAD_RANGES,
+    AREA_ROOTS_FOUND,
+    AREA_STRINGS,
+    AREA_SNAPSHOT,
+    AREA_LAST_SNAPSHOT,
     AREA_METADATA, /* last, because it has far more room than the others */
     AREA_COUNT
 };
@@ -33,6 +44,9 @@ void *os_area_start(enum area_name name);
 /* Makes sure that the area's first `size` bytes are mapped, and returns its start, or NULL. New
  * bytes are zero. Each area's owner keeps two threads from growing it at once. */
 void *os_area_grow(enum area_name name, size_t size);
+
+/* Unmaps all of it. */
+void os_area_clear(enum area_name name);
 
 /* The bytes from `address` to the end of the area that holds it, or 0 if none does. */
 size_t os_area_bytes_from(uintptr_t address);

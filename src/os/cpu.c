@@ -59,8 +59,8 @@ __asm__(".text\n"
         ".size __restore_rt, . - __restore_rt\n");
 
 void cpu_redirect(ucontext_t *context, void (*function)(void)) {
-    enum { RED_ZONE = 128, STACK_ALIGNMENT = 16 };
-    uintptr_t stack = align_down(cpu_stack_pointer(context) - RED_ZONE, STACK_ALIGNMENT);
+    enum { STACK_ALIGNMENT = 16 };
+    uintptr_t stack = align_down(cpu_stack_pointer(context) - CPU_RED_ZONE_BYTES, STACK_ALIGNMENT);
     context->uc_mcontext.gregs[REG_RSP] = (greg_t)(stack - sizeof function);
     context->uc_mcontext.gregs[REG_RIP] = (greg_t)function;
 }
@@ -99,4 +99,28 @@ long cpu_call_argument(const ucontext_t *context, int index) {
 void cpu_fail_restarting_call(ucontext_t *context, int error) {
     context->uc_mcontext.gregs[REG_RIP] += SYSCALL_BYTES;
     context->uc_mcontext.gregs[REG_RAX] = -error;
+}
+
+const uint8_t cpu_saved_registers[] = {3, CPU_FRAME_POINTER, 12, 13, 14, 15};
+
+bool cpu_is_in_system_call(const ucontext_t *context) {
+    const greg_t *registers = context->uc_mcontext.gregs;
+    return (uintptr_t)(registers[REG_RCX] - registers[REG_RIP]) <= SYSCALL_BYTES;
+}
+
+size_t cpu_live_registers(const ucontext_t *context, uintptr_t words[CPU_MAX_REGISTER_WORDS]) {
+    size_t count = REG_RIP;
+    __builtin_memcpy(words, context->uc_mcontext.gregs, count * sizeof *words);
+    /* A system call is reached through a function call, which no vector register survives. */
+    const struct _libc_fpstate *vectors = context->uc_mcontext.fpregs;
+    if (!vectors || cpu_is_in_system_call(context)) return count;
+    __builtin_memcpy(words + count, vectors->_xmm, sizeof vectors->_xmm);
+    return count + sizeof vectors->_xmm / (sizeof *words);
+}
+
+uintptr_t cpu_coroutine_return_address(void) {
+    uintptr_t stack[16];
+    ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
+    makecontext(&context, cpu_return_from_signal, 0);
+    return *(const uintptr_t *)cpu_stack_pointer(&context);
 }

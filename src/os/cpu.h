@@ -87,4 +87,33 @@ long cpu_restarting_call(const ucontext_t *context);
 long cpu_call_argument(const ucontext_t *context, int index);
 void cpu_fail_restarting_call(ucontext_t *context, int error);
 
+/* A function in mid-call, as far as unwinding needs to know it. */
+struct cpu_frame {
+    uintptr_t return_address, stack_pointer, frame_pointer;
+};
+
+/* The frame that called the function in which this is written. */
+#define CPU_CALLER_FRAME() cpu_frame_above(__builtin_frame_address(0))
+
+ALWAYS_INLINE struct cpu_frame cpu_frame_above(const uintptr_t *frame) {
+    return (struct cpu_frame){frame[1], (uintptr_t)(frame + 2), frame[0]};
+}
+
+/* DWARF numbers: the frame pointer's, and those of all the registers that calls preserve. */
+enum { CPU_FRAME_POINTER = 6, CPU_SAVED_REGISTERS = 6 };
+INTERNAL const uint8_t cpu_saved_registers[CPU_SAVED_REGISTERS];
+
+enum { CPU_RED_ZONE_BYTES = 128, CPU_MAX_REGISTER_WORDS = 48 };
+
+bool cpu_is_in_system_call(const ucontext_t *context);
+
+/* Stores the registers that could be holding a pointer, and returns how many words that is. */
+size_t cpu_live_registers(const ucontext_t *context, uintptr_t words[CPU_MAX_REGISTER_WORDS]);
+
+/* Where a function that makecontext started would return to. */
+uintptr_t cpu_coroutine_return_address(void);
+
+/* The words at a thread pointer: itself, the table of dynamic TLS, and itself again. */
+enum { CPU_THREAD_TABLE_WORD = 1, CPU_THREAD_SELF_WORD = 2, CPU_THREAD_HEADER_BYTES = 704 };
+
 #endif

@@ -9,6 +9,7 @@
 struct os_thread {
     unsigned critical_depth;
     unsigned deferred_stop; /* the ticket of a stop that is waiting, or 0 */
+    int deferred_signal;    /* one that is waiting likewise, or 0 */
     /* The rest is for os/interruption.h. */
     uintptr_t cut_short_at; /* the stack pointer of the system call that a stop last cut short */
     uintptr_t restart_at;   /* and of the last that the kernel was to restart after one */
@@ -20,6 +21,9 @@ struct os_thread {
 INTERNAL THREAD_LOCAL struct os_thread os_thread;
 
 void os_take_deferred_stop(void);
+
+/* From a handler: has the signal raised again when the critical section ends. */
+void os_defer_signal(int signal);
 
 ALWAYS_INLINE void os_critical_enter(void) {
     os_thread.critical_depth++;

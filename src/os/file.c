@@ -5,10 +5,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "os/call.h"
+#include "os/process.h"
 
 /* Ours lie just under this number: a higher one would enlarge the table that fork copies. */
 enum { CEILING = 1024, SPREAD = 8 };
+
+void os_file_recognise(struct kept_file *file, int descriptor) {
+    struct stat status = {0};
+    os_call(fstat, descriptor, &status);
+    *file = (struct kept_file){descriptor, status.st_dev, status.st_ino};
+}
 
 int os_file_keep_copy(struct kept_file *file, int descriptor) {
     struct rlimit limit = {CEILING, CEILING};
@@ -16,11 +24,9 @@ int os_file_keep_copy(struct kept_file *file, int descriptor) {
     size_t lowest = excess_over(min_size(limit.rlim_cur, CEILING), SPREAD);
     long copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, max_size(lowest, STDERR_FILENO + 1));
     if (copy < 0) copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    struct stat status = {0};
     *file = (struct kept_file){0};
     if (copy < 0) return -1;
-    os_call(fstat, copy, &status);
-    *file = (struct kept_file){(int)copy, status.st_dev, status.st_ino};
+    os_file_recognise(file, (int)copy);
     return file->descriptor;
 }
 
@@ -43,4 +49,15 @@ int os_file_descriptor(struct kept_file *file) {
 void os_file_close(struct kept_file *file) {
     if (os_file_descriptor(file) >= 0) os_call(close, file->descriptor);
     file->descriptor = 0;
+}
+
+size_t os_file_expand_name(char *path, size_t capacity, const char *directory, const char *name) {
+    size_t length = text_format(path, capacity, "%s%s", directory, *directory ? "/" : "");
+    for (const char *at = name; *at; at++) {
+        if (at[0] == '%' && at[1] == 'p')
+            length += text_format(path + length, capacity - length, "%d", os_process_id()), at++;
+        else
+            length += text_format(path + length, capacity - length, "%.*s", 1, at);
+    }
+    return length;
 }

@@ -11,6 +11,9 @@ struct kept_file {
     uint64_t device, inode;
 };
 
+/* Only remembers which file the descriptor is now. It is not 0, and stays the program's. */
+void os_file_recognise(struct kept_file *file, int descriptor);
+
 /* Keeps a copy of the descriptor, at a number far from those that the program is using. */
 int os_file_keep_copy(struct kept_file *file, int descriptor);
 
@@ -21,5 +24,9 @@ int os_file_keep(struct kept_file *file, long descriptor);
 int os_file_descriptor(struct kept_file *file);
 
 void os_file_close(struct kept_file *file);
+
+/* Makes a path of a directory, which may be empty, and a name in which %p is the process ID.
+ * Returns its length. */
+size_t os_file_expand_name(char *path, size_t capacity, const char *directory, const char *name);
 
 #endif

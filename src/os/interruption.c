@@ -130,10 +130,8 @@ EACH_RELAY(DEFINE_RELAY)
 static const sighandler_t relays[RELAYS] = {EACH_RELAY(RELAY_ADDRESS)};
 
 sighandler_t os_relay_for(int signal, sighandler_t handler) {
-    /* These come from the thread's own instructions, so they interrupt no call. */
-    bool is_fault = signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-                    signal == SIGTRAP || signal == SIGSYS || signal == SIGABRT;
-    if (is_fault || (intptr_t)handler < (intptr_t)PAGE_BYTES) return handler;
+    /* A fault interrupts no call. */
+    if (os_signal_is_fault(signal) || (intptr_t)handler < (intptr_t)PAGE_BYTES) return handler;
     for (size_t index = 0; index < RELAYS; index++) {
         sighandler_t found = NULL;
         if (__atomic_compare_exchange_n(&handlers[index], &found, handler, false, __ATOMIC_RELEASE,

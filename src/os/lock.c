@@ -27,3 +27,13 @@ void lock_wait(struct lock *lock) {
     while (__atomic_exchange_n(&lock->state, LOCK_HAS_SLEEPERS, __ATOMIC_ACQUIRE) != LOCK_FREE)
         os_wait(&lock->state, LOCK_HAS_SLEEPERS, 0);
 }
+
+bool lock_acquire_within(struct lock *lock, uint64_t nanoseconds) {
+    uint64_t start = os_now();
+    while (__atomic_exchange_n(&lock->state, LOCK_HAS_SLEEPERS, __ATOMIC_ACQUIRE) != LOCK_FREE) {
+        uint64_t left = excess_over(nanoseconds, os_now() - start);
+        if (!left) return false;
+        os_wait(&lock->state, LOCK_HAS_SLEEPERS, left);
+    }
+    return true;
+}

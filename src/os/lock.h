@@ -24,6 +24,9 @@ static inline void lock_acquire_stoppable(struct lock *lock) {
         lock_wait(lock);
 }
 
+/* The same, but gives up after this long. */
+bool lock_acquire_within(struct lock *lock, uint64_t nanoseconds);
+
 static inline void lock_release_stoppable(struct lock *lock) {
     if (UNLIKELY(__atomic_exchange_n(&lock->state, LOCK_FREE, __ATOMIC_RELEASE) != LOCK_HELD))
         os_wake(&lock->state, 1);

@@ -31,6 +31,7 @@ static const char *skip_field(const char *text) {
 const char *os_mappings_read(struct mappings *mappings) {
     const char *line = os_proc_read("maps", NULL);
     if (!line || !*line) return "cannot read /proc/self/maps";
+    const char *failure = NULL;
     *mappings = (struct mappings){os_area_start(AREA_MAPPINGS), 0};
     for (; *line; line = strchr(line, '\n') + 1) {
         /* start-end permissions offset device inode name */
@@ -41,8 +42,8 @@ const char *os_mappings_read(struct mappings *mappings) {
         const char *permissions = ++line;
         for (int field = 0; field < 4; field++) line = skip_field(line);
 
-        if (text_starts_with(line, "anon_inode:[io_uring]")) return "io_uring may hold pointers";
-        if (text_starts_with(line, "/[aio]")) return "kernel AIO may hold pointers";
+        if (text_starts_with(line, "anon_inode:[io_uring]")) failure = "io_uring may hold pointers";
+        if (text_starts_with(line, "/[aio]")) failure = "kernel AIO may hold pointers";
         if (permissions[0] == '-' && permissions[1] == '-') continue;
         if (must_not_be_read(line)) continue;
 
@@ -56,5 +57,26 @@ const char *os_mappings_read(struct mappings *mappings) {
         if (!list) return "no memory for the list of mappings";
         list[mappings->count++] = (struct mapping){start, end, kind, writable};
     }
-    return NULL;
+    return failure;
+}
+
+const struct mapping *os_mappings_find(const struct mappings *mappings, uintptr_t address) {
+    size_t low = 0, high = mappings->count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(mappings->list[middle].start <= address ? &low : &high) = middle;
+    }
+    const struct mapping *mapping = &mappings->list[low];
+    return high && address >= mapping->start && address < mapping->end ? mapping : NULL;
+}
+
+const char *os_mapping_name(const struct mapping *mapping) {
+    const char *line = os_proc_read("maps", NULL);
+    for (uint64_t start; line && text_read_number(&line, 16, &start);
+         line = strchr(line, '\n') + 1) {
+        if (start != mapping->start) continue;
+        for (int field = 0; field < 5; field++) line = skip_field(line);
+        return line;
+    }
+    return "";
 }

@@ -22,7 +22,13 @@ struct mappings {
     size_t count;
 };
 
-/* Returns NULL, or why some of the program's pointers cannot be seen. */
+/* Lists as many as it can. Returns NULL, or why some of the program's pointers cannot be seen. */
 const char *os_mappings_read(struct mappings *mappings);
+
+/* The one that holds this address, or NULL. */
+const struct mapping *os_mappings_find(const struct mappings *mappings, uintptr_t address);
+
+/* Ends at a newline or a terminator, and lasts as os_proc_read's text does. */
+const char *os_mapping_name(const struct mapping *mapping);
 
 #endif

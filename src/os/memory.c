@@ -45,8 +45,9 @@ size_t os_memory_move(uintptr_t from, uintptr_t to, size_t size) {
     return moved;
 }
 
-bool os_memory_is_readable(uintptr_t page) {
-    return os_call(madvise, page, PAGE_BYTES, MADV_POPULATE_READ) == 0;
+/* The call reads its set of signals, and only then finds that the operation is none. */
+bool os_memory_is_readable(uintptr_t address) {
+    return address && os_call(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
 }
 
 /* The advice is taken back at once: the mapping merges with its neighbours again, and khugepaged

@@ -17,8 +17,8 @@ bool os_memory_release(uintptr_t start, size_t size);
  * bytes. That much of `from` is left unmapped; all of `to` stays mapped. */
 size_t os_memory_move(uintptr_t from, uintptr_t to, size_t size);
 
-/* Says no on kernels before 5.14, which cannot tell. */
-bool os_memory_is_readable(uintptr_t page);
+/* Whether a word can be read here, which may be any address. Makes a system call. */
+bool os_memory_is_readable(uintptr_t address);
 
 /* Faults in one untouched huge page now. Fails if the kernel has no huge pages. */
 bool os_memory_fault_huge_page(uintptr_t start);

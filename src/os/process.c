@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -13,10 +14,11 @@
 /* The loader's record of the initial stack: argc, the arguments, NULL, then the environment. */
 extern void *initial_stack __asm__("__libc_stack_end");
 
+uintptr_t os_initial_stack(void) { return (uintptr_t)initial_stack; }
+char **os_arguments(void) { return (char **)initial_stack + 1; }
+
 static char **environment(void) {
-    if (environ) return environ;
-    long *argument_count = initial_stack;
-    return (char **)(argument_count + 1) + *argument_count + 1;
+    return environ ? environ : os_arguments() + *(long *)initial_stack + 1;
 }
 
 const char *os_environment_value(const char *prefix) {
@@ -24,6 +26,12 @@ const char *os_environment_value(const char *prefix) {
     for (char **entry = environment(); *entry; entry++)
         if (text_starts_with(*entry, prefix)) return *entry + strlen(prefix);
     return NULL;
+}
+
+uint64_t os_random(void) {
+    uint64_t random = 0;
+    if (os_call(getrandom, &random, sizeof random, GRND_NONBLOCK) == sizeof random) return random;
+    return ((uintptr_t)&random + os_now()) * 0x9e3779b97f4a7c15;
 }
 
 size_t os_processor_count(void) {

@@ -4,10 +4,17 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* `prefix` is "NAME=". Returns NULL if it is unset, or if the process runs with raised privileges.
  */
 const char *os_environment_value(const char *prefix);
+
+/* An address in the stack that the process began on, and the arguments there. */
+uintptr_t os_initial_stack(void);
+char **os_arguments(void);
+
+uint64_t os_random(void);
 
 size_t os_processor_count(void);
 int os_process_id(void);

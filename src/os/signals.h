@@ -57,4 +57,10 @@ static inline bool os_signal_is_handled(const struct os_signal_action *action) {
     return (uintptr_t)action->handler > (uintptr_t)SIG_IGN;
 }
 
+/* Whether the signal comes from the thread's own instructions, as a rule. */
+static inline bool os_signal_is_fault(int signal) {
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+           signal == SIGTRAP || signal == SIGSYS || signal == SIGABRT;
+}
+
 #endif

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "os/call.h"
+#include "os/memory.h"
 #include "os/pause.h"
 
 /* Only a corrupt stack, or runaway recursion, is deeper. */
@@ -17,10 +18,27 @@ static struct {
     __typeof__(unw_init_remote) *init_remote;
     __typeof__(unw_step) *step;
     __typeof__(unw_get_reg) *get_reg;
+    __typeof__(unw_is_signal_frame) *is_signal_frame;
     int (*search_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
                         void *);
     unw_addr_space_t address_space;
+    bool is_shared; /* with the program, whose stopped threads could be holding its locks */
 } library;
+
+/* What libunwind hands back to the accessors. */
+struct walk {
+    const ucontext_t *context; /* NULL while a rule is being learnt */
+    bool (*read)(struct walk *walk, uintptr_t address, uintptr_t *value);
+    uintptr_t code;              /* whose rule that is */
+    uintptr_t readable_pages[4]; /* by the low bits of their numbers */
+};
+
+/* A rule is learnt by stepping from a frame that does not exist. Each register holds an address in
+ * a range of its own, and each word there holds its own address with a mark. So the caller's
+ * registers come out saying where they came from. */
+#define IMAGINARY (UINT64_C(1) << 62)
+#define LOADED (UINT64_C(1) << 61)
+#define IMAGINARY_REGISTER(number) (IMAGINARY | (uintptr_t)((number) + 1) << 40)
 
 struct word_read {
     unw_word_t address, value;
@@ -31,21 +49,49 @@ static void read_word(void *argument) {
     __builtin_memcpy(&read->value, (void *)read->address, sizeof read->value);
 }
 
-static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
-                         void *context) {
-    (void)space, (void)context;
+static bool read_catching_faults(struct walk *walk, uintptr_t address, uintptr_t *value) {
+    (void)walk;
     struct word_read read = {address, 0};
     /* Guessed frames give wild addresses, and a debugger would stop at each fault. */
-    if (write || address < PAGE_BYTES || address >> 47 || os_try(read_word, &read))
-        return -UNW_EINVAL;
+    if (address < PAGE_BYTES || address >> 47 || os_try(read_word, &read)) return false;
     *value = read.value;
-    return 0;
+    return true;
+}
+
+static bool read_after_asking(struct walk *walk, uintptr_t address, uintptr_t *value) {
+    uintptr_t page = (address + sizeof *value - 1) / PAGE_BYTES;
+    uintptr_t *known = &walk->readable_pages[page % COUNT_OF(walk->readable_pages)];
+    if (!page || (*known != page && !os_memory_is_readable(address))) return false;
+    *known = page;
+    __builtin_memcpy(value, (void *)address, sizeof *value);
+    return true;
+}
+
+/* All that is really read here is the unwind data of code that is running. */
+static bool read_imaginary(struct walk *walk, uintptr_t address, uintptr_t *value) {
+    (void)walk;
+    if (address & IMAGINARY)
+        *value = address & LOADED ? IMAGINARY : address | LOADED;
+    else
+        __builtin_memcpy(value, (void *)address, sizeof *value);
+    return true;
+}
+
+static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
+                         void *argument) {
+    (void)space;
+    struct walk *walk = argument;
+    return !write && walk->read(walk, address, value) ? 0 : -UNW_EINVAL;
 }
 
 static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
-                           int write, void *context) {
+                           int write, void *argument) {
     (void)space;
-    return !write && cpu_read_register(context, number, value) ? 0 : -UNW_EBADREG;
+    const struct walk *walk = argument;
+    if (write) return -UNW_EBADREG;
+    if (walk->context) return cpu_read_register(walk->context, number, value) ? 0 : -UNW_EBADREG;
+    *value = number == UNW_REG_IP ? walk->code : IMAGINARY_REGISTER(number);
+    return 0;
 }
 
 /* .eh_frame_hdr as linkers write it. A sorted table of offset pairs follows. */
@@ -99,9 +145,13 @@ static void initialise_without_pipe(void *handle, unw_addr_space_t space) {
     if (limited) os_call(setrlimit, RLIMIT_NOFILE, &limit);
 }
 
+bool os_unwinder_is_loaded(void) {
+    return __atomic_load_n(&library.address_space, __ATOMIC_ACQUIRE);
+}
+
 bool os_unwinder_load(void) {
-    /* If the program uses the same copy, a stopped thread could be holding its locks. */
-    if (dlopen(CPU_UNWIND_LIBRARY, RTLD_LAZY | RTLD_NOLOAD)) return false;
+    if (os_unwinder_is_loaded()) return true;
+    library.is_shared = dlopen(CPU_UNWIND_LIBRARY, RTLD_LAZY | RTLD_NOLOAD) != NULL;
     void *handle = dlopen(CPU_UNWIND_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!handle) {
         dlerror(); /* The program must not find our error. */
@@ -112,29 +162,76 @@ bool os_unwinder_load(void) {
     library.init_remote = dlsym(handle, CPU_UNWIND_PREFIX "init_remote");
     library.step = dlsym(handle, CPU_UNWIND_PREFIX "step");
     library.get_reg = dlsym(handle, CPU_UNWIND_PREFIX "get_reg");
+    library.is_signal_frame = dlsym(handle, CPU_UNWIND_PREFIX "is_signal_frame");
     library.search_table = dlsym(handle, CPU_UNWIND_PREFIX "dwarf_search_unwind_table");
     if (!create || !library.init_remote || !library.step || !library.get_reg ||
-        !library.search_table)
+        !library.is_signal_frame || !library.search_table)
         return false;
     unw_accessors_t accessors = {.find_proc_info = find_procedure,
                                  .put_unwind_info = release_procedure,
                                  .get_dyn_info_list_addr = find_dynamic_list,
                                  .access_mem = access_memory,
                                  .access_reg = access_register};
-    library.address_space = create(&accessors, 0);
-    if (library.address_space) initialise_without_pipe(handle, library.address_space);
-    return library.address_space != NULL;
+    unw_addr_space_t space = create(&accessors, 0);
+    if (space && !library.is_shared) initialise_without_pipe(handle, space);
+    __atomic_store_n(&library.address_space, space, __ATOMIC_RELEASE);
+    return space != NULL;
 }
 
-void os_unwind(const ucontext_t *context, void (*visit)(uintptr_t stack_pointer)) {
-    visit(cpu_stack_pointer(context));
+static uintptr_t register_of(unw_cursor_t *cursor, int number) {
+    unw_word_t value;
+    return library.get_reg(cursor, number, &value) == 0 ? value : 0;
+}
+
+static void walk_frames(struct walk *walk, size_t limit, os_frame_visitor *visit, void *argument) {
+    struct os_frame frame = {.stack_pointer = cpu_stack_pointer(walk->context)};
+    cpu_read_register(walk->context, UNW_REG_IP, &frame.code);
+    for (size_t index = 0; index < CPU_SAVED_REGISTERS; index++)
+        cpu_read_register(walk->context, cpu_saved_registers[index], &frame.saved[index]);
     unw_cursor_t cursor;
-    if (!library.address_space ||
-        library.init_remote(&cursor, library.address_space, (void *)context) != 0)
+    if (!visit(&frame, argument) || !limit || !os_unwinder_is_loaded() ||
+        library.init_remote(&cursor, library.address_space, walk) != 0)
         return;
-    unw_word_t stack_pointer;
-    for (int frame = 0; frame < MAX_FRAMES && library.step(&cursor) > 0 &&
-                        library.get_reg(&cursor, UNW_REG_SP, &stack_pointer) == 0;
-         frame++)
-        visit(stack_pointer);
+    while (limit-- && library.step(&cursor) > 0) {
+        frame.code = register_of(&cursor, UNW_REG_IP) - (library.is_signal_frame(&cursor) <= 0);
+        frame.stack_pointer = register_of(&cursor, UNW_REG_SP);
+        for (size_t index = 0; index < CPU_SAVED_REGISTERS; index++)
+            frame.saved[index] = register_of(&cursor, cpu_saved_registers[index]);
+        if (!visit(&frame, argument)) return;
+    }
+}
+
+void os_unwind(const ucontext_t *context, os_frame_visitor *visit, void *argument) {
+    struct walk walk = {.context = context, .read = read_catching_faults};
+    walk_frames(&walk, library.is_shared ? 0 : MAX_FRAMES, visit, argument);
+}
+
+void os_unwind_self(os_frame_visitor *visit, void *argument) {
+    ucontext_t context;
+    getcontext(&context);
+    struct walk walk = {.context = &context, .read = read_after_asking};
+    walk_frames(&walk, MAX_FRAMES, visit, argument);
+}
+
+struct os_frame_rule os_unwind_rule(uintptr_t code) {
+    const struct os_frame_rule irregular = {.kind = RULE_IRREGULAR};
+    struct walk walk = {.read = read_imaginary, .code = code};
+    unw_cursor_t cursor;
+    if (library.init_remote(&cursor, library.address_space, &walk) != 0) return irregular;
+    int result = library.step(&cursor);
+    if (result == 0 || result == -UNW_ESTOPUNWIND)
+        return (struct os_frame_rule){.kind = RULE_OUTERMOST};
+    uintptr_t top = register_of(&cursor, UNW_REG_SP);
+    if (result < 0 || register_of(&cursor, UNW_REG_IP) != ((top - sizeof top) | LOADED))
+        return irregular;
+
+    bool from_stack = top - IMAGINARY_REGISTER(UNW_REG_SP) < GIB;
+    size_t bytes = top - IMAGINARY_REGISTER(from_stack ? UNW_REG_SP : CPU_FRAME_POINTER);
+    uintptr_t frame_pointer = register_of(&cursor, CPU_FRAME_POINTER);
+    size_t depth =
+        frame_pointer == IMAGINARY_REGISTER(CPU_FRAME_POINTER) ? 0 : (top | LOADED) - frame_pointer;
+    if (bytes >= GIB || depth > min_size(bytes, UINT16_MAX)) return irregular;
+    return (struct os_frame_rule){(uint32_t)bytes,
+                                  from_stack ? RULE_FROM_STACK_POINTER : RULE_FROM_FRAME_POINTER,
+                                  (uint16_t)depth};
 }

@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -110,7 +111,16 @@ void os_take_deferred_stop(void) {
     if (os_thread.critical_depth) return;
     unsigned ticket = os_thread.deferred_stop;
     os_thread.deferred_stop = 0;
-    send_ticket(os_thread_id(), ticket);
+    if (ticket != OS_NUDGE_TICKET) send_ticket(os_thread_id(), ticket);
+    int signal = __atomic_exchange_n(&os_thread.deferred_signal, 0, __ATOMIC_RELAXED);
+    if (signal) os_call(tgkill, os_process_id(), os_thread_id(), signal);
+}
+
+void os_defer_signal(int signal) {
+    unsigned none = 0;
+    if (!os_thread.deferred_signal) os_thread.deferred_signal = signal;
+    __atomic_compare_exchange_n(&os_thread.deferred_stop, &none, OS_NUDGE_TICKET, false,
+                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
 /* glibc installs its own handler at the first pthread_create, so this is checked at every stop. */
@@ -248,4 +258,20 @@ void os_world_after_fork(void) {
     in_handler = 0;
     main_has_exited = false;
     os_thread.deferred_stop = 0;
+    os_thread.deferred_signal = 0;
+}
+
+int os_world_thread_id(const struct stopped_thread *thread) { return id_of(thread); }
+
+void os_world_nudge(int id) {
+    STORE(process_id, os_process_id());
+    if (install_handler()) send_ticket(id, OS_NUDGE_TICKET);
+}
+
+bool os_world_is_deserted(bool if_unknown) {
+    /* The link goes with the main thread. Reading it takes no descriptor from the program. */
+    char target;
+    if (os_call(readlinkat, AT_FDCWD, "/proc/self/exe", &target, 1) >= 0) return false;
+    const char *status = os_proc_read("../../status", NULL);
+    return status ? strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t2\n") : if_unknown;
 }

@@ -25,4 +25,12 @@ void os_world_resume(void);
 
 void os_world_after_fork(void);
 
+int os_world_thread_id(const struct stopped_thread *thread);
+
+/* Ends a thread's wait with EINTR, and does nothing else. Any thread may call it at any time. */
+void os_world_nudge(int id);
+
+/* Whether all other threads have exited. It takes the place of a stop, so needs the same lock. */
+bool os_world_is_deserted(bool if_unknown);
+
 #endif

@@ -7,15 +7,17 @@
 #include "gc/collector.h"
 #include "heap/heap.h"
 #include "os/area.h"
+#include "runtime/audited.h"
 #include "runtime/collected.h"
 #include "runtime/misuse.h"
 #include "runtime/next.h"
 #include "runtime/runtime.h"
 
-static size_t padding(void) { return runtime_collects() ? PADDING : 0; }
+static size_t padding(void) { return runtime_keeps_states() ? PADDING : 0; }
 
 static void *take(size_t size, size_t alignment, bool zeroed) {
     size_t padded = size + padding(), size_class = heap_class_for(size, padded, alignment);
+    if (runtime_audits()) return audited_take(size, size_class, alignment, zeroed);
     if (runtime_collects())
         return size_class ? collected_take_small(size_class)
                           : collected_take_large(padded, alignment);
@@ -62,7 +64,7 @@ void block_free(void *block) {
         return;
     }
     size_t size_class = LOAD(*space_class(address));
-    if (size_class && !runtime_collects()) {
+    if (size_class && !runtime_keeps_states()) {
         if (!cache_push(size_class, block)) cache_flush_and_push(size_class, block);
     } else if (!(size_class ? collected_free_small(block) : free_large(address))) {
         misuse_report("free", block);
@@ -75,7 +77,7 @@ static size_t block_bytes(uintptr_t address, struct extent **large) {
     size_t size_class = LOAD(*space_class(address));
     *large = size_class ? NULL : large_block_at(address);
     if (!size_class) return *large ? extent_size(*large) : 0;
-    if (!runtime_collects())
+    if (!runtime_keeps_states())
         return cache_holds_last(size_class, (void *)address) ? 0 : class_slot_bytes[size_class];
     os_critical_enter();
     const struct arena *arena = arena_at(address);
@@ -89,6 +91,7 @@ static size_t block_bytes(uintptr_t address, struct extent **large) {
 size_t block_usable_size(void *block) {
     struct extent *large;
     if (!space_contains((uintptr_t)block)) return block ? NEXT(malloc_usable_size)(block) : 0;
+    if (runtime_audits()) return audited_size(block);
     return excess_over(block_bytes((uintptr_t)block, &large), padding());
 }
 
@@ -146,9 +149,10 @@ void *block_reallocate(void *block, size_t size) {
         return size ? copy_to_new(block, readable, size) : NULL;
     }
     if (!size) {
-        block_free(block);
+        collected_free(block);
         return NULL;
     }
+    if (runtime_audits()) return audited_reallocate(block, size);
     if (large && size >= heap_large_threshold)
         return keeping_alive(block, reallocate_large(large, size));
 

@@ -4,6 +4,7 @@
 
 #include "gc/collector.h"
 #include "heap/heap.h"
+#include "runtime/audited.h"
 #include "runtime/blocks.h"
 #include "runtime/runtime.h"
 
@@ -103,7 +104,7 @@ NEVER_INLINE static void *finish_malloc(void *block, size_t size, bool is_zero) 
 
 void *collected_malloc(size_t size) {
     if (!runtime_collects() || UNLIKELY(size >= heap_large_threshold))
-        return block_allocate(size, MIN_ALIGNMENT, false);
+        return runtime_audits() ? audited_malloc(size) : block_allocate(size, MIN_ALIGNMENT, false);
     size_t size_class = size_class_of(size + PADDING), bytes = class_slot_bytes[size_class];
     ptrdiff_t left = credit - (ptrdiff_t)bytes;
     if (UNLIKELY(left < 0)) return block_allocate(size, MIN_ALIGNMENT, false);
@@ -152,7 +153,7 @@ NEVER_INLINE static void finish_free(void *block, bool is_free) {
 void collected_free(void *block) {
     uintptr_t address = (uintptr_t)block;
     if (!runtime_collects() || UNLIKELY(runtime_options.verify || !space_contains(address))) {
-        block_free(block);
+        (runtime_audits() ? audited_free : block_free)(block);
         return;
     }
     size_t size_class = LOAD(*space_class(address));

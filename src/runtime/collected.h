@@ -8,7 +8,7 @@
 enum { PADDING = 1 };
 
 /* The counterparts of malloc and free, which call them when their own fast paths do not apply.
- * They pass all that is not a small collected block on to blocks.h. */
+ * They pass all that is not a small collected block on to blocks.h or audited.h. */
 __attribute__((malloc)) void *collected_malloc(size_t size);
 void collected_free(void *block);
 

@@ -2,6 +2,7 @@
 
 #include <sys/single_threaded.h>
 
+#include "audit/modules.h"
 #include "gc/collector.h"
 #include "heap/cache_registry.h"
 #include "heap/heap.h"
@@ -14,20 +15,23 @@ void lock_stream_list(void) __asm__("_IO_list_lock");
 void unlock_stream_list(void) __asm__("_IO_list_unlock");
 void reset_stream_list_lock(void) __asm__("_IO_list_resetlock");
 
-/* With one thread nothing needs locking, and a signal handler may fork in the middle of malloc. */
+/* With one thread nothing needs locking. A signal handler that forks in the middle of malloc may
+ * hold a lock already. */
 static THREAD_LOCAL bool has_locked;
 
 static void before_fork(void) {
-    has_locked = !__libc_single_threaded;
+    has_locked = !__libc_single_threaded && !os_thread.critical_depth;
     if (!has_locked) return;
     runtime_ensure_started();
     lock_stream_list();
     lock_acquire_stoppable(&collector_lock);
+    lock_acquire(&sites_lock);
     heap_lock_all();
 }
 
 static void unlock(void) {
     heap_unlock_all();
+    lock_release(&sites_lock);
     lock_release_stoppable(&collector_lock);
 }
 
@@ -40,9 +44,11 @@ static void in_parent(void) {
 static void in_child(void) {
     cache_registry_after_fork();
     collector_after_fork();
-    if (!has_locked) return;
-    unlock();
-    reset_stream_list_lock();
+    if (has_locked) {
+        unlock();
+        reset_stream_list_lock();
+    }
+    runtime_after_fork();
 }
 
 void fork_register_handlers(void) {

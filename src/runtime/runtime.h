@@ -20,4 +20,24 @@ ALWAYS_INLINE void runtime_ensure_started(void) {
 
 ALWAYS_INLINE bool runtime_collects(void) { return runtime_options.mode == MODE_COLLECT; }
 
+ALWAYS_INLINE bool runtime_audits(void) { return runtime_options.mode == MODE_AUDIT; }
+
+/* Both of those modes give each block a state and a byte of padding. */
+ALWAYS_INLINE bool runtime_keeps_states(void) { return runtime_options.mode != MODE_MANUAL; }
+
+/* If so the call wrappers have work to do. */
+INTERNAL bool runtime_may_stop;
+ALWAYS_INLINE bool runtime_stops_world(void) { return runtime_may_stop; }
+
+/* False in a child that only_pid leaves out. */
+bool runtime_is_audited_process(void);
+
+/* Standard error as it was at the start, or -1. */
+int runtime_error_output(void);
+
+/* In a child, once the heap is unlocked. The second is for one that fork's handlers have missed,
+ * where no thread can be started. */
+void runtime_after_fork(void);
+void runtime_after_bare_fork(void);
+
 #endif

@@ -1,0 +1,14 @@
+/* Accounts for every resident byte, and gives each block its share of the free ones. */
+#ifndef TENURE_AUDIT_LEDGER_H
+#define TENURE_AUDIT_LEDGER_H
+
+#include "audit/census.h"
+
+/* Asks the kernel what is resident. Call before the census touches memory of its own. */
+bool ledger_begin(void);
+
+/* Once the verdicts are in: writes the map, the classes, the large heap and the ledger, adds to the
+ * totals and, in audit mode, passes each block to sites.h. */
+void ledger_write(struct snapshot_totals *totals);
+
+#endif

@@ -1,0 +1,41 @@
+/* The program and the libraries that stacks and roots have led to. One that is unloaded keeps its
+ * number, and has it again if it comes back. */
+#ifndef TENURE_AUDIT_MODULES_H
+#define TENURE_AUDIT_MODULES_H
+
+#include <limits.h>
+
+#include "os/lock.h"
+
+enum { NO_MODULE, MAX_MODULES = 1 << 14, MAX_BUILD_ID_BYTES = 64 };
+
+struct module {
+    uintptr_t link_map; /* 0 once it is unloaded */
+    bool is_program;
+    char build_id[2 * MAX_BUILD_ID_BYTES + 1];
+    char path[PATH_MAX];
+};
+
+/* Guards modules, frames and rules against other writers. It comes before the heap's locks. */
+INTERNAL struct lock sites_lock;
+
+/* What was added to each one's ELF addresses when it was last loaded. */
+INTERNAL uintptr_t module_biases[MAX_MODULES];
+
+/* These need the lock. */
+
+/* The number of the module that holds this address, or NO_MODULE. */
+unsigned modules_find(uintptr_t address);
+void modules_note_unloaded(uintptr_t link_map);
+
+size_t modules_count(void);
+const struct module *module_at(size_t number);
+
+/* Whether the address is in Tenure's own code or data. Needs no lock. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names.
+INTERNAL const char __ehdr_start[], _end[];
+ALWAYS_INLINE bool modules_is_own(uintptr_t address) {
+    return address - (uintptr_t)__ehdr_start < (uintptr_t)_end - (uintptr_t)__ehdr_start;
+}
+
+#endif

@@ -1,0 +1,115 @@
+#include "audit/output.h"
+
+#include "audit/census.h"
+#include "audit/frames.h"
+
+/* Describing roots interns a few stacks more. */
+enum { LATE_FRAMES = 1 << 16 };
+
+struct buffer {
+    enum area_name area;
+    size_t length;
+};
+
+static struct buffer file, strings;
+static size_t section_offset;
+static bool has_failed;
+
+static uint32_t *index_of_frame, *frame_at_index;
+static size_t frame_limit, frame_count;
+
+static void append(struct buffer *buffer, const void *bytes, size_t size) {
+    char *start = os_area_grow(buffer->area, buffer->length + size);
+    if ((has_failed |= !start)) return;
+    memcpy(start + buffer->length, bytes, size);
+    buffer->length += size;
+}
+
+static void pad(void) {
+    static const char zeros[SNAPSHOT_ALIGNMENT];
+    append(&file, zeros, -file.length % SNAPSHOT_ALIGNMENT);
+}
+
+void output_begin(enum area_name area) {
+    file = (struct buffer){area, 0};
+    strings = (struct buffer){AREA_STRINGS, 0};
+    has_failed = false;
+    append(&file, &(struct snapshot_header){0}, sizeof(struct snapshot_header));
+    output_string("", 0);
+}
+
+void output_section(enum snapshot_section_type type, size_t record_bytes) {
+    pad();
+    section_offset = file.length;
+    struct snapshot_section section = {type, (uint32_t)record_bytes, 0};
+    append(&file, &section, sizeof section);
+}
+
+void output_records(const void *records, size_t count) {
+    if (has_failed) return;
+    struct snapshot_section *section = (void *)((char *)os_area_start(file.area) + section_offset);
+    section->count += count;
+    append(&file, records, count * section->record_bytes);
+}
+
+uint32_t output_string(const char *text, size_t length) {
+    size_t offset = strings.length;
+    append(&strings, text, length);
+    append(&strings, "", 1);
+    return (uint32_t)offset;
+}
+
+bool output_prepare_frames(void) {
+    frame_limit = frames.count + LATE_FRAMES;
+    frame_count = 1;
+    index_of_frame = census_scratch(frame_limit, sizeof *index_of_frame);
+    frame_at_index = census_scratch(frame_limit, sizeof *frame_at_index);
+    return index_of_frame && frame_at_index;
+}
+
+uint32_t output_frame(uint32_t frame) {
+    if (frame == NO_FRAME || frame == FRAME_OWN || frame >= frame_limit) return 0;
+    /* Callers come first, so the new frames are counted and then numbered from the inside. */
+    for (uint32_t each = frame; each && !index_of_frame[each]; each = frames.list[each].caller)
+        frame_count++;
+    uint32_t index = (uint32_t)frame_count;
+    for (uint32_t each = frame; each && !index_of_frame[each]; each = frames.list[each].caller)
+        frame_at_index[index_of_frame[each] = --index] = each;
+    return index_of_frame[frame];
+}
+
+void output_frames_and_modules(void) {
+    output_section(SECTION_FRAMES, sizeof(struct snapshot_frame));
+    output_records(&(struct snapshot_frame){0}, 1);
+    for (size_t index = 1; index < frame_count; index++) {
+        const struct frame *frame = &frames.list[frame_at_index[index]];
+        uint64_t module = frame->place >> PLACE_MODULE_SHIFT;
+        output_records(&(struct snapshot_frame){index_of_frame[frame->caller], (uint32_t)module,
+                                                frame->place - (module << PLACE_MODULE_SHIFT)},
+                       1);
+    }
+    output_section(SECTION_MODULES, sizeof(struct snapshot_module));
+    output_records(&(struct snapshot_module){0}, 1);
+    for (size_t number = NO_MODULE + 1; number < modules_count(); number++) {
+        const struct module *module = module_at(number);
+        struct snapshot_module record = {.flags = (module->is_program ? MODULE_IS_PROGRAM : 0) |
+                                                  (module->link_map ? 0 : MODULE_WAS_UNLOADED)};
+        record.path = output_string(module->path, strlen(module->path));
+        record.build_id = output_string(module->build_id, strlen(module->build_id));
+        output_records(&record, 1);
+    }
+}
+
+size_t output_finish(void) {
+    output_section(SECTION_STRINGS, 1);
+    output_records(os_area_start(strings.area), strings.length);
+    pad();
+    os_area_clear(strings.area);
+    if (has_failed) return 0;
+    struct snapshot_header *header = os_area_start(file.area);
+    memcpy(header->magic, SNAPSHOT_MAGIC, sizeof header->magic);
+    header->version = SNAPSHOT_VERSION;
+    header->file_bytes = file.length;
+    header->checksum = snapshot_checksum(header + 1, file.length - sizeof *header);
+    return file.length;
+}

@@ -1,0 +1,82 @@
+#include "audit/sites.h"
+
+#include "audit/frames.h"
+#include "audit/leaks.h"
+#include "audit/output.h"
+#include "audit/rehearsal.h"
+#include "audit/sampling.h"
+
+static struct sites sites;
+static uint32_t *position_of_frame; /* 1 + the index in the list */
+static size_t frame_count, period;
+
+bool sites_begin(size_t sample_bytes) {
+    period = sample_bytes;
+    frame_count = frames.count;
+    size_t most = min_size(frame_count, census.blocks + rehearsal_totals().hidden.blocks);
+    sites = (struct sites){census_scratch(most, sizeof *sites.list), 0};
+    position_of_frame = census_scratch(frame_count, sizeof *position_of_frame);
+    return sites.list && position_of_frame;
+}
+
+static struct site *site_of(uint32_t frame, uint32_t allocator) {
+    if (!position_of_frame[frame]) {
+        sites.list[sites.count].figures =
+            (struct snapshot_site){.frame = frame, .allocator = allocator};
+        position_of_frame[frame] = (uint32_t)++sites.count;
+    }
+    return &sites.list[position_of_frame[frame] - 1];
+}
+
+void sites_add(const struct block *block, const struct block_share *share) {
+    uint32_t frame = block->record.site;
+    if (frame >= frame_count || (period && frame == NO_FRAME)) return;
+    struct site *site = site_of(frame, block->record.allocator);
+    struct snapshot_site *figures = &site->figures;
+    uint64_t weight = sampling_weight(period, block->size);
+    uint8_t kind = census.verdicts[block->number];
+    figures->kinds[kind].bytes += weight * block->size;
+    figures->kinds[kind].blocks += weight;
+    figures->rounding_bytes += weight * share->rounding_bytes;
+    figures->pinned_bytes += weight * share->pinned_bytes;
+    if (kind == LEAK_DEFINITE)
+        figures->held_indirect_bytes += weight * leaks_indirect_bytes(block->number);
+    if (kind != LEAK_REACHABLE) return;
+    figures->generation_bytes[share->generation] += weight * block->size;
+    /* The first and the last of a site's blocks often have pointers of their own, which would not
+     * explain the rest. This settles on one in the later half. */
+    site->reachable_seen++;
+    if (site->reachable_seen == 1 ||
+        (site->reachable_seen % 3 == 0 && is_power_of_two(site->reachable_seen / 3)))
+        site->example = block->number;
+}
+
+static void unscale(uint64_t *figure) { *figure = (*figure + WEIGHT_ONE / 2) / WEIGHT_ONE; }
+
+static void unscale_amount(struct snapshot_amount *amount) {
+    unscale(&amount->bytes);
+    unscale(&amount->blocks);
+}
+
+struct sites sites_write(void) {
+    size_t hidden_count;
+    const struct hidden_site *hidden = rehearsal_sites(&hidden_count);
+    for (uint32_t frame = 0; frame < min_size(hidden_count, frame_count); frame++)
+        if (hidden[frame].weighed.blocks)
+            site_of(frame, hidden[frame].allocator)->figures.hidden = hidden[frame].weighed;
+
+    output_section(SECTION_SITES, sizeof(struct snapshot_site));
+    for (struct site *site = sites.list; site < sites.list + sites.count; site++) {
+        struct snapshot_site *figures = &site->figures;
+        figures->frame = output_frame(figures->frame);
+        for (size_t kind = 0; kind < LEAK_KIND_COUNT; kind++) unscale_amount(&figures->kinds[kind]);
+        for (size_t generation = 0; generation < SNAPSHOT_GENERATIONS; generation++)
+            unscale(&figures->generation_bytes[generation]);
+        unscale(&figures->held_indirect_bytes);
+        unscale(&figures->rounding_bytes);
+        unscale(&figures->pinned_bytes);
+        unscale_amount(&figures->hidden);
+        output_records(figures, 1);
+    }
+    return sites;
+}

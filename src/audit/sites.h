@@ -1,0 +1,30 @@
+/* Adds up the blocks of a census by site. */
+#ifndef TENURE_AUDIT_SITES_H
+#define TENURE_AUDIT_SITES_H
+
+#include "audit/census.h"
+
+struct site {
+    struct snapshot_site figures; /* in units of 1 / WEIGHT_ONE until sites_write */
+    uint32_t example;             /* the number of a typical reachable block */
+    uint32_t reachable_seen;
+};
+
+struct sites {
+    struct site *list;
+    size_t count;
+};
+
+/* A block's part in the ledger. */
+struct block_share {
+    unsigned generation;
+    size_t rounding_bytes, pinned_bytes;
+};
+
+bool sites_begin(size_t sample_bytes);
+void sites_add(const struct block *block, const struct block_share *share);
+
+/* Writes the section. Each site's index there is its index in the list. */
+struct sites sites_write(void);
+
+#endif

@@ -1,0 +1,32 @@
+/* Stops the world and describes the heap. */
+#ifndef TENURE_AUDIT_SNAPSHOT_H
+#define TENURE_AUDIT_SNAPSHOT_H
+
+#include <ucontext.h>
+
+#include "audit/snapshot_format.h"
+#include "base/options.h"
+#include "os/area.h"
+
+struct snapshot {
+    enum snapshot_cause cause;
+    int status;
+    const ucontext_t *interrupted;       /* for CAUSE_SIGNAL */
+    enum area_name area;                 /* for the bytes; the caller clears it */
+    void (*progress)(const char *stage); /* may be NULL; called only for a big heap */
+    int own_thread;                      /* the ID of a thread that is not the program's, or 0 */
+
+    /* Results. */
+    size_t length;       /* 0 if there was no memory even to say so */
+    const char *failure; /* why it has no figures, or NULL */
+    struct snapshot_totals totals;
+};
+
+/* Call from the constructor, and in a forked child. */
+void snapshots_prepare(const struct options *options);
+void snapshots_after_fork(void);
+
+/* Runs under collector_pause. */
+void snapshot_take(struct snapshot *snapshot, const ucontext_t *caller);
+
+#endif

@@ -1,0 +1,129 @@
+#include "runtime/ending.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+
+#include "audit/snapshot.h"
+#include "audit/snapshot_file.h"
+#include "base/text.h"
+#include "gc/collector.h"
+#include "os/clock.h"
+#include "os/message.h"
+#include "os/process.h"
+#include "os/signals.h"
+#include "runtime/fatal_signals.h"
+#include "runtime/runtime.h"
+#include "runtime/service.h"
+
+/* Long enough for another thread's snapshot of a huge heap. */
+#define PATIENCE (30 * SECOND)
+
+enum { RUNNING, REPORTING, REPORTED };
+
+static bool is_started, is_forked;
+static uint32_t stage;
+static int reporter, quick_status;
+static struct snapshot snapshot;
+
+/* The buffer is not on the stack, which may be nearly full. Only the reporter gets here. */
+__attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
+    static char line[3 * PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = text_vformat(line, sizeof line, format, arguments);
+    va_end(arguments);
+    os_write_quietly(runtime_error_output(), line, length);
+}
+
+static void show_progress(const char *step) {
+    say("\r\033[K%s%s", step ? "tenure: " : "", step ? step : "");
+}
+
+static void summarise(const char *path) {
+    const struct snapshot_amount *kinds = snapshot.totals.kinds;
+    say("tenure: process %d: definitely lost %zu bytes in %zu blocks, indirectly %zu in %zu, "
+        "possibly %zu in %zu, reachable %zu in %zu%s%s\n",
+        os_process_id(), kinds[LEAK_DEFINITE].bytes, kinds[LEAK_DEFINITE].blocks,
+        kinds[LEAK_INDIRECT].bytes, kinds[LEAK_INDIRECT].blocks, kinds[LEAK_POSSIBLE].bytes,
+        kinds[LEAK_POSSIBLE].blocks, kinds[LEAK_REACHABLE].bytes, kinds[LEAK_REACHABLE].blocks,
+        path ? "; see tenure report " : "", path ? path : "");
+}
+
+static void report(const ucontext_t *caller) {
+    struct termios terminal;
+    if (os_call(ioctl, runtime_error_output(), TCGETS, &terminal) == 0)
+        snapshot.progress = show_progress;
+    snapshot_take(&snapshot, caller);
+    if (snapshot.failure) say("tenure: cannot examine the heap: %s\n", snapshot.failure);
+    const char *path = NULL;
+    bool is_misplaced = false;
+    int error = snapshot.length ? snapshot_file_write(os_area_start(snapshot.area), snapshot.length,
+                                                      is_forked, &path, &is_misplaced)
+                                : ENOMEM;
+    if (error)
+        say("tenure: cannot write the snapshot %s: %s\n", path ? path : "file",
+            strerrordesc_np(error));
+    if (is_misplaced) say("tenure: the snapshot's name is taken, so it is in %s\n", path);
+    if (runtime_options.summary && !snapshot.failure) summarise(error ? NULL : path);
+}
+
+/* A signal's report is followed by the death of the process, which no other thread may forestall
+ * with a status of its own. */
+static void wait_for_reporter(void) {
+    if (LOAD(reporter) == os_thread_id()) return;
+    for (uint64_t start = os_now(); os_now() - start < PATIENCE;) {
+        uint32_t now = __atomic_load_n(&stage, __ATOMIC_ACQUIRE);
+        if (now == REPORTED && snapshot.cause != CAUSE_SIGNAL) return;
+        os_wait(&stage, now, SECOND);
+    }
+}
+
+void ending_report(enum snapshot_cause cause, int status, const ucontext_t *interrupted) {
+    if (!is_started || !runtime_is_audited_process() || os_identity() == OS_BORROWER) return;
+    if (os_identity() == OS_FORKED) runtime_after_bare_fork();
+    os_signal_set mask = os_signals_block(~os_signal_bit(OS_STOP_SIGNAL));
+    uint32_t expected = RUNNING;
+    if (__atomic_compare_exchange_n(&stage, &expected, REPORTING, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE)) {
+        STORE(reporter, os_thread_id());
+        snapshot = (struct snapshot){.cause = cause,
+                                     .status = cause == CAUSE_SIGNAL ? status : status & UINT8_MAX,
+                                     .interrupted = interrupted,
+                                     .area = AREA_LAST_SNAPSHOT,
+                                     .own_thread = service_thread_id()};
+        if (!collector_pause(report, os_thread.critical_depth ? SECOND : PATIENCE))
+            say("tenure: cannot examine the heap: the process ended while it was busy\n");
+        __atomic_store_n(&stage, REPORTED, __ATOMIC_RELEASE);
+        os_wake(&stage, INT_MAX);
+    } else {
+        wait_for_reporter();
+    }
+    os_signals_set_mask(mask);
+}
+
+static void on_exit_called(int status, void *unused) {
+    (void)unused;
+    ending_report(CAUSE_EXIT, status, NULL);
+}
+
+void ending_note_quick_exit(int status) { quick_status = status; }
+
+static void on_quick_exit(void) { ending_report(CAUSE_IMMEDIATE_EXIT, quick_status, NULL); }
+
+/* The C library registers the call that runs destructors only after all constructors of libraries,
+ * so this handler runs after it. */
+void ending_start(void) {
+    snapshot_file_prepare(runtime_options.snapshot);
+    on_exit(on_exit_called, NULL);
+    at_quick_exit(on_quick_exit);
+    is_started = true;
+    fatal_signals_start();
+}
+
+void ending_after_fork(void) {
+    is_forked = true;
+    stage = RUNNING;
+    reporter = 0;
+}

@@ -1,0 +1,125 @@
+#include "runtime/service.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include "gc/collector.h"
+#include "os/clock.h"
+#include "os/process.h"
+#include "os/world.h"
+#include "runtime/audited.h"
+
+enum { MAX_JOBS = 4 };
+
+#define TICK SECOND
+/* Once the main thread has gone, this is how long the process may outlast its last one. */
+#define QUICK_TICK (10 * MILLISECOND)
+
+/* The program's exit handlers run here if this thread is the last. */
+#define STACK_BYTES MIB
+
+static struct lock lock; /* stoppable, since starting a thread allocates */
+static service_job *jobs[MAX_JOBS];
+static bool is_running, is_woken, main_is_exiting;
+static int thread_id;
+static os_signal_set program_mask;
+static pthread_key_t main_key;
+static bool has_main_key;
+
+static void on_main_exit(void *unused) {
+    (void)unused;
+    STORE(main_is_exiting, true);
+    service_wake();
+}
+
+static bool is_last_thread(void) {
+    lock_acquire_stoppable(&collector_lock);
+    bool is_last = os_world_is_deserted(LOAD(main_is_exiting));
+    lock_release_stoppable(&collector_lock);
+    return is_last;
+}
+
+/* A wake-up is the stop signal, which needs no descriptor. It is held back from the look at the
+ * flag until the wait has begun. */
+static void await(struct pollfd *watched) {
+    os_signal_set mask = os_signals_block(os_signal_bit(OS_STOP_SIGNAL));
+    struct timespec left = os_timespec(LOAD(main_is_exiting) ? QUICK_TICK : TICK);
+    while (!__atomic_exchange_n(&is_woken, false, __ATOMIC_SEQ_CST) &&
+           os_call(ppoll, watched, MAX_JOBS, &left, &mask, sizeof mask) == -EINTR)
+        continue;
+    os_signals_set_mask(mask);
+}
+
+static void *serve(void *unused) {
+    os_call(prctl, PR_SET_NAME, "tenure");
+    __atomic_store_n(&thread_id, os_thread_id(), __ATOMIC_SEQ_CST);
+    do {
+        struct pollfd watched[MAX_JOBS];
+        for (size_t index = 0; index < MAX_JOBS; index++) {
+            service_job *job = __atomic_load_n(&jobs[index], __ATOMIC_ACQUIRE);
+            watched[index] = (struct pollfd){job ? job() : -1, POLLIN, 0};
+        }
+        await(watched);
+    } while (!is_last_thread());
+    STORE(thread_id, 0);
+    os_signals_set_mask(program_mask);
+    return unused;
+}
+
+static bool create_thread(size_t stack_bytes) {
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    if (stack_bytes) pthread_attr_setstacksize(&attributes, stack_bytes);
+    int error = pthread_create(&thread, &attributes, serve, NULL);
+    pthread_attr_destroy(&attributes);
+    return !error;
+}
+
+static void start(void) {
+    int program_errno = errno;
+    audited_set_own(true);
+    if (!has_main_key) has_main_key = pthread_key_create(&main_key, on_main_exit) == 0;
+    /* If the main thread cannot tell us that it is exiting, the usual tick finds out. */
+    main_is_exiting = false;
+    if (has_main_key && os_thread_id() == os_process_id()) pthread_setspecific(main_key, &main_key);
+    program_mask = os_signals_block(~os_signal_bit(OS_STOP_SIGNAL));
+    /* Thread-local storage comes out of the stack, and may not fit. */
+    is_running = create_thread(STACK_BYTES) || create_thread(0);
+    os_signals_set_mask(program_mask);
+    audited_set_own(false);
+    errno = program_errno;
+}
+
+bool service_add(service_job *job) {
+    lock_acquire_stoppable(&lock);
+    size_t index = 0;
+    while (index < MAX_JOBS && jobs[index] && jobs[index] != job) index++;
+    if (index < MAX_JOBS) __atomic_store_n(&jobs[index], job, __ATOMIC_RELEASE);
+    if (is_running)
+        service_wake();
+    else
+        start();
+    bool is_served = is_running && index < MAX_JOBS;
+    lock_release_stoppable(&lock);
+    return is_served;
+}
+
+void service_wake(void) {
+    __atomic_store_n(&is_woken, true, __ATOMIC_SEQ_CST);
+    int id = __atomic_load_n(&thread_id, __ATOMIC_SEQ_CST);
+    if (id) os_world_nudge(id);
+}
+
+int service_thread_id(void) { return LOAD(thread_id); }
+
+void service_after_fork(bool restart) {
+    lock = (struct lock){0};
+    thread_id = 0;
+    is_running = false;
+    for (size_t index = 0; index < MAX_JOBS && !restart; index++) jobs[index] = NULL;
+    if (jobs[0]) start();
+}

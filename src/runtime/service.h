@@ -1,0 +1,24 @@
+/* The one thread of Tenure's own. It starts with its first job, starts again in a forked child,
+ * takes none of the program's signals, and ends when the program's last thread does. */
+#ifndef TENURE_RUNTIME_SERVICE_H
+#define TENURE_RUNTIME_SERVICE_H
+
+#include "base/bits.h"
+
+/* Runs about once a second, after each service_wake, and when the descriptor that it last returned
+ * is readable. It returns -1 to have none watched. */
+typedef int service_job(void);
+
+/* Adding a job twice is harmless. Returns whether the thread is running. */
+bool service_add(service_job *job);
+
+/* Safe in a signal handler. */
+void service_wake(void);
+
+/* 0 if it is not running. */
+int service_thread_id(void);
+
+/* In a child. Without `restart` the jobs are dropped. */
+void service_after_fork(bool restart);
+
+#endif
