@@ -9,7 +9,7 @@
 static char scratch[] = "/tmp/tenure-cli-XXXXXX";
 static char output[1 << 16];
 
-static int run(const char *command) {
+int shell_run(const char *command) {
     setenv("COMMAND", command, 1);
     /* NOLINTNEXTLINE(cert-env33-c): the commands are the tests' own. */
     FILE *shell = popen("exec </dev/null 2>&1; PATH=$BUILD:$PATH; eval \"$COMMAND\"", "r");
@@ -26,20 +26,23 @@ int shell_enter(void **state) {
     setenv("LC_ALL", "C", 1);
     setenv("BUILD", BUILD_DIRECTORY, 1);
     setenv("CC", COMPILER, 1);
+    setenv("CXX", CXX_COMPILER, 1);
+    setenv("SUBJECTS", TESTS_DIRECTORY "/subjects", 1);
+    setenv("SAMPLES", TESTS_DIRECTORY "/samples", 1);
     if (!mkdtemp(scratch) || chdir(scratch)) return -1;
-    return run("echo 'int main(void) { return 0; }' >empty.c");
+    return shell_run("echo 'int main(void) { return 0; }' >empty.c");
 }
 
 int shell_leave(void **state) {
     (void)state;
     setenv("SCRATCH", scratch, 1);
-    return run("rm -r \"$SCRATCH\"");
+    return shell_run("rm -r \"$SCRATCH\"");
 }
 
 void expect(int status, const char *pattern, const char *command) {
     char anywhere[1024];
     snprintf(anywhere, sizeof anywhere, "*%s*", pattern);
-    int actual = run(command);
+    int actual = shell_run(command);
     if (actual != status || fnmatch(anywhere, output, 0) != 0)
         fail_msg("%s\nshould give status %d and '%s', but gave %d and:\n%s", command, status,
                  pattern, actual, output);
@@ -48,5 +51,5 @@ void expect(int status, const char *pattern, const char *command) {
 void prepare(const char *command) { expect(0, "", command); }
 
 void require(const char *command) {
-    if (run(command) != 0) skip();
+    if (shell_run(command) != 0) skip();
 }

@@ -11,9 +11,13 @@
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
-/* The group's set-up and tear-down. Commands get $BUILD, $CC, and empty.c, which holds a main. */
+/* The group's set-up and tear-down. Commands get $BUILD, $CC, $CXX, the directories $SUBJECTS and
+ * $SAMPLES, and empty.c, which holds a main. */
 int shell_enter(void **state);
 int shell_leave(void **state);
+
+/* Returns the exit status. */
+int shell_run(const char *command);
 
 /* Checks the exit status, and that the output and errors together hold a match for a glob. */
 void expect(int status, const char *pattern, const char *command);

@@ -61,11 +61,12 @@ static bool report_on(struct outputs *outputs, const char *inbox, pid_t pid,
     return reported;
 }
 
+/* A command that could not be started has said so itself. */
 static void explain_absence(const char *name, int status) {
     if (WIFSIGNALED(status))
         warnx("no report on %s: signal %d (%s) ended it before it could write a snapshot", name,
               WTERMSIG(status), strsignal(WTERMSIG(status)));
-    else if (WEXITSTATUS(status) != EXIT_CANNOT_EXECUTE && WEXITSTATUS(status) != EXIT_NOT_FOUND)
+    else if (WEXITSTATUS(status) < EXIT_TROUBLE || WEXITSTATUS(status) > EXIT_NOT_FOUND)
         warnx("no report on %s: it wrote no snapshot; it may have executed another program without "
               "LD_PRELOAD and TENURE_OPTIONS, or exited by a raw system call",
               name);
@@ -84,6 +85,10 @@ static bool report_all(struct outputs *outputs, const char *inbox, pid_t command
     }
     free(pids);
     return has_command && report_on(outputs, inbox, command, THE_PROCESS);
+}
+
+static void remove_on_failure(int status, void *inbox) {
+    if (status == EXIT_TROUBLE) inbox_remove(inbox);
 }
 
 int audit_main(int argc, char **argv) {
@@ -111,12 +116,13 @@ int audit_main(int argc, char **argv) {
     outputs_check(settings);
 
     char *library = library_find_tenure();
-    const char *inbox = inbox_create();
+    char *inbox = inbox_create();
+    on_exit(remove_on_failure, inbox);
     option_flags_append_path(&request.options, "snapshot", inbox_pattern(inbox));
     pid_t command = supervisor_fork();
     if (command == 0) become_command(&request, library);
     free(library);
-    int status = supervisor_wait(command, inbox);
+    int status = supervisor_wait(command);
 
     /* Asked first: one that ends later than this is still found, in the directory that stays. */
     bool has_survivors = supervisor_has_descendants() && request.traces_children;

@@ -31,12 +31,11 @@ char *inbox_create(void) {
 
 char *inbox_pattern(const char *inbox) { return formatted("%s/%%p" SUFFIX, inbox); }
 
-/* Returns what follows the ID in a snapshot's name, or "" for any other name. */
-static const char *split_name(const char *name, pid_t *pid) {
-    uint64_t number;
-    if (!text_read_number(&name, 10, &number) || number > INT_MAX) return "";
+static bool is_snapshot(const char *name, pid_t *pid) {
+    uint64_t number = 0;
+    if (!text_read_number(&name, 10, &number) || number > INT_MAX) return false;
     *pid = (pid_t)number;
-    return name;
+    return strcmp(name, SUFFIX) == 0;
 }
 
 static int by_number(const void *first, const void *second) {
@@ -49,21 +48,10 @@ pid_t *inbox_list(const char *inbox, size_t *count) {
     DIR *directory = opendir(inbox);
     if (!directory) return NULL;
     for (const struct dirent *entry; (entry = readdir(directory));)
-        if (strcmp(split_name(entry->d_name, &pid), SUFFIX) == 0) APPEND(pids, *count, pid);
+        if (is_snapshot(entry->d_name, &pid)) APPEND(pids, *count, pid);
     closedir(directory);
     if (pids) qsort(pids, *count, sizeof *pids, by_number);
     return pids;
-}
-
-bool inbox_is_receiving(const char *inbox, pid_t pid) {
-    DIR *directory = opendir(inbox);
-    if (!directory) return false;
-    bool found = false;
-    pid_t owner = 0;
-    for (const struct dirent *entry; !found && (entry = readdir(directory));)
-        found = text_starts_with(split_name(entry->d_name, &owner), SUFFIX ".") && owner == pid;
-    closedir(directory);
-    return found;
 }
 
 bool inbox_take(const char *inbox, pid_t pid, struct bytes *snapshot) {

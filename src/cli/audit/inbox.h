@@ -16,9 +16,6 @@ pid_t *inbox_list(const char *inbox, size_t *count);
 /* Reads and removes a snapshot. Returns false after a warning. */
 bool inbox_take(const char *inbox, pid_t pid, struct bytes *snapshot);
 
-/* Whether the process has begun a snapshot that is not yet complete. */
-bool inbox_is_receiving(const char *inbox, pid_t pid);
-
 void inbox_remove(const char *inbox);
 
 #endif

@@ -7,11 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/audit/inbox.h"
-#include "cli/progress.h"
 #include "cli/support.h"
-
-static const struct timespec progress_interval = {.tv_nsec = 250000000};
 
 /* All but job control, which should stop this process along with the command. */
 static sigset_t awaited_signals(void) {
@@ -57,18 +53,14 @@ static bool is_for_command(const siginfo_t *signal, pid_t command) {
     return signal->si_code <= SI_USER && signal->si_pid != command && signal->si_pid != getpid();
 }
 
-int supervisor_wait(pid_t command, const char *inbox) {
+int supervisor_wait(pid_t command) {
     sigset_t signals = awaited_signals();
-    const struct timespec *timeout = isatty(STDERR_FILENO) ? &progress_interval : NULL;
     for (;;) {
         siginfo_t received;
-        int status, number = sigtimedwait(&signals, &received, timeout);
+        int status, number = sigwaitinfo(&signals, &received);
         if (number > 0 && is_for_command(&received, command)) kill(command, number);
-        if (number < 0 && inbox_is_receiving(inbox, command))
-            progress_show("tenure: examining the heap");
         for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
             if (ended != command) continue;
-            progress_clear();
             /* A signal for the command that comes late, as the second of the two that timeout(1)
              * sends, must not cost the report. Only an interrupt ends that. */
             sigemptyset(&signals);

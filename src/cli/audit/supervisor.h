@@ -9,7 +9,7 @@
 pid_t supervisor_fork(void);
 
 /* Passes signals on until the command ends, and returns its wait status. */
-int supervisor_wait(pid_t command, const char *inbox);
+int supervisor_wait(pid_t command);
 
 bool supervisor_has_descendants(void);
 

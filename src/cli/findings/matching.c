@@ -66,7 +66,8 @@ static bool matches_frame(const struct rule *rule, const struct frame *frame) {
                (frame->inlined && matches(rule, frame->bare_name)) ||
                (strcmp(rule->pattern, "(below main)") == 0 && is_below_main(frame));
     case RULE_MODULE:
-        return matches(rule, frame->module ? frame->module : "???");
+        return matches(rule, frame->module ? frame->module : "???") ||
+               matches(rule, frame->real_module);
     case RULE_SOURCE:
         return frame->file &&
                (matches(rule, basename(frame->file)) || matches(rule, frame->file)) &&
@@ -136,7 +137,7 @@ void suppression_print(FILE *stream, const char *name, enum leak_kind kind, uint
         if (function)
             print_rule(stream, "fun", function);
         else
-            print_rule(stream, "obj", frame->module ? frame->module : "*");
+            print_rule(stream, "obj", frame->module ? frame->real_module : "*");
     }
     fputs("}\n", stream);
 }

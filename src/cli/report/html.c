@@ -13,12 +13,12 @@ enum { TOP_SITES = 500, FLAME_RESOLUTION = 2000, MAP_TILES = 4000 };
 
 #define EMBED(name, file)                                                                         \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" PAGE_DIRECTORY "/" file "\"\n.byte 0\n" \
-            ".popsection");                                                                       \
-    extern const char name[] __attribute__((visibility("hidden")))
+            ".popsection")
 
 EMBED(page_markup, "page.html");
 EMBED(page_style, "page.css");
 EMBED(page_script, "page.js");
+__attribute__((visibility("hidden"))) extern const char page_markup[], page_style[], page_script[];
 
 static const unsigned flame_measures[] = {KINDS_LIVE, KINDS_LEAKED, MEASURE_PINNED};
 enum { FLAME_MEASURES = sizeof flame_measures / sizeof *flame_measures };
@@ -26,6 +26,7 @@ enum { FLAME_MEASURES = sizeof flame_measures / sizeof *flame_measures };
 /* A frame, with the bytes of all the stacks through it. That of index 0 is the root. */
 struct call {
     uint64_t bytes[FLAME_MEASURES];
+    bool is_startup; /* main has not been called yet */
 };
 
 static struct call *sum_calls(const struct snapshot *snapshot) {
@@ -46,10 +47,16 @@ static bool is_visible(const struct call *call, const struct call *root) {
     return false;
 }
 
-/* Outermost first, and none for the frames that start the program. */
+static void find_startup(struct call *calls, const struct stacks *stacks) {
+    calls->is_startup = true;
+    for (uint32_t i = 1; i < stacks->snapshot->frame_count; i++)
+        if (is_visible(&calls[i], calls) && stacks_is_below_main(stacks, i))
+            calls[i].is_startup = calls[stacks->snapshot->frames[i].caller].is_startup = true;
+}
+
+/* Outermost first. */
 static json_t *names_json(const struct stacks *stacks, uint32_t index) {
     json_t *names = json_array();
-    if (!index || stacks_is_below_main(stacks, index)) return names;
     struct frames frames = stacks_frame(stacks, index);
     for (size_t i = frames.count; i-- > 0;)
         json_array_append_new(names, json_taken_text(frame_name(&frames.entries[i])));
@@ -59,15 +66,17 @@ static json_t *names_json(const struct stacks *stacks, uint32_t index) {
 static json_t *flame_json(const struct findings *findings) {
     const struct snapshot *snapshot = &findings->snapshot;
     struct call *calls = sum_calls(snapshot);
+    find_startup(calls, &findings->stacks);
     json_t *flame = json_array();
     for (uint32_t i = 0; i < snapshot->frame_count; i++) {
         if (i && !is_visible(&calls[i], calls)) continue;
         const uint64_t *bytes = calls[i].bytes;
-        json_array_append_new(
-            flame, json_pack("{so so so so so so}", "frame", data_number(i), "caller",
-                             data_number(snapshot->frames[i].caller), "names",
-                             names_json(&findings->stacks, i), "live", data_number(bytes[0]),
-                             "leaked", data_number(bytes[1]), "pinned", data_number(bytes[2])));
+        json_t *names = calls[i].is_startup ? json_array() : names_json(&findings->stacks, i);
+        json_array_append_new(flame,
+                              json_pack("{so so so so so so}", "frame", data_number(i), "caller",
+                                        data_number(snapshot->frames[i].caller), "names", names,
+                                        "live", data_number(bytes[0]), "leaked",
+                                        data_number(bytes[1]), "pinned", data_number(bytes[2])));
     }
     free(calls);
     return flame;

@@ -232,12 +232,13 @@ function drawSites() {
 
 function drawOccupancy() {
   const used = (owner, key) => total(owner.generations, amount => amount[key]);
+  const fullness = row => used(row, 'bytes') / (used(row, 'bytes') + row.pinned_bytes || 1);
   drawTable(byId('classes'), report.size_classes, [
     {heading: 'size', value: row => row.slot_bytes, show: number},
     {heading: 'blocks', value: row => used(row, 'blocks'), show: number},
     {heading: 'resident', value: row => row.resident_bytes, show: size},
     {heading: 'pinned', value: row => row.pinned_bytes, show: size},
-    {heading: 'full', value: row => used(row, 'bytes') / (row.resident_bytes || 1), show: share => percent(share, 1)},
+    {heading: 'full', value: fullness, show: share => percent(share, 1)},
     ...[0, 1, 2].map(age => ({heading: `gen ${age}`, value: row => row.generations[age].bytes, show: size})),
   ], 'resident');
   const large = report.large_heap;

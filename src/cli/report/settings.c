@@ -102,11 +102,10 @@ static error_t parse_report_flag(int key, char *argument, struct argp_state *sta
         settings->shown_kinds = KINDS_LEAKED | 1 << LEAK_POSSIBLE;
         settings->error_kinds = KINDS_LEAKED;
         settings->folded_measure = KINDS_ALL;
-        settings->shows_reachable = true;
         return 0;
     case KEY_SHOW_KINDS:
         settings->shown_kinds = parse_kinds(state, "show-leak-kinds", argument);
-        settings->shows_reachable = false;
+        settings->chose_kinds = true;
         return 0;
     case KEY_LEAK_CHECK:
         settings->totals_only = !flag_choose(state, "leak-check", argument, leak_checks);

@@ -14,8 +14,8 @@ struct settings {
     struct criteria criteria;
     size_t top_leaks, top_others; /* sites in a list */
     unsigned shown_kinds, error_kinds, folded_measure;
-    int error_status;     /* 0 for none */
-    bool shows_reachable; /* a few such sites, even if shown_kinds does not have them */
+    int error_status; /* 0 for none */
+    bool chose_kinds; /* otherwise the kinds that are not leaks get short lists */
     bool totals_only, quiet;
     enum generated_format generated;
     const char *paths[OUTPUT_COUNT]; /* NULL where not asked for */

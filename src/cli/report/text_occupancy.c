@@ -14,12 +14,12 @@ static void print_generations(FILE *stream, const struct snapshot_amount generat
     fputc('\n', stream);
 }
 
+/* How full a class is goes by the pages that hold a block. */
 static void print_row(FILE *stream, const char *name, const struct snapshot_class *class) {
     struct snapshot_amount used = generations_sum(class->generations);
     fprintf(stream, "  %6s %11s %10s %10s %4.0f%%", name, words_number(used.blocks),
             words_size(class->resident_bytes), words_size(class->pinned_bytes),
-            used.bytes < class->resident_bytes ? percent_of(used.bytes, class->resident_bytes)
-                                               : 100);
+            percent_of(used.bytes, used.bytes + class->pinned_bytes));
     print_generations(stream, class->generations);
 }
 

@@ -28,8 +28,10 @@ static void print_leaks(FILE *stream, const struct findings *findings,
         fprintf(stream, "  %15s: %s\n", kind_phrases[kind], words_amount(kinds[kind]));
     if (findings->suppressed.blocks)
         fprintf(stream, "  %15s: %s\n", "suppressed", words_amount(findings->suppressed));
-    if (settings->shown_kinds & KINDS_LEAKED)
-        print_culprits(stream, findings, settings->shown_kinds & KINDS_LEAKED, "lost from");
+    unsigned shown_leaks = settings->shown_kinds & KINDS_LEAKED;
+    if (!findings->site_count || !findings_total(findings, shown_leaks).blocks) return;
+    fputs("The largest\n", stream);
+    print_culprits(stream, findings, shown_leaks, "lost from");
 }
 
 static void print_ledger(FILE *stream, const struct snapshot_ledger *ledger) {

@@ -117,20 +117,24 @@ static void print_list(struct list list) {
     free(ranking.sites);
 }
 
+static size_t limit_for(const struct settings *settings, enum leak_kind kind) {
+    bool is_shown = settings->shown_kinds >> kind & 1;
+    /* A file of suppressions is of no use unless it is complete. */
+    if (is_shown && settings->generated) return SIZE_MAX;
+    if (!settings->chose_kinds && KINDS_LIVE >> kind & 1) return settings->top_others;
+    return is_shown ? settings->top_leaks : 0;
+}
+
 void text_sites(FILE *stream, const struct findings *findings, const struct settings *settings) {
     static const char *const titles[] = {"Definitely lost", "Indirectly lost", "Possibly lost",
                                          "Still reachable"};
     print_list((struct list){stream, findings, settings, "Unreachable, and freed later",
                              MEASURE_HIDDEN, .limit = settings->top_leaks, .print = print_hidden});
     for (enum leak_kind kind = 0; kind < LEAK_KIND_COUNT; kind++) {
-        struct list list = {stream,     findings, settings,           titles[kind],
-                            1U << kind, kind,     .print = print_kind};
-        /* A file of suppressions is of no use unless it is complete. */
-        if (settings->shown_kinds >> kind & 1)
-            list.limit = settings->generated ? SIZE_MAX : settings->top_leaks;
-        else if (kind == LEAK_REACHABLE && settings->shows_reachable)
-            list.limit = settings->top_others;
-        if (list.limit) print_list(list);
+        size_t limit = limit_for(settings, kind);
+        if (limit)
+            print_list((struct list){stream, findings, settings, titles[kind], 1U << kind, kind,
+                                     limit, print_kind});
     }
     if (ledger_is_fragmented(findings->snapshot.ledger))
         print_list((struct list){stream, findings, settings, "Pinning free memory", MEASURE_PINNED,

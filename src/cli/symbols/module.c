@@ -11,6 +11,7 @@
 
 struct module {
     struct elf_identity identity;
+    const char *real_path;
     bool has_symbols, has_units;
     struct elf_files files;
     struct ranges symbols, units;
@@ -45,6 +46,8 @@ const char *module_symbol(struct module *module, uint64_t offset, uint64_t *star
     if (!module->has_symbols) {
         module->files = elf_files_open(&module->identity);
         module->symbols = symbol_table_read(module->files.binary, module->files.debug);
+        module->real_path = realpath(module->identity.path, NULL);
+        if (!module->real_path) module->real_path = module->identity.path;
         module->has_symbols = true;
     }
     return symbol_table_find(&module->symbols, offset, start);
@@ -76,6 +79,7 @@ static struct frames look_up(struct module *module, uint64_t offset) {
             .file = places[i].file,
             .line = places[i].line,
             .module = module->identity.path,
+            .real_module = module->real_path,
             .offset = offset,
             .inlined = i + 1 < count,
         };

@@ -16,9 +16,10 @@ struct frame {
     const char *bare_name; /* without scope or parameters */
     const char *file;
     int line;
-    const char *module; /* a path */
-    uint64_t offset;    /* as addr2line takes it; without a module, the address */
-    bool inlined;       /* into the next frame */
+    const char *module;      /* a path, as the loader had it */
+    const char *real_module; /* and past any links, as valgrind has it */
+    uint64_t offset;         /* as addr2line takes it; without a module, the address */
+    bool inlined;            /* into the next frame */
 };
 
 struct frames {

@@ -1,0 +1,99 @@
+/* JSON, folded stacks, and the page, which is opened in a browser. */
+#include <stdlib.h>
+
+#include "shell.h"
+
+static int set_up(void **state) {
+    return shell_enter(state) ||
+           shell_run(
+               "$CC -g -O2 $SUBJECTS/leaks.c -o leaks && $CC -g -O2 $SUBJECTS/names.c -o names && "
+               "tenure audit --snapshot=saved ./leaks && tenure audit --snapshot=odd ./names "
+               "'</script><!--<i>' \"$(printf 'a\\033]0;b\\nSUMMARY: \\377\\302\\233 é')\"");
+}
+
+/* Runs a script in a snapshot's page, and checks the value that it returns. */
+static void expect_in_page(const char *pattern, const char *snapshot, const char *script) {
+    require("chromium --version");
+    setenv("SNAPSHOT", snapshot, 1);
+    setenv("SCRIPT", script, 1);
+    expect(
+        0, pattern,
+        "tenure report $SNAPSHOT --html=- >page.html && printf '%s' \"<script>"
+        "const all = selector => [...document.querySelectorAll(selector)];"
+        "const texts = selector => all(selector).map(node => node.textContent).join('|');"
+        "const click = (selector, text) => all(selector).find(n => n.textContent == text).click();"
+        "document.documentElement.textContent = (() => { $SCRIPT })();</script>\" >>page.html && "
+        "HOME=$PWD timeout 60 chromium --headless --no-sandbox --disable-gpu "
+        "--disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' "
+        "--user-data-dir=profile --dump-dom page.html 2>/dev/null | grep -x '<html.*</html>'");
+}
+
+TEST(json_has_the_totals_and_sites_that_add_up) {
+    expect(0, "[[]1,3040,4,24,1,300,1]",
+           "tenure report saved --json=- | tee json | jq -c '[.version, "
+           "(.leaks | .definite, .indirect, .possible | .bytes, .blocks)]'");
+    prepare(
+        "jq -e '. as $all | [\"definite\", \"indirect\", \"possible\", \"reachable\"] | "
+        "all(. as $kind | $all.leaks[$kind].bytes == ([$all.sites[][$kind].bytes] | add))' json");
+    expect(0, "xmalloc false\nnew_node true\nlose_node false\nmain false\n",
+           "jq -r '.sites[1].stack[] | \"\\(.function) \\(.inlined)\"' json");
+}
+
+TEST(folds_stacks_from_the_outside_in) {
+    expect(0, "[[]main;lose_buffers 3000\nmain;lose_node 24\nmain;lose_node;new_node;xmalloc 40]",
+           "echo \"[$(tenure report saved --folded=- --folded-weight=leaked | sort)]\"");
+    expect(0, "main;keep_table 70000\n", "tenure report saved --folded=- --num-callers=1");
+    expect(0, "main;<b>bold:name 99\n", "tenure report odd --folded=-");
+}
+
+TEST(a_terminal_gets_only_text) {
+    expect(0, "a\\\\x1b]0;b\\\\x0aSUMMARY: \\\\xff\\\\xc2\\\\x9b é*\\\\x1b[[]2J.c:",
+           "tenure report odd --gen-suppressions | tee text");
+    prepare("test $(grep -c ^SUMMARY: text) = 1 && ! grep '[[:cntrl:]]' text");
+    expect(0, "</script><!--<i>\n", "tenure report odd --json=- | jq -r '.process.command[1]'");
+}
+
+TEST(the_page_draws_sorts_filters_and_zooms) {
+    expect_in_page(
+        "definitely lost3.0 KiB*#7 parts#painted#lose_buffers*#keep_table*#keep_interior*#1 of * "
+        "sites"
+        "#all leaked bytes|main|lose_node|new_node|xmalloc#all live bytes|main|keep_table",
+        "saved",
+        "const first = () => all('#sites summary')[0].textContent, map = all('#map')[0];"
+        "const pixels = map.getContext('2d').getImageData(0, 0, map.width, map.height).data;"
+        "const seen = [texts('#leaks div'), all('#ledger tr').length + ' parts',"
+        "              pixels.some(Boolean) && 'painted', first()];"
+        "click('#sites th', 'reachable'); seen.push(first());"
+        "click('#sites th', 'possible'); seen.push(first());"
+        "all('#filter')[0].value = 'LOSE_BUF'; all('#filter')[0].dispatchEvent(new Event('input'));"
+        "seen.push(texts('#site-count'));"
+        "click('#flame button', 'lose_node'); seen.push(texts('#flame button'));"
+        "click('#measures button', 'live'); seen.push(texts('#flame button'));"
+        "return seen.join('#');");
+}
+
+TEST(the_page_keeps_names_as_text) {
+    expect_in_page(
+        ">0 elements#true#true#true<", "odd",
+        "const has = (selector, text) => texts(selector).includes(text);"
+        "return [all('img, b, i, [src], [href]').length + ' elements',"
+        "  has('h1', '<' + '/script><' + '!--<i>'), has('#flame button', '<b>bold;name'),"
+        "  has('#sites pre', '<img src=x')].join('#');");
+}
+
+TEST(reports_a_full_disk) {
+    expect(125, "cannot write /dev/full", "tenure report saved --json=/dev/full");
+    expect(125, "cannot write standard output", "tenure report saved >/dev/full");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(json_has_the_totals_and_sites_that_add_up),
+        cmocka_unit_test(folds_stacks_from_the_outside_in),
+        cmocka_unit_test(a_terminal_gets_only_text),
+        cmocka_unit_test(the_page_draws_sorts_filters_and_zooms),
+        cmocka_unit_test(the_page_keeps_names_as_text),
+        cmocka_unit_test(reports_a_full_disk),
+    };
+    return cmocka_run_group_tests(tests, set_up, shell_leave);
+}
