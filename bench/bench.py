@@ -7,7 +7,7 @@ from pathlib import Path
 
 import chart
 from harness import PEERS, BenchError, Harness, installed_peers
-from sets import WorkloadSet, all_sets, is_available
+from sets import TOOLS, WorkloadSet, all_sets, is_available
 from tables import FigureTable, PauseTable, Row, geomeans, speeds
 
 NAME_WIDTH, CELL_WIDTH = 24, 20
@@ -112,8 +112,9 @@ def main() -> int:
     build = arguments.build.resolve()
     installed = installed_peers()
     sets = all_sets(build / "bench", choose_peers(arguments.peers, installed))
-    # The libgc build gets its blocks from GC_malloc, and leaves malloc to glibc.
-    harness = Harness(build / "tenure", {**installed, "libgc": "libc.so.6"})
+    # The libgc build gets its blocks from GC_malloc, and each tool preloads a library of its own.
+    on_glibc = dict.fromkeys(["libgc", *TOOLS], "libc.so.6")
+    harness = Harness(build / "tenure", {**installed, **on_glibc})
     report = Report()
     for chosen in select(sets, arguments):
         run_set(harness, chosen, report)

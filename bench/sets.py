@@ -2,13 +2,17 @@
 
 import shutil
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness import Workload
-from tables import FigureTable, PauseTable, Table
+from tables import CostTable, FigureTable, PauseTable, Table
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
+AUDIT_SCRIPTS = PROGRAMS.parent / "audit"
+
+# The columns of the audit set, whose names audit/under goes by.
+TOOLS = ["plain", "heaptrack", "audit", "audit-sampled"]
 
 # The distribution's programs, rather than a version manager's shims in front of them.
 SYSTEM_PATH = "/usr/bin:/bin"
@@ -40,6 +44,15 @@ def real_programs() -> list[Workload]:
         Workload(name, command, needs.get(name, command[0]), environment)
         for name, command in commands.items()
     ]
+
+
+def audited(workload: Workload, tenure: Path) -> Workload:
+    environment = {**workload.environment, "BENCH_TENURE": str(tenure)}
+    if (AUDIT_SCRIPTS / workload.needs).exists():
+        environment["PATH"] = f"{AUDIT_SCRIPTS}:{SYSTEM_PATH}"
+        return replace(workload, environment=environment)
+    command = [f"{AUDIT_SCRIPTS}/under", *workload.command]
+    return replace(workload, command=command, environment=environment)
 
 
 def collector_workload(built: Path, name: str, *arguments: object) -> Workload:
@@ -103,6 +116,13 @@ def all_sets(built: Path, peers: list[str]) -> dict[str, WorkloadSet]:
         ),
         "programs-collect": WorkloadSet(
             "Real programs, collecting", real_programs(), ["jemalloc", "tenure-collect"]
+        ),
+        "audit": WorkloadSet(
+            "Real programs, audited",
+            [audited(workload, built.parent / "tenure") for workload in real_programs()],
+            [t for t in TOOLS if t != "heaptrack" or shutil.which(t, path=SYSTEM_PATH)],
+            CostTable(),
+            runs=3,
         ),
     }
 

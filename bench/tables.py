@@ -38,16 +38,35 @@ class Table:
     def headings(self, columns: list[str]) -> list[str]:
         return columns
 
+    def ratio(self, speed: float) -> float:
+        return speed
+
+    def cell(self, speed: float, peak: float) -> str:
+        return f"{self.ratio(speed):.2f} / {peak:.2f}"
+
     def cells(self, row: Row) -> Cells:
         speed, peak = speeds(row), peaks(row)
-        cells = {c: f"{'~' * row[c].within_noise}{speed[c]:.2f} / {peak[c]:.2f}" for c in row}
+        cells = {c: "~" * row[c].within_noise + self.cell(speed[c], peak[c]) for c in row}
         name, baseline = next(iter(row.items()))
         cells[name] = f"{baseline.seconds * 1e3:.1f} ms / {baseline.peak_bytes / MIB:.0f} MiB"
         return cells
 
     def summary(self, rows: list[Row]) -> Cells:
         speed, peak = geomeans([speeds(r) for r in rows]), geomeans([peaks(r) for r in rows])
-        return {column: f"{speed[column]:.2f} / {peak[column]:.2f}" for column in speed}
+        return {column: self.cell(speed[column], peak[column]) for column in speed}
+
+
+class CostTable(Table):
+    """Shows what each tool costs: time as a multiple of the baseline's, rather than speed."""
+
+    def legend(self, columns: list[str]) -> str:
+        return (
+            f"Time / peak memory, as multiples of the {columns[0]} run's. Lower is better."
+            " A ~ marks a time within the noise."
+        )
+
+    def ratio(self, speed: float) -> float:
+        return 1 / speed
 
 
 class FigureTable(Table):
