@@ -20,10 +20,11 @@ static void store(struct rule_entry *entry, struct rule_entry value) {
 union rule rules_learn(uintptr_t return_address) {
     union rule rule = {.step = {.kind = RULE_OUTERMOST}};
     lock_acquire(&sites_lock);
-    rule.module = (uint16_t)modules_find(return_address - 1);
+    unsigned module = modules_find(return_address - 1);
     /* Generated code is not remembered, since nothing would tell us when it goes. */
-    if (rule.module != NO_MODULE) {
+    if (module != NO_MODULE) {
         rule.step = os_unwind_rule(return_address - 1);
+        rule.step.module = (uint16_t)module;
         struct rule_entry *set = rules_set(return_address);
         for (size_t way = RULE_WAYS - 1; way; way--) store(&set[way], set[way - 1]);
         store(set, (struct rule_entry){return_address ^ rule.bits, rule.bits});
@@ -39,7 +40,7 @@ void rules_note_unloaded(uintptr_t link_map) {
     for (size_t set = 0; set < SET_COUNT; set++) {
         for (struct rule_entry *entry = rules.sets[set]; entry < rules.sets[set] + RULE_WAYS;
              entry++) {
-            unsigned module = (union rule){.bits = entry->bits}.module;
+            unsigned module = (union rule){.bits = entry->bits}.step.module;
             if (module != NO_MODULE && !module_at(module)->link_map)
                 store(entry, (struct rule_entry){0});
         }

@@ -8,10 +8,7 @@
 #include "os/unwinder.h"
 
 union rule {
-    struct {
-        struct os_frame_rule step;
-        uint16_t module;
-    };
+    struct os_frame_rule step;
     uint64_t bits;
 };
 

@@ -83,7 +83,7 @@ ALWAYS_INLINE const struct step *find_change(const struct trace *trace, const st
 
 ALWAYS_INLINE uint32_t intern(uint32_t caller, const struct step *step) {
     uintptr_t address = step->at.return_address;
-    return address ? frames_intern(caller, place_of(step->rule.module, address - 1)) : caller;
+    return address ? frames_intern(caller, place_of(step->rule.step.module, address - 1)) : caller;
 }
 
 /* The stack is the first `kept` steps of the last trace, and `count` fresh ones. */
@@ -148,7 +148,7 @@ static bool note_frame(const struct os_frame *frame, void *argument) {
     if (!walk->count && modules_is_own(frame->code)) return true;
     struct step *step = &walk->steps[walk->count++];
     step->at.return_address = frame->code + 1;
-    step->rule.module = (uint16_t)modules_find(frame->code);
+    step->rule.step.module = (uint16_t)modules_find(frame->code);
     return walk->count <= TRACE_MAX_DEPTH;
 }
 

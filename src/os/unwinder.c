@@ -233,5 +233,5 @@ struct os_frame_rule os_unwind_rule(uintptr_t code) {
     if (bytes >= GIB || depth > min_size(bytes, UINT16_MAX)) return irregular;
     return (struct os_frame_rule){(uint32_t)bytes,
                                   from_stack ? RULE_FROM_STACK_POINTER : RULE_FROM_FRAME_POINTER,
-                                  (uint16_t)depth};
+                                  (uint16_t)depth, 0};
 }

@@ -37,7 +37,8 @@ enum os_rule_kind {
 struct os_frame_rule {
     uint32_t frame_bytes : 30, kind : 2;
     uint16_t frame_pointer_depth; /* how far below it the frame pointer was saved, or 0 */
-} __attribute__((packed));
+    uint16_t module;              /* for the caller's use */
+};
 
 /* Asks libunwind for the rule at this address. Needs a critical section. */
 struct os_frame_rule os_unwind_rule(uintptr_t code);

@@ -10,6 +10,7 @@
 
 #include "audit/births.h"
 #include "audit/frames.h"
+#include "audit/quarantine.h"
 #include "audit/rehearsal.h"
 #include "audit/rules.h"
 #include "audit/sampling.h"
@@ -176,8 +177,9 @@ void audited_free(void *block) {
     size_t bytes;
     struct record *record = record_find((uintptr_t)block, &bytes);
     if (LIKELY(record) && UNLIKELY(record->flags)) heed_flags((uintptr_t)block, record, bytes);
-    if (!record || !LOAD(*space_class((uintptr_t)block)) || !collected_free_small(block))
-        block_free(block);
+    bool is_small = record && LOAD(*space_class((uintptr_t)block));
+    if (is_small && UNLIKELY(!LOAD(quarantine_is_over)) && quarantine_take(block)) return;
+    if (!is_small || !collected_free_small(block)) block_free(block);
 }
 
 size_t audited_size(void *block) {
@@ -190,7 +192,8 @@ static bool resize_in_place(char *block, struct record *record, size_t bytes, si
     struct extent *large =
         LOAD(*space_class((uintptr_t)block)) ? NULL : large_block_at((uintptr_t)block);
     if (size >= OS_HEAP_ROOM || (large != NULL) != (size >= heap_large_threshold) ||
-        (!large && (size + PADDING > bytes || slot_is_wasteful(bytes, size))))
+        (!large &&
+         (!LOAD(quarantine_is_over) || size + PADDING > bytes || slot_is_wasteful(bytes, size))))
         return false;
     struct cpu_frame caller = CPU_CALLER_FRAME();
     uint32_t site = find_site(size, &caller);
