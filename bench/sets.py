@@ -122,7 +122,6 @@ def all_sets(built: Path, peers: list[str]) -> dict[str, WorkloadSet]:
             [audited(workload, built.parent / "tenure") for workload in real_programs()],
             [t for t in TOOLS if t != "heaptrack" or shutil.which(t, path=SYSTEM_PATH)],
             CostTable(),
-            runs=3,
         ),
     }
 
