@@ -21,4 +21,5 @@ pkgconfig_DATA = tenure.pc
 include src/library.am
 include src/cli/cli.am
 include tests/tests.am
+include tests/audit/audit-tests.am
 include bench/bench.am

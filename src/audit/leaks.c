@@ -73,13 +73,13 @@ static void judge_interior(void *argument) {
     const uintptr_t *words = (const uintptr_t *)pointer->block->start;
     size_t index = pointer->offset / WORD, rest = pointer->block->size - pointer->offset;
     /* A length, or an array's count, and then the data. */
-    if (index == 1 && words[0] && rest % words[0] == 0) pointer->is_usual = true;
+    bool follows_count = index == 1 && words[0] && rest % words[0] == 0;
     /* An old std::string: length, capacity and references. */
-    else if (index == 3 && words[1] + 1 == rest && words[0] <= words[1])
-        pointer->is_usual = true;
+    bool is_string = index == 3 && words[1] + 1 == rest && words[0] <= words[1];
     /* A second base class, whose virtual table gives its offset in the object. */
-    else if (is_in_module(words[0]) && is_in_module(words[index]))
-        pointer->is_usual = ((const intptr_t *)words[index])[-2] == -(intptr_t)pointer->offset;
+    pointer->is_usual = follows_count || is_string ||
+                        (is_in_module(words[0]) && is_in_module(words[index]) &&
+                         ((const intptr_t *)words[index])[-2] == -(intptr_t)pointer->offset);
 }
 
 static bool counts_as_start(const struct block *block, size_t offset) {

@@ -114,8 +114,9 @@ size_t cpu_live_registers(const ucontext_t *context, uintptr_t words[CPU_MAX_REG
     /* A system call is reached through a function call, which no vector register survives. */
     const struct _libc_fpstate *vectors = context->uc_mcontext.fpregs;
     if (!vectors || cpu_is_in_system_call(context)) return count;
-    __builtin_memcpy(words + count, vectors->_xmm, sizeof vectors->_xmm);
-    return count + sizeof vectors->_xmm / (sizeof *words);
+    size_t bytes = sizeof vectors->_xmm;
+    __builtin_memcpy(words + count, vectors->_xmm, bytes);
+    return count + bytes / sizeof *words;
 }
 
 uintptr_t cpu_coroutine_return_address(void) {

@@ -13,6 +13,7 @@ enum { LINE_BYTES = 512 };
 
 void os_write_quietly(int descriptor, const char *text, size_t length) {
     os_signal_set broken_pipe = os_signal_bit(SIGPIPE), before = os_signals_block(broken_pipe);
+    bool was_pending = before & broken_pipe && os_signals_pending() & broken_pipe;
     long written = 0;
     while (length &&
            ((written = os_call(write, descriptor, text, length)) > 0 || written == -EINTR)) {
@@ -20,7 +21,7 @@ void os_write_quietly(int descriptor, const char *text, size_t length) {
         text += written;
         length -= (size_t)written;
     }
-    if (written == -EPIPE && !(before & broken_pipe))
+    if (written == -EPIPE && !was_pending)
         os_call(rt_sigtimedwait, &broken_pipe, NULL, &(struct timespec){0}, sizeof broken_pipe);
     os_signals_set_mask(before);
 }
