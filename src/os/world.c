@@ -32,7 +32,7 @@ THREAD_LOCAL struct os_thread os_thread;
 
 static struct stopped_thread *threads;
 static size_t thread_count;
-static int process_id;
+static int process_id, excused_id;
 static bool main_has_exited;
 static os_signal_set main_mask;
 static struct os_signal_action libc_action;
@@ -165,7 +165,8 @@ static bool ask_new_threads(int directory) {
             const char *name = entries + at + offsetof(struct dirent64, d_name);
             uint64_t id;
             if (!text_read_number(&name, 10, &id) || is_known((int)id, known, &hint)) continue;
-            if (!((int)id == process_id && main_has_exited) && !ask((int)id)) return false;
+            if ((int)id == excused_id || ((int)id == process_id && main_has_exited)) continue;
+            if (!ask((int)id)) return false;
         }
     }
     return size == 0;
@@ -200,7 +201,7 @@ static bool await_answers(uint64_t patience) {
  * thread can neither exit nor start another. */
 static bool all_are_parked(int directory) {
     struct stat status = {0};
-    size_t accounted = main_has_exited;
+    size_t accounted = main_has_exited + (excused_id != 0);
     for (size_t index = 0; index < thread_count; index++)
         accounted += progress_of(&threads[index]) == PARKED;
     return os_call(fstat, directory, &status) == 0 && status.st_nlink == accounted + 2;
@@ -256,12 +257,15 @@ void os_world_resume(void) {
 
 void os_world_after_fork(void) {
     in_handler = 0;
+    excused_id = 0;
     main_has_exited = false;
     os_thread.deferred_stop = 0;
     os_thread.deferred_signal = 0;
 }
 
 int os_world_thread_id(const struct stopped_thread *thread) { return id_of(thread); }
+
+void os_world_excuse(int id) { excused_id = id; }
 
 void os_world_nudge(int id) {
     STORE(process_id, os_process_id());

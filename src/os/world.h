@@ -27,6 +27,10 @@ void os_world_after_fork(void);
 
 int os_world_thread_id(const struct stopped_thread *thread);
 
+/* Has stops pass over one thread, or none if `id` is 0. Meanwhile that thread must hold no pointer
+ * and leave the heap alone. Needs the lock that stops are made under. */
+void os_world_excuse(int id);
+
 /* Ends a thread's wait with EINTR, and does nothing else. Any thread may call it at any time. */
 void os_world_nudge(int id);
 

@@ -34,13 +34,6 @@ static void on_main_exit(void *unused) {
     service_wake();
 }
 
-static bool is_last_thread(void) {
-    lock_acquire_stoppable(&collector_lock);
-    bool is_last = os_world_is_deserted(LOAD(main_is_exiting));
-    lock_release_stoppable(&collector_lock);
-    return is_last;
-}
-
 /* A wake-up is the stop signal, which needs no descriptor. It is held back from the look at the
  * flag until the wait has begun. */
 static void await(struct pollfd *watched) {
@@ -52,17 +45,30 @@ static void await(struct pollfd *watched) {
     os_signals_set_mask(mask);
 }
 
+/* An idle thread is excused from stops, which would otherwise each have to wake it. Returns whether
+ * any thread of the program's is left. */
+static bool rest(struct pollfd *watched) {
+    lock_acquire_stoppable(&collector_lock);
+    os_world_excuse(thread_id);
+    lock_release_stoppable(&collector_lock);
+    await(watched);
+    lock_acquire_stoppable(&collector_lock);
+    os_world_excuse(0);
+    bool is_alone = os_world_is_deserted(LOAD(main_is_exiting));
+    lock_release_stoppable(&collector_lock);
+    return !is_alone;
+}
+
 static void *serve(void *unused) {
     os_call(prctl, PR_SET_NAME, "tenure");
     __atomic_store_n(&thread_id, os_thread_id(), __ATOMIC_SEQ_CST);
+    struct pollfd watched[MAX_JOBS];
     do {
-        struct pollfd watched[MAX_JOBS];
         for (size_t index = 0; index < MAX_JOBS; index++) {
             service_job *job = __atomic_load_n(&jobs[index], __ATOMIC_ACQUIRE);
             watched[index] = (struct pollfd){job ? job() : -1, POLLIN, 0};
         }
-        await(watched);
-    } while (!is_last_thread());
+    } while (rest(watched));
     STORE(thread_id, 0);
     os_signals_set_mask(program_mask);
     return unused;
