@@ -20,6 +20,8 @@ const struct option_spec option_specs[] = {
      "ask the kernel which pages were written, to shorten young collections (default 1)"},
     {FIELD(huge_pages, OPTION_SWITCH), 1, 0, 1, "0 or 1",
      "use transparent huge pages where a big heap is densely used (default 1)"},
+    {FIELD(compact, OPTION_SWITCH), 0, 0, 1, "0 or 1",
+     "merge sparse pages, to give back the memory that fragmentation holds"},
     {FIELD(verify, OPTION_SWITCH), 0, 0, 1, "0 or 1",
      "check the heap's invariants at each collection"},
     {FIELD(stats, OPTION_SWITCH), 0, 0, 1, "0 or 1", "print statistics to standard error at exit"},

@@ -21,6 +21,7 @@ struct options {
     size_t markers;
     size_t write_tracking;
     size_t huge_pages;
+    size_t compact;
     size_t verify;
     size_t stats;
     size_t inspect;

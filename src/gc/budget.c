@@ -7,9 +7,9 @@
 /* A bigger one may grow by this share of what the last full collection scanned. */
 enum { HEADROOM_PERCENT = 70 };
 
-/* A collection's work is counted in bytes scanned. The system calls of any pause are like scanning
- * this much, and so is stopping each thread. */
-#define FIXED_WORK (256 * KIB)
+/* A collection's work is counted in bytes scanned. Listing a mapping is like scanning this much,
+ * and so is stopping a thread. */
+#define MAPPING_WORK (4 * KIB)
 #define THREAD_WORK (128 * KIB)
 
 /* The young budget is this many times the last collection's work. */
@@ -87,8 +87,8 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
                          const struct outcome *outcome) {
     unsigned generation = outcome->generation;
     const size_t *marked = outcome->marked_bytes;
-    size_t work = FIXED_WORK + THREAD_WORK * outcome->thread_count + outcome->scanned_bytes +
-                  marked[0] + marked[1] + marked[OLDEST];
+    size_t work = MAPPING_WORK * outcome->mapping_count + THREAD_WORK * outcome->thread_count +
+                  outcome->scanned_bytes + marked[0] + marked[1] + marked[OLDEST];
     bool found_garbage = outcome->reclaimed_bytes > marked[0] / 16;
     budget->has_found_garbage |= found_garbage;
     budget->middle_bytes = marked[0] + (generation ? 0 : budget->middle_bytes);

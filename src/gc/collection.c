@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "gc/finalizers.h"
 #include "gc/kernel_roots.h"
 #include "gc/mark.h"
 #include "gc/sweep.h"
@@ -25,12 +26,20 @@ static void mark_and_start_sweep(struct collection *collection, const struct roo
     struct mark_totals totals = mark_finish();
     if (collection->verifying && !collection->failure && collection->generation < OLDEST)
         verify_young_mark(roots);
+    if (!collection->failure && watches.records) {
+        finalizers_find_dead();
+        totals = mark_finish();
+    }
+    /* An unreadable page may hold a pointer to an object, or be in the way of moving one. */
+    if (collection->generation == OLDEST)
+        move_objects(collection->failure || totals.met_fault ? MOVE_NOTHING : collection->moving);
     kernel_roots_tidy();
     if (collection->rehearsal && !collection->failure) collection->rehearsal();
     sweep_begin(!collection->failure && !collection->rehearsal);
 
     collection->outcome = (struct outcome){.generation = collection->generation,
                                            .scanned_bytes = totals.scanned_bytes,
+                                           .mapping_count = roots->mappings.count,
                                            .thread_count = roots->world.count};
     memcpy(collection->outcome.marked_bytes, totals.marked_bytes, sizeof totals.marked_bytes);
 }
@@ -55,4 +64,5 @@ static void pause_and_mark(const ucontext_t *caller) {
 void collection_run(struct collection *collection) {
     running = collection;
     os_pause_run(pause_and_mark);
+    finalizers_announce();
 }

@@ -3,10 +3,12 @@
 #define TENURE_GC_COLLECTION_H
 
 #include "gc/budget.h"
+#include "gc/move.h"
 
 struct collection {
     unsigned generation;
     bool tracking, verifying;
+    enum move_policy moving;
     void (*rehearsal)(void); /* if not NULL, it sees what is condemned, and nothing is reclaimed */
 
     /* Results. */

@@ -134,14 +134,16 @@ static bool get_ready_to_pause(void) {
     return true;
 }
 
-static bool collect(unsigned generation, const char *reason) {
+static bool collect(unsigned generation, const char *reason, enum move_policy moving) {
     if (!get_ready_to_pause()) return false;
     if (stopped_reclaiming) return skip();
 
     int program_errno = errno;
     uint64_t start = os_now();
-    latest.collection = (struct collection){
-        .generation = generation, .tracking = tracking, .verifying = options->verify};
+    latest.collection = (struct collection){.generation = generation,
+                                            .tracking = tracking,
+                                            .verifying = options->verify,
+                                            .moving = moving};
     latest.reason = reason;
     latest.reclaimed_before = reclaimed_bytes();
     budget_note_start(&budget, heap_size());
@@ -188,17 +190,18 @@ void collector_poll(size_t allocated_bytes) {
     allocated_since_forced += allocated_bytes;
     if (options->collect_every && allocated_since_forced >= options->collect_every) {
         allocated_since_forced %= options->collect_every;
-        collect(due == OLDEST ? OLDEST : budget_forced_generation(&budget), "collect_every");
-    } else if (due != NOTHING_DUE && collect((unsigned)due, "budget")) {
+        collect(due == OLDEST ? OLDEST : budget_forced_generation(&budget), "collect_every",
+                MOVE_IF_SPARSE);
+    } else if (due != NOTHING_DUE && collect((unsigned)due, "budget", MOVE_IF_SPARSE)) {
         sweep(SWEEP_PACE * POLL_BYTES, ARENAS_PER_POLL);
     }
     leave();
 }
 
-bool collector_collect(unsigned generation, const char *reason) {
+bool collector_collect(unsigned generation, const char *reason, enum move_policy moving) {
     if (!LOAD(options)) return false;
     enter();
-    bool collected = collect(generation, reason);
+    bool collected = collect(generation, reason, moving);
     finish_sweep();
     leave();
     return collected;
@@ -250,6 +253,8 @@ struct collector_totals collector_totals(void) {
     finish_sweep();
     struct collector_totals result = totals;
     result.reclaimed_bytes = reclaimed_bytes();
+    result.moves = move_totals;
+    result.compaction = compactor_totals();
     leave();
     return result;
 }

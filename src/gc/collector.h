@@ -3,7 +3,9 @@
 #define TENURE_GC_COLLECTOR_H
 
 #include "base/options.h"
+#include "gc/compactor.h"
 #include "gc/generation.h"
+#include "gc/move.h"
 
 /* Held through each pause and each step of a sweep. It comes before all of the heap's locks, and is
  * taken with lock_acquire_stoppable. */
@@ -22,7 +24,7 @@ size_t collector_poll_interval(void);
 void collector_poll(size_t allocated_bytes);
 
 /* Collects and sweeps now. Returns false if nothing could be reclaimed safely. */
-bool collector_collect(unsigned generation, const char *reason);
+bool collector_collect(unsigned generation, const char *reason, enum move_policy moving);
 
 /* Marks as a full collection would, calls the function before the world resumes, and reclaims
  * nothing. Returns false if a root may have been missed; then the function is not called. */
@@ -43,6 +45,8 @@ struct collector_totals {
     size_t collections[GENERATION_COUNT], skipped;
     size_t reclaimed_bytes;
     uint64_t pause_nanoseconds;
+    struct move_totals moves;
+    struct compaction_totals compaction;
 };
 
 /* Finishes any sweep first. */

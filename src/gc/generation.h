@@ -16,8 +16,9 @@ enum { STATE_COUNT = STATE_FIRST_LIVE + 2 * GENERATION_COUNT };
 /* An arena's summary. Bit n says that it may hold blocks of generation n. */
 enum {
     SUMMARY_UNSWEPT = 1 << GENERATION_COUNT,
-    SUMMARY_SPARED = SUMMARY_UNSWEPT << 1, /* holds blocks too old for this collection */
-    SUMMARY_DROPPED = SUMMARY_SPARED << 1, /* a marked block here may not have been scanned */
+    SUMMARY_SPARED = SUMMARY_UNSWEPT << 1,   /* holds blocks too old for this collection */
+    SUMMARY_DROPPED = SUMMARY_SPARED << 1,   /* a marked block here may not have been scanned */
+    SUMMARY_EMPTYING = SUMMARY_DROPPED << 1, /* its objects are being moved out */
 };
 
 /* Changed only in a stopped world. */
@@ -69,6 +70,7 @@ ALWAYS_INLINE void generation_note_small(const void *block) {
 
 static inline void generation_note_large(struct extent *block) {
     space_clear_flag(PAGE_RECLAIMED, block->start, block->end);
+    block->note = 0;
     block->state = generations.current[OLDEST];
 }
 

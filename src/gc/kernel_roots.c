@@ -32,7 +32,7 @@ bool kernel_roots_prepare(void) {
 }
 
 static void set_add(struct value_set *set, uintptr_t value) {
-    value &= ((uintptr_t)1 << CPU_ADDRESS_BYTES * 8) - 1;
+    value = cpu_untagged(value);
     if (!space_contains(value)) return;
     STORE(set->used, true);
     for (size_t probe = 0, first = value * 0x9e3779b97f4a7c15 >> 40; probe < PROBES; probe++) {
@@ -70,7 +70,7 @@ void kernel_roots_note_signal(uintptr_t value) {
 }
 
 static bool is_young(uintptr_t value) {
-    uint8_t state = generation_state_at(value & (((uintptr_t)1 << CPU_ADDRESS_BYTES * 8) - 1));
+    uint8_t state = generation_state_at(cpu_untagged(value));
     return state >= STATE_FIRST_LIVE && state_generation(state) < OLDEST;
 }
 

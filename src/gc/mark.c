@@ -135,6 +135,11 @@ void mark_address(uintptr_t address) {
     mark_range((uintptr_t)words, (uintptr_t)words + sizeof words);
 }
 
+void mark_reference(uintptr_t address) {
+    marker_visit_reference(markers, address);
+    if (marker_depth(markers) >= ROOT_BACKLOG) drain_own();
+}
+
 /* Scans again every live block that starts in the unit. */
 static void rescan_unit(uintptr_t unit) {
     if (*space_class(unit)) {
@@ -173,8 +178,10 @@ struct mark_totals mark_finish(void) {
         }
     }
     dismiss_helpers();
-    for (size_t index = 0; index < marker_limit; index++)
+    for (const struct marker *marker = markers; marker < markers + marker_limit; marker++) {
+        totals.met_fault |= marker->met_fault;
         for (unsigned generation = 0; generation < GENERATION_COUNT; generation++)
-            totals.marked_bytes[generation] += markers[index].marked_bytes[generation];
+            totals.marked_bytes[generation] += marker->marked_bytes[generation];
+    }
     return totals;
 }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "gc/note.h"
 #include "heap/large.h"
 #include "os/pause.h"
 
@@ -55,7 +56,8 @@ NEVER_INLINE static struct range *visit_large(struct marker *marker, struct rang
     if (!block || !state_is_stale(LOAD(block->state))) return top;
     STORE(block->state, generations.current[OLDEST]);
     marker->marked_bytes[OLDEST] += extent_size(block);
-    if (is_full(marker, top) || extent_size(block) >= SPARSE_BLOCK_BYTES)
+    if (is_full(marker, top) || extent_size(block) >= SPARSE_BLOCK_BYTES ||
+        note_layout(block->note))
         drop(marker, block->start);
     else
         *top++ = (struct range){block->start, block->end};
@@ -65,11 +67,17 @@ NEVER_INLINE static struct range *visit_large(struct marker *marker, struct rang
 /* The source generation of a pointer found by tracing, where none is younger. */
 enum { TRACED = 0 };
 
+/* A range with this bit in its start is an object, and its end is the address of its layout. */
+enum { IS_OBJECT = 1 };
+
+static struct range *pin(struct marker *marker, struct range *top, const struct arena *arena,
+                         size_t slot, size_t inside, unsigned source_generation);
+
 /* Two markers may both find a block unmarked. They store the same state and both scan it, which
  * costs less than an atomic exchange for every block. */
 ALWAYS_INLINE struct range *visit(struct marker *marker, const struct heap_view *view,
-                                  struct range *top, uintptr_t address,
-                                  unsigned source_generation) {
+                                  struct range *top, uintptr_t address, unsigned source_generation,
+                                  bool is_declared) {
     size_t offset = address - view->base, unit = space_unit_in_chunk(address);
     if (UNLIKELY(offset >= view->span)) return top;
     const struct chunk *chunk = &view->chunks[offset / CHUNK_BYTES];
@@ -83,6 +91,9 @@ ALWAYS_INLINE struct range *visit(struct marker *marker, const struct heap_view 
     const struct arena *arena = (const struct arena *)owner;
     size_t slot = arena_slot_of(arena, address), bytes = arena->slot_bytes;
     size_t inside = address - arena_slot_start(arena, slot);
+    const uint32_t *notes = arena->notes;
+    if (UNLIKELY(notes) && !is_declared)
+        top = pin(marker, top, arena, slot, inside, source_generation);
     uint8_t *summary = arena->summary, *place = &arena->states[slot];
     uint8_t state = LOAD(*place), promoted = generations.promoted[state];
     if (source_generation != TRACED)
@@ -98,11 +109,50 @@ ALWAYS_INLINE struct range *visit(struct marker *marker, const struct heap_view 
         address -= inside;
         COMPILER_BARRIER();
     }
+    const struct tenure_layout *layout = UNLIKELY(notes) ? note_layout(LOAD(notes[slot])) : NULL;
     if (UNLIKELY(is_full(marker, top)))
         drop(marker, arena->start);
-    else
+    else if (LIKELY(!layout))
         *top++ = (struct range){address, address + bytes};
+    else if (layout->count)
+        *top++ = (struct range){address | IS_OBJECT, (uintptr_t)layout};
     return top;
+}
+
+static void pin_slot(const struct arena *arena, size_t slot) {
+    uint32_t note = LOAD(arena->notes[slot]);
+    if (generations.collected == OLDEST && note && !(note & NOTE_PINNED))
+        __atomic_fetch_or(&arena->notes[slot], NOTE_PINNED, __ATOMIC_RELAXED);
+}
+
+/* A word that only may be a pointer cannot be rewritten, so what it points to cannot move. It may
+ * also be the pointer past the end of a moved object that fills the slot before. */
+NEVER_INLINE static struct range *pin(struct marker *marker, struct range *top,
+                                      const struct arena *arena, size_t slot, size_t inside,
+                                      unsigned source_generation) {
+    pin_slot(arena, slot);
+    const struct tenure_layout *before =
+        slot && !inside ? note_layout(LOAD(arena->notes[slot - 1])) : NULL;
+    if (!before || before->size != arena->slot_bytes) return top;
+    pin_slot(arena, slot - 1);
+    return visit(marker, &heap_view, top, arena_slot_start(arena, slot - 1), source_generation,
+                 true);
+}
+
+NEVER_INLINE static struct range *trace_object(struct marker *marker, struct range *top,
+                                               struct range range) {
+    const struct tenure_layout *layout = (const struct tenure_layout *)range.end;
+    for (size_t index = 0; index < layout->count; index++) {
+        uintptr_t field =
+            *(const volatile uintptr_t *)(range.start - IS_OBJECT + layout->offsets[index]);
+        top = visit(marker, &heap_view, top, cpu_untagged(field), TRACED, true);
+        STORE(marker->top, top); /* The next field may fault. */
+    }
+    return top;
+}
+
+void marker_visit_reference(struct marker *marker, uintptr_t address) {
+    marker->top = visit(marker, &heap_view, marker->top, address, TRACED, true);
 }
 
 ALWAYS_INLINE uint64_t filter_short(const struct heap_view *view, const char *bytes, size_t size) {
@@ -131,7 +181,7 @@ ALWAYS_INLINE struct range *trace_matches(struct marker *marker, const struct he
                                           struct range *top, uintptr_t start, uint64_t found) {
     for (; found; found &= found - 1)
         top = visit(marker, view, top,
-                    cpu_address_ending_at((const char *)start + lowest_bit(found)), TRACED);
+                    cpu_address_ending_at((const char *)start + lowest_bit(found)), TRACED, false);
     return top;
 }
 
@@ -175,10 +225,15 @@ static void scan_current(void *argument) {
     struct range *top = marker->top;
     for (size_t index = 0; index < count; index++) {
         unsigned generation = candidates[index].generation;
+        uintptr_t field = start + candidates[index].offset - (CPU_ADDRESS_BYTES - 1);
+        struct noted_block holder =
+            UNLIKELY(layout_area) ? note_find(field) : (struct noted_block){0};
+        const struct tenure_layout *layout = noted_layout(holder);
+        if (layout && !layout_has_reference_at(layout, field - holder.start)) continue;
         if (generation == TRACED) __builtin_unreachable();
         top = visit(marker, &view, top,
                     cpu_address_ending_at((const char *)start + candidates[index].offset),
-                    generation);
+                    generation, layout != NULL);
     }
     marker->top = top;
 }
@@ -186,6 +241,11 @@ static void scan_current(void *argument) {
 /* Scans what it can of a slice that faulted: each page's share, alone. */
 static void scan_around_fault(struct marker *marker, uintptr_t fault) {
     struct range slice = marker->scanning;
+    marker->met_fault = true;
+    if (slice.start & IS_OBJECT) {
+        drop(marker, arena_at(slice.start)->start);
+        return;
+    }
     for (uintptr_t start = slice.start, end; start < slice.end; start = end) {
         end = min_size(align_down(start, PAGE_BYTES) + PAGE_BYTES, slice.end);
         marker->scanning = (struct range){start, end};
@@ -228,7 +288,8 @@ static void drain(void *argument) {
         }
         if (head == tail) break;
         struct range range = marker->queue[head++ % PREFETCH_RANGES];
-        if (UNLIKELY(range.end - range.start > SCAN_SLICE_BYTES)) {
+        bool is_long = range.end - range.start > SCAN_SLICE_BYTES; /* as any object's is */
+        if (UNLIKELY(is_long) && !(range.start & IS_OBJECT)) {
             *top++ = (struct range){range.start + SCAN_SLICE_BYTES - SLICE_OVERLAP, range.end};
             range.end = range.start + SCAN_SLICE_BYTES;
         }
@@ -237,7 +298,8 @@ static void drain(void *argument) {
         marker->queue_tail = tail;
         marker->scanning = range;
         COMPILER_BARRIER();
-        top = trace(marker, &view, top, range);
+        top = UNLIKELY(is_long) && range.start & IS_OBJECT ? trace_object(marker, top, range)
+                                                           : trace(marker, &view, top, range);
     }
     marker->top = top;
 }

@@ -26,7 +26,7 @@ struct marker {
     size_t marked_bytes[GENERATION_COUNT]; /* by the generation that the blocks had */
     const struct arena *source;
     bool points_to_younger;
-    bool dropped;
+    bool dropped, met_fault;
     struct range stack[MARK_STACK_RANGES];
 } __attribute__((aligned(CACHE_LINE_BYTES)));
 
@@ -38,6 +38,9 @@ void marker_reset(struct marker *marker);
  * arena and only its spared blocks count; without one, all of it counts, as generation 2. Returns
  * whether it points to anything that stays younger than itself, or could not all be read. */
 bool marker_scan(struct marker *marker, struct range range, const struct arena *source);
+
+/* Marks what a declared reference points to, without pinning it. */
+void marker_visit_reference(struct marker *marker, uintptr_t address);
 
 /* Scans up to `steps` ranges from the stack. Returns whether any are left. */
 bool marker_drain(struct marker *marker, size_t steps);

@@ -123,6 +123,10 @@ static void visit_written_heap(struct range_visitor *visitor, uintptr_t page, ui
 }
 
 void remembered_mark_heap(uintptr_t start, uintptr_t end, bool tracking) {
+    /* Merged pages, and the scraps between them, are thousands of tiny mappings. */
+    if (end - start < MIN_FILTERED_BYTES ||
+        space_count_flag(PAGE_MERGED, start, start + PAGE_BYTES))
+        tracking = false;
     tracking = tracking && (os_tracking_covers(start, end) || os_tracking_add(start, end));
     struct written_walk walk = {{visit_written_heap}, {{visit_touched}, .protecting = tracking}};
     if (tracking)

@@ -3,6 +3,8 @@
 #include "gc/roots.h"
 
 #include "gc/added_roots.h"
+#include "gc/finalizers.h"
+#include "gc/handles.h"
 #include "gc/kernel_roots.h"
 #include "gc/mark.h"
 #include "gc/remembered.h"
@@ -112,6 +114,8 @@ const char *roots_mark(const struct roots *roots) {
     const char *failure = kernel_roots_mark(signals_are_pending);
     if (failure) return failure;
     added_roots_visit(&(struct range_visitor){mark_added});
+    handles_mark();
+    finalizers_mark_queue();
     roots_mark_memory(roots);
     return NULL;
 }

@@ -54,6 +54,7 @@ static void spare(struct arena *arena) {
 
 static void reclaim(struct arena *arena) {
     size_t count = 0, lowest = SIZE_MAX;
+    uint32_t *notes = __atomic_load_n(&arena->notes, __ATOMIC_ACQUIRE);
     for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
         uint8_t *states = arena->states + first;
         uint64_t dead = find_stale(states);
@@ -61,6 +62,8 @@ static void reclaim(struct arena *arena) {
         arena->free_map[first / WORD_BITS] |= dead;
         count += count_bits(dead);
         lowest = min_size(lowest, first);
+        for (uint64_t each = notes ? dead : 0; each; each &= each - 1)
+            notes[first + lowest_bit(each)] = 0;
         if (dead == UINT64_MAX)
             memset(states, STATE_RECLAIMED, WORD_BITS);
         else

@@ -98,8 +98,10 @@ void arena_delete(struct arena *arena) {
     set_owner(extent, NULL);
     STORE(*arena->summary, 0);
     if (arena->has_reclaimed) space_set_flag(PAGE_RECLAIMED, extent->start, extent->end);
+    if (arena->notes) metadata_free(arena->notes, arena_note_bytes(arena));
+    bool is_reusable = space_unmerge(extent->start, extent->end);
     lock_acquire(&extents.lock);
-    extent_free(extent);
+    (is_reusable ? extent_free : extent_abandon)(extent);
     lock_release(&extents.lock);
     metadata_free(arena, record_bytes(arena->slot_count));
 }
@@ -113,9 +115,10 @@ size_t arena_release_free_pages(struct arena *arena) {
         uintptr_t end = used == slots ? arena->extent->end
                                       : align_down(arena_slot_start(arena, used), PAGE_BYTES);
         if (end <= page) continue;
-        released += space_release(page, end);
+        if (space_unmerge(page, end)) released += space_release(page, end);
         page = end;
     }
-    arena->has_clean_pages |= released != 0;
+    arena->has_clean_pages =
+        space_count_flag(PAGE_DIRTY, arena->start, arena->extent->end) < extent_size(arena->extent);
     return released;
 }

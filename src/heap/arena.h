@@ -20,6 +20,7 @@ struct arena {
     uint64_t reciprocal; /* of slot_bytes */
     uint8_t *states;     /* a byte for each slot, in the modes that keep block states */
     uint8_t *summary;    /* in the chunk */
+    uint32_t *notes;     /* the collector's word for each slot; it may be added later */
     uint32_t slot_bytes, slot_count;
     uint8_t size_class, shard;
 
@@ -39,6 +40,10 @@ INTERNAL bool arenas_keep_states, arenas_keep_records;
 /* The auditor's word for each slot. They follow the states, and start with any contents. */
 ALWAYS_INLINE uint64_t *arena_records(const struct arena *arena) {
     return (uint64_t *)(void *)(arena->states + align_up(arena->slot_count + 1, WORD_BITS));
+}
+
+static inline size_t arena_note_bytes(const struct arena *arena) {
+    return (arena->slot_count + 1) * sizeof *arena->notes;
 }
 
 ALWAYS_INLINE struct arena *arena_at(uintptr_t address) {

@@ -22,6 +22,7 @@ struct extent {
     uint8_t use;
     uint8_t state; /* of a large block, in the modes that keep block states */
 
+    uint32_t note;      /* the collector's, of a large block */
     size_t asked_bytes; /* of a large block, by the latest malloc or realloc */
     uint64_t record;    /* the auditor's, of a large block */
 

@@ -151,6 +151,18 @@ bool shards_take_whole_lines(size_t home, struct batch *batch) {
     return batch->run_start != 0;
 }
 
+struct arena *shards_take_new_arena(size_t home, size_t size_class) {
+    struct shard *shard = &shards[home];
+    lock_acquire(&shard->lock);
+    struct arena *arena = arena_new(size_class, home, false);
+    if (arena) {
+        open_arena(shard, arena);
+        take_run(shard, arena, &(struct batch){0}, 0, arena->slot_count);
+    }
+    lock_release(&shard->lock);
+    return arena;
+}
+
 static bool borrow(size_t home, struct batch *batch, size_t least_bytes) {
     for (size_t index = 0; index < shard_count; index++) {
         size_t free_slots = LOAD(shards[index].classes[batch->size_class].free_slots);

@@ -46,6 +46,9 @@ bool shards_take(size_t home, struct batch *batch);
 /* Takes a run that shares no cache line with a block in use, if there is one close at hand. */
 bool shards_take_whole_lines(size_t home, struct batch *batch);
 
+/* Takes every slot of a new arena, or returns NULL. */
+struct arena *shards_take_new_arena(size_t home, size_t size_class);
+
 /* What giving slots back did. */
 struct give_result {
     size_t arenas_visited;

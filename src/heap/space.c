@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "os/alias.h"
 #include "os/area.h"
 
 struct space space;
@@ -108,12 +109,12 @@ size_t space_mark_clean(uintptr_t start, uintptr_t end) {
     return bytes;
 }
 
-/* The first address of [start, end) whose page is dirty, or clean; or else `end`. */
-static uintptr_t find_page(uintptr_t start, uintptr_t end, bool dirty) {
+/* The first address of [start, end) whose page has the flag, or has not; or else `end`. */
+static uintptr_t find_page(enum page_flag flag, uintptr_t start, uintptr_t end, bool value) {
     size_t last = end_page(end);
     for (size_t page = first_page(start); page < last; page = bits_next_word(page)) {
-        uint64_t word = LOAD(*flag_word(PAGE_DIRTY, page));
-        uint64_t found = (dirty ? word : ~word) & bits_word_mask(page, last);
+        uint64_t word = LOAD(*flag_word(flag, page));
+        uint64_t found = (value ? word : ~word) & bits_word_mask(page, last);
         if (!found) continue;
         page = align_down(page, WORD_BITS) + lowest_bit(found);
         return max_size(start, space.base + page * PAGE_BYTES);
@@ -121,9 +122,19 @@ static uintptr_t find_page(uintptr_t start, uintptr_t end, bool dirty) {
     return end;
 }
 
+bool space_unmerge(uintptr_t start, uintptr_t end) {
+    while (start < end && (start = find_page(PAGE_MERGED, start, end, true)) < end) {
+        uintptr_t run_end = find_page(PAGE_MERGED, start, end, false);
+        if (!os_alias_dissolve(start, run_end - start, NULL)) return false;
+        space_clear_flag(PAGE_MERGED, start, run_end);
+        space_mark_clean(start, run_end);
+    }
+    return true;
+}
+
 size_t space_release(uintptr_t start, uintptr_t end) {
     size_t released = 0;
-    while (start < end && (start = find_page(start, end, true)) < end) {
+    while (start < end && (start = find_page(PAGE_DIRTY, start, end, true)) < end) {
         /* One call covers clean pages between dirty ones, but not a hole in the mapping. */
         uintptr_t run_end = min_size(end, find_chunk(align_down(start, CHUNK_BYTES), end, false));
         if (os_memory_release(start, run_end - start)) released += space_mark_clean(start, run_end);
@@ -133,8 +144,8 @@ size_t space_release(uintptr_t start, uintptr_t end) {
 }
 
 void space_zero(uintptr_t start, uintptr_t end) {
-    while (start < end && (start = find_page(start, end, true)) < end) {
-        uintptr_t run_end = find_page(start, end, false);
+    while (start < end && (start = find_page(PAGE_DIRTY, start, end, true)) < end) {
+        uintptr_t run_end = find_page(PAGE_DIRTY, start, end, false);
         memset((void *)start, 0, run_end - start);
         start = run_end;
     }

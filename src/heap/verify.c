@@ -9,6 +9,7 @@ struct totals {
 
 static void verify_free_extent(const struct extent *extent, struct totals *totals) {
     CHECK(!extent->above || extent->above->use != EXTENT_FREE);
+    CHECK(!space_count_flag(PAGE_MERGED, extent->start, extent->end));
     CHECK(space_count_flag(PAGE_DIRTY, extent->start, extent->end) == extent->dirty_bytes);
     if (extent->dirty_bytes)
         CHECK(space_count_flag(PAGE_DIRTY, extent->dirty_start, extent->dirty_end) ==
@@ -31,6 +32,7 @@ static void verify_arena(const struct extent *extent, struct totals *totals) {
         if (!bits_test(arena->free_map, slot)) continue;
         CHECK(slot >= arena->lowest_free);
         CHECK(!arena->states || arena->states[slot] < STATE_FIRST_LIVE);
+        CHECK(!arena->notes || !arena->notes[slot]);
         free_count++;
     }
     CHECK(free_count == arena->free_count && free_count < slots);

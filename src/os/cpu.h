@@ -17,6 +17,10 @@
 /* Addresses take six bytes, low first. Programs use the two above them for tags. */
 enum { CPU_ADDRESS_BYTES = 6, CPU_TOP_BYTE_SHIFT = 40, CPU_FILTER_STEP = 16 };
 
+ALWAYS_INLINE uintptr_t cpu_untagged(uintptr_t word) {
+    return word & (((uintptr_t)1 << CPU_ADDRESS_BYTES * 8) - 1);
+}
+
 /* Reads the address whose top byte is at `top`, touching no byte outside it. */
 ALWAYS_INLINE uintptr_t cpu_address_ending_at(const char *top) {
     uint32_t low;

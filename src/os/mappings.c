@@ -28,6 +28,11 @@ static const char *skip_field(const char *text) {
     return text + strspn(text, " ");
 }
 
+const char *os_mapping_io_hazard(const char *name) {
+    if (text_starts_with(name, "anon_inode:[io_uring]")) return "io_uring may hold pointers";
+    return text_starts_with(name, "/[aio]") ? "kernel AIO may hold pointers" : NULL;
+}
+
 const char *os_mappings_read(struct mappings *mappings) {
     const char *line = os_proc_read("maps", NULL);
     if (!line || !*line) return "cannot read /proc/self/maps";
@@ -42,8 +47,7 @@ const char *os_mappings_read(struct mappings *mappings) {
         const char *permissions = ++line;
         for (int field = 0; field < 4; field++) line = skip_field(line);
 
-        if (text_starts_with(line, "anon_inode:[io_uring]")) failure = "io_uring may hold pointers";
-        if (text_starts_with(line, "/[aio]")) failure = "kernel AIO may hold pointers";
+        if (!failure) failure = os_mapping_io_hazard(line);
         if (permissions[0] == '-' && permissions[1] == '-') continue;
         if (must_not_be_read(line)) continue;
 
@@ -55,7 +59,8 @@ const char *os_mappings_read(struct mappings *mappings) {
         if (is_code_from_file) continue;
         struct mapping *list = os_area_grow(AREA_MAPPINGS, (mappings->count + 1) * sizeof *list);
         if (!list) return "no memory for the list of mappings";
-        list[mappings->count++] = (struct mapping){start, end, kind, writable};
+        list[mappings->count++] =
+            (struct mapping){start, end, kind, writable, text_starts_with(permissions, "rw-p")};
     }
     return failure;
 }

@@ -14,6 +14,7 @@ struct mapping {
     uintptr_t start, end;
     enum mapping_kind kind;
     bool writable;
+    bool plain; /* private, readable, writable and not executable */
 };
 
 /* Unreadable mappings, devices and the kernel's own pages are left out. */
@@ -24,6 +25,9 @@ struct mappings {
 
 /* Lists as many as it can. Returns NULL, or why some of the program's pointers cannot be seen. */
 const char *os_mappings_read(struct mappings *mappings);
+
+/* Why a mapping of this name means that the kernel may be using other memory, or NULL. */
+const char *os_mapping_io_hazard(const char *name);
 
 /* The one that holds this address, or NULL. */
 const struct mapping *os_mappings_find(const struct mappings *mappings, uintptr_t address);

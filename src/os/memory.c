@@ -29,6 +29,13 @@ static bool is_mapped(uintptr_t start, size_t size) {
     return os_call(madvise, start, size, MADV_NORMAL) != -ENOMEM;
 }
 
+bool os_memory_repair(uintptr_t start, size_t size) {
+    if (is_mapped(start, size)) return false;
+    if (!os_memory_unmap(start, size) || os_memory_map(start, size) != OS_MAPPED)
+        os_die("the kernel took away memory at %p and will not map it again", (void *)start);
+    return true;
+}
+
 size_t os_memory_move(uintptr_t from, uintptr_t to, size_t size) {
     if (os_call(mremap, from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to) == (long)to)
         return size;
@@ -37,11 +44,7 @@ size_t os_memory_move(uintptr_t from, uintptr_t to, size_t size) {
     for (size_t step = (size_t)1 << highest_bit(size); step >= PAGE_BYTES; step /= 2)
         if (moved + step < size && !is_mapped(from + moved + step - PAGE_BYTES, PAGE_BYTES))
             moved += step;
-    /* The kernel clears the destination before it knows that the move will work. */
-    if (!is_mapped(to + moved, size - moved) &&
-        !(os_memory_unmap(to + moved, size - moved) &&
-          os_memory_map(to + moved, size - moved) == OS_MAPPED))
-        os_die("the kernel took away memory at %p and will not map it again", (void *)to);
+    os_memory_repair(to + moved, size - moved);
     return moved;
 }
 

@@ -13,6 +13,10 @@ bool os_memory_unmap(uintptr_t start, size_t size);
 /* Gives pages back, so that they read as zero. Fails on locked memory. */
 bool os_memory_release(uintptr_t start, size_t size);
 
+/* A call that replaces memory may clear the range and then fail. If so this maps it afresh and
+ * returns true, or else aborts. */
+bool os_memory_repair(uintptr_t start, size_t size);
+
 /* Moves as many of the leading pages as it can to `to`, without copying them, and returns their
  * bytes. That much of `from` is left unmapped; all of `to` stays mapped. */
 size_t os_memory_move(uintptr_t from, uintptr_t to, size_t size);

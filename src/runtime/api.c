@@ -16,7 +16,16 @@ EXPORT int tenure_collect(int generation) {
     runtime_ensure_started();
     if (!runtime_collects()) return fail(ENOTSUP);
     if (generation < 0 || generation > OLDEST) return fail(EINVAL);
-    return collector_collect((unsigned)generation, "request") ? 0 : fail(EAGAIN);
+    return collector_collect((unsigned)generation, "request", MOVE_IF_SPARSE) ? 0 : fail(EAGAIN);
+}
+
+EXPORT int tenure_compact(void) {
+    runtime_ensure_started();
+    if (!runtime_collects() && !runtime_options.compact) return fail(ENOTSUP);
+    bool is_complete = !runtime_collects() || collector_collect(OLDEST, "compact", MOVE_ALL);
+    heap_trim(0);
+    if (runtime_options.compact) is_complete &= compactor_run();
+    return is_complete ? 0 : fail(EAGAIN);
 }
 
 EXPORT int tenure_generation(const void *pointer) {
@@ -35,14 +44,26 @@ EXPORT int tenure_stats(struct tenure_statistics *statistics) {
     runtime_ensure_started();
     struct collector_totals totals = collector_totals();
     struct heap_usage usage = heap_usage();
+    const struct compaction_totals *merges = &totals.compaction;
     *statistics = (struct tenure_statistics){
         .reserved_bytes = usage.mapped_bytes,
-        .committed_bytes = usage.dirty_bytes,
+        .committed_bytes =
+            excess_over(usage.dirty_bytes + merges->now.shared_bytes, merges->now.merged_bytes),
         .live_bytes = usage.small_bytes + usage.large_bytes,
         .reclaimed_bytes = totals.reclaimed_bytes,
         .collections = {totals.collections[0], totals.collections[1], totals.collections[2]},
         .skipped_collections = totals.skipped,
         .pause_nanoseconds = totals.pause_nanoseconds,
+        .merged_bytes = merges->now.merged_bytes,
+        .merged_into_bytes = merges->now.shared_bytes,
+        .pinned_large_bytes = runtime_options.compact ? usage.large_bytes : 0,
+        .pinned_stack_bytes = merges->pinned_bytes[PIN_STACK],
+        .pinned_protected_bytes = merges->pinned_bytes[PIN_PROTECTED],
+        .pinned_io_bytes = merges->pinned_bytes[PIN_IO],
+        .pinned_limit_bytes = merges->pinned_bytes[PIN_MAPPING_LIMIT],
+        .moved_objects = totals.moves.moved_objects,
+        .moved_bytes = totals.moves.moved_bytes,
+        .pinned_objects = totals.moves.pinned_objects,
     };
     return 0;
 }

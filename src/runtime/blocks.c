@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "gc/collector.h"
+#include "gc/note.h"
 #include "heap/heap.h"
 #include "os/area.h"
 #include "runtime/audited.h"
@@ -34,7 +35,8 @@ static void *take_after_failure(size_t size, size_t alignment, bool zeroed) {
     if (os_thread.critical_depth) return NULL;
     heap_make_room();
     void *block = take(size, alignment, zeroed);
-    if (block || !runtime_collects() || !collector_collect(OLDEST, "exhaustion")) return block;
+    if (block || !runtime_collects() || !collector_collect(OLDEST, "exhaustion", MOVE_IF_SPARSE))
+        return block;
     heap_make_room();
     return take(size, alignment, zeroed);
 }
@@ -52,8 +54,8 @@ void *block_allocate(size_t size, size_t alignment, bool zeroed) {
 }
 
 static bool free_large(uintptr_t address) {
-    const struct extent *block = runtime_options.verify ? large_block_at(address) : NULL;
-    if (block && runtime_collects()) collected_note_freed(block->state, address, block->end);
+    struct extent *block = runtime_collects() ? large_block_at(address) : NULL;
+    if (block) collected_note_large_freed(block);
     return large_free(address);
 }
 
@@ -88,11 +90,21 @@ static size_t block_bytes(uintptr_t address, struct extent **large) {
     return is_block ? class_slot_bytes[size_class] : 0;
 }
 
+/* The size of an object from tenure_new, or 0 for any other block. */
+static size_t object_size(const void *block) {
+    if (LIKELY(!LOAD(layout_area))) return 0;
+    lock_acquire(&objects_lock);
+    const struct tenure_layout *layout = noted_layout(note_look_up((uintptr_t)block, false));
+    lock_release(&objects_lock);
+    return layout ? layout->size : 0;
+}
+
 size_t block_usable_size(void *block) {
     struct extent *large;
     if (!space_contains((uintptr_t)block)) return block ? NEXT(malloc_usable_size)(block) : 0;
     if (runtime_audits()) return audited_size(block);
-    return excess_over(block_bytes((uintptr_t)block, &large), padding());
+    size_t size = object_size(block);
+    return size ? size : excess_over(block_bytes((uintptr_t)block, &large), padding());
 }
 
 static bool resize_large(struct extent *block, size_t size) {
@@ -110,7 +122,7 @@ static void *move_large(struct extent *block, size_t size) {
     size_t wanted = large_size_for_move(block, size);
     void *moved = block_allocate(wanted, MIN_ALIGNMENT, false);
     if (!moved) return NULL;
-    if (runtime_collects()) collected_note_freed(block->state, block->start, block->end);
+    if (runtime_collects()) collected_note_large_freed(block);
     os_critical_enter();
     large_move(block, large_block_at((uintptr_t)moved), size + padding());
     os_critical_leave();
@@ -153,6 +165,13 @@ void *block_reallocate(void *block, size_t size) {
         return NULL;
     }
     if (runtime_audits()) return audited_reallocate(block, size);
+    /* An object becomes a plain block, since its layout would no longer describe it. */
+    size_t declared = object_size(block);
+    if (declared) {
+        void *plain = copy_to_new(block, declared, size);
+        if (plain) block_free(block);
+        return plain;
+    }
     if (large && size >= heap_large_threshold)
         return keeping_alive(block, reallocate_large(large, size));
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gc/collector.h"
+#include "gc/finalizers.h"
 #include "heap/heap.h"
 #include "runtime/audited.h"
 #include "runtime/blocks.h"
@@ -122,6 +123,13 @@ void collected_note_freed(uint8_t state, uintptr_t start, uintptr_t end) {
         space_set_flag(PAGE_OLD_FREED, start, end);
 }
 
+void collected_note_large_freed(struct extent *block) {
+    os_critical_enter();
+    collected_note_freed(block->state, block->start, block->end);
+    finalizers_note_freed(&block->note);
+    os_critical_leave();
+}
+
 /* Marks the small block that starts here as free, in a critical section. Returns the state that it
  * had, or STATE_FREE if there is no such block. */
 ALWAYS_INLINE uint8_t note_free(uintptr_t address) {
@@ -140,6 +148,9 @@ bool collected_free_small(void *block) {
     os_critical_enter();
     uint8_t state = note_free(address);
     if (state) collected_note_freed(state, address, address + class_slot_bytes[size_class]);
+    const struct arena *arena = arena_at(address);
+    uint32_t *notes = __atomic_load_n(&arena->notes, __ATOMIC_ACQUIRE);
+    if (state && notes) finalizers_note_freed(&notes[arena_slot_of(arena, address)]);
     os_critical_leave();
     if (state && !cache_push(size_class, block)) cache_flush_and_push(size_class, block);
     return state != STATE_FREE;
@@ -158,7 +169,7 @@ void collected_free(void *block) {
     }
     size_t size_class = LOAD(*space_class(address));
     os_critical_enter();
-    bool is_free = LIKELY(cache_has_room(size_class)) && LIKELY(note_free(address)) &&
-                   cache_push(size_class, block);
+    bool is_free = LIKELY(cache_has_room(size_class)) && LIKELY(!LOAD(arena_at(address)->notes)) &&
+                   LIKELY(note_free(address)) && cache_push(size_class, block);
     if (UNLIKELY(os_critical_leave_owing_stop() || !is_free)) finish_free(block, is_free);
 }

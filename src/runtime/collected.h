@@ -2,7 +2,7 @@
 #ifndef TENURE_RUNTIME_COLLECTED_H
 #define TENURE_RUNTIME_COLLECTED_H
 
-#include "base/bits.h"
+#include "heap/extent.h"
 
 /* A block is one byte longer than asked, so that a pointer past its end still points into it. */
 enum { PADDING = 1 };
@@ -24,5 +24,8 @@ bool collected_free_small(void *block);
 
 /* Call before a live block of this state gives up these bytes. */
 void collected_note_freed(uint8_t state, uintptr_t start, uintptr_t end);
+
+/* Call before a large block is freed or moved. */
+void collected_note_large_freed(struct extent *block);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "audit/modules.h"
 #include "gc/collector.h"
+#include "gc/finalizers.h"
 #include "heap/cache_registry.h"
 #include "heap/heap.h"
 #include "runtime/next.h"
@@ -25,6 +26,7 @@ static void before_fork(void) {
     runtime_ensure_started();
     lock_stream_list();
     lock_acquire_stoppable(&collector_lock);
+    lock_acquire(&objects_lock);
     lock_acquire(&sites_lock);
     heap_lock_all();
 }
@@ -32,6 +34,7 @@ static void before_fork(void) {
 static void unlock(void) {
     heap_unlock_all();
     lock_release(&sites_lock);
+    lock_release(&objects_lock);
     lock_release_stoppable(&collector_lock);
 }
 
@@ -44,6 +47,7 @@ static void in_parent(void) {
 static void in_child(void) {
     cache_registry_after_fork();
     collector_after_fork();
+    finalizers_after_fork();
     if (has_locked) {
         unlock();
         reset_stream_list_lock();

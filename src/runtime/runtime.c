@@ -13,6 +13,7 @@
 #include "os/process.h"
 #include "os/unwinder.h"
 #include "runtime/audited.h"
+#include "runtime/compaction.h"
 #include "runtime/ending.h"
 #include "runtime/fork.h"
 #include "runtime/inspect.h"
@@ -39,7 +40,7 @@ bool runtime_is_audited_process(void) {
 static void settle_options(struct options *options) {
     if (options->mode == MODE_AUDIT && !runtime_is_audited_process()) options->mode = MODE_MANUAL;
     if (options->inspect == OPTION_BY_MODE) options->inspect = options->mode != MODE_MANUAL;
-    runtime_may_stop = options->mode != MODE_MANUAL || options->inspect;
+    runtime_may_stop = options->mode != MODE_MANUAL || options->inspect || options->compact;
 }
 
 void runtime_start(void) {
@@ -81,6 +82,7 @@ __attribute__((constructor)) static void on_load(void) {
     }
     audited_set_own(false);
     if (runtime_options.inspect) inspect_start();
+    if (runtime_options.compact) compaction_start();
     errno = program_errno;
 }
 
@@ -105,7 +107,7 @@ void runtime_after_bare_fork(void) { enter_child(false); }
 static void print_statistics(void) {
     struct tenure_statistics now;
     tenure_stats(&now);
-    char text[512];
+    char text[1024];
     size_t length = text_format(
         text, sizeof text,
         "tenure: reserved_bytes=%zu committed_bytes=%zu live_bytes=%zu reclaimed_bytes=%zu\n"
@@ -113,6 +115,18 @@ static void print_statistics(void) {
         now.reserved_bytes, now.committed_bytes, now.live_bytes, now.reclaimed_bytes,
         now.collections[0], now.collections[1], now.collections[2], now.skipped_collections,
         now.pause_nanoseconds / MICROSECOND);
+    if (runtime_options.compact)
+        length += text_format(
+            text + length, sizeof text - length,
+            "tenure: merged_bytes=%zu merged_into_bytes=%zu pinned_large_bytes=%zu "
+            "pinned_stack_bytes=%zu "
+            "pinned_protected_bytes=%zu pinned_io_bytes=%zu pinned_limit_bytes=%zu\n",
+            now.merged_bytes, now.merged_into_bytes, now.pinned_large_bytes, now.pinned_stack_bytes,
+            now.pinned_protected_bytes, now.pinned_io_bytes, now.pinned_limit_bytes);
+    if (now.moved_objects || now.pinned_objects)
+        length += text_format(text + length, sizeof text - length,
+                              "tenure: moved_objects=%zu moved_bytes=%zu pinned_objects=%zu\n",
+                              now.moved_objects, now.moved_bytes, now.pinned_objects);
     os_write_quietly(runtime_error_output(), text, length);
 }
 

@@ -1,0 +1,62 @@
+#include "gc/layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/area.h"
+
+#define MAX_AREA_BYTES (sizeof(size_t) << LAYOUT_NUMBER_BITS)
+
+struct lock objects_lock;
+char *layout_area;
+
+static size_t used_bytes = sizeof(size_t);
+
+static int compare_offsets(const void *first, const void *second) {
+    size_t a = *(const size_t *)first, b = *(const size_t *)second;
+    return (a > b) - (a < b);
+}
+
+static struct tenure_layout *reserve(size_t count) {
+    struct tenure_layout *layout = NULL;
+    lock_acquire(&objects_lock);
+    size_t end = used_bytes + sizeof *layout + min_size(count, MAX_AREA_BYTES) * sizeof(size_t);
+    if (end <= MAX_AREA_BYTES && os_area_grow(AREA_LAYOUTS, end)) {
+        STORE(layout_area, os_area_start(AREA_LAYOUTS));
+        layout = (void *)(layout_area + used_bytes);
+        STORE(used_bytes, end);
+    }
+    lock_release(&objects_lock);
+    return layout;
+}
+
+struct tenure_layout *layout_new(size_t size, const size_t *offsets, size_t count) {
+    struct tenure_layout *layout = reserve(count);
+    if (!layout) return NULL;
+    *layout = (struct tenure_layout){layout, size, 0};
+    if (count) memcpy(layout->offsets, offsets, count * sizeof *offsets);
+    qsort(layout->offsets, count, sizeof *offsets, compare_offsets);
+    for (size_t index = 0; index < count; index++)
+        if (!index || layout->offsets[index] != layout->offsets[layout->count - 1])
+            layout->offsets[layout->count++] = layout->offsets[index];
+    return layout;
+}
+
+bool layout_is_valid(const struct tenure_layout *layout) {
+    size_t offset = (uintptr_t)layout - (uintptr_t)LOAD(layout_area);
+    return LOAD(layout_area) && offset < LOAD(used_bytes) && offset % sizeof(size_t) == 0 &&
+           layout->self == layout;
+}
+
+bool layout_has_reference_at(const struct tenure_layout *layout, size_t offset) {
+    size_t low = 0, high = layout->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (layout->offsets[middle] == offset) return true;
+        if (layout->offsets[middle] < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}

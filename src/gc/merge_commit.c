@@ -1,0 +1,140 @@
+#include "gc/merge_commit.h"
+
+#include <string.h>
+
+#include "os/alias.h"
+#include "os/page_probe.h"
+
+struct pause {
+    struct merge_commit *commit;
+    const struct world *world;
+    struct page_probe probe;
+};
+
+/* A parked thread goes on using the stack around its signal frame. */
+static bool is_in_use_as_stack(const struct world *world, uintptr_t page) {
+    for (size_t index = 0; index < world->count; index++) {
+        uintptr_t frame = (uintptr_t)world->threads[index].context;
+        if (frame && page + 2 * PAGE_BYTES - frame < 4 * PAGE_BYTES) return true;
+    }
+    return false;
+}
+
+/* A page splits the ordinary mapping that it is in, unless it is next to a merged one. */
+static size_t mappings_needed(uintptr_t page) {
+    if (page_is_merged(page)) return 0;
+    uintptr_t next = page + PAGE_BYTES;
+    return (size_t)!page_is_merged(page - PAGE_BYTES) +
+           !(space_contains(next) && page_is_merged(next));
+}
+
+static enum pin pin_of(struct pause *pause, uintptr_t page) {
+    if (is_in_use_as_stack(pause->world, page)) return PIN_STACK;
+    return os_page_is_plain(&pause->probe, page) ? PIN_COUNT : PIN_PROTECTED;
+}
+
+static void copy_granules(char *image, uintptr_t page, const struct page_mask *mask) {
+    size_t first = 0, count = PAGE_BYTES / MIN_ALIGNMENT;
+    while ((first = bits_find(mask->words, first, count, true)) < count) {
+        size_t end = bits_find(mask->words, first, count, false);
+        memcpy(image + first * MIN_ALIGNMENT, (char *)page + first * MIN_ALIGNMENT,
+               (end - first) * MIN_ALIGNMENT);
+        first = end;
+    }
+}
+
+/* Keeps the pages that still fit together, and draws them into one image. Returns its granules. */
+static size_t compose(struct pause *pause, struct group *group, char *image) {
+    struct page_mask whole = {{0}};
+    size_t kept = 0;
+    memset(image, 0, PAGE_BYTES);
+    for (size_t index = 0; index < group->count; index++) {
+        uintptr_t page = group->pages[index];
+        if (!*space_class(page) || !arena_can_merge(arena_at(page))) continue;
+        struct page_mask mask = page_mask_of(arena_at(page), page);
+        enum pin pin = pin_of(pause, page);
+        if (pin != PIN_COUNT) pause->commit->pinned_bytes[pin] += PAGE_BYTES;
+        if (pin != PIN_COUNT || !page_mask_count(&mask) || !page_mask_join(&whole, &mask)) continue;
+        copy_granules(image, page, &mask);
+        group->pages[kept++] = page;
+    }
+    group->count = kept;
+    return page_mask_count(&whole);
+}
+
+static void dissolve(uintptr_t page, const char *image) {
+    if (page_is_merged(page) && os_alias_dissolve(page, PAGE_BYTES, image))
+        space_clear_flag(PAGE_MERGED, page, page + PAGE_BYTES);
+}
+
+static bool map_group(struct merge_commit *commit, const struct group *group, int file,
+                      size_t position, size_t segment) {
+    for (size_t index = 0; index < group->count; index++) {
+        uintptr_t page = group->pages[index];
+        size_t needed = mappings_needed(page);
+        if (needed > commit->spare_mappings) {
+            commit->obstacle = PIN_MAPPING_LIMIT;
+            commit->pinned_bytes[PIN_MAPPING_LIMIT] += PAGE_BYTES;
+            continue;
+        }
+        if (!os_alias_map(page, file, position * PAGE_BYTES, commit->images[position]))
+            return false;
+        commit->spare_mappings -= needed;
+        commit->pages_done++;
+        space_set_flag(PAGE_MERGED, page, page + PAGE_BYTES);
+        struct unit_note *note = merge_note(page);
+        note->segments[page_in_unit(page)] = (uint16_t)segment;
+        note->written &= (uint16_t) ~(1U << page_in_unit(page));
+    }
+    /* A page that nothing has touched would be missing from the process's memory figures. */
+    (void)*(volatile char *)group->pages[0];
+    return true;
+}
+
+static bool merge_groups(struct pause *pause, struct merge_plan *plan, size_t segment) {
+    struct merge_commit *commit = pause->commit;
+    size_t count = 0, granules = 0;
+    for (size_t index = 0; index < plan->ready_count; index++) {
+        struct group *group = &plan->ready[index];
+        size_t used = compose(pause, group, commit->images[count]);
+        if (group->count == 1) dissolve(group->pages[0], commit->images[count]);
+        commit->pages_done += group->count == 1;
+        if (group->count < 2) continue;
+        plan->ready[count++] = *group;
+        granules += used;
+    }
+    if (!count) return true;
+    int file = os_alias_file_new(commit->images, count * PAGE_BYTES);
+    bool succeeded = file >= 0;
+    if (!succeeded) return false;
+    merge_ledger->segments[segment] =
+        (struct segment){(uint32_t)count, (uint32_t)granules, (uint32_t)granules, 0};
+    for (size_t index = 0; index < count && succeeded; index++)
+        succeeded = map_group(commit, &plan->ready[index], file, index, segment);
+    os_alias_file_close(file);
+    return succeeded;
+}
+
+static size_t unused_segment(void) {
+    size_t segment = 0;
+    while (segment < MAX_SEGMENTS && merge_ledger->segments[segment].pages) segment++;
+    return segment;
+}
+
+bool merge_commit(struct merge_commit *commit, struct merge_plan *plan, const struct world *world) {
+    struct pause pause = {commit, world, {0}};
+    size_t segment = unused_segment();
+    bool succeeded = true;
+    commit->pages_done = 0;
+    if (segment == MAX_SEGMENTS) commit->obstacle = PIN_MAPPING_LIMIT;
+    if (commit->obstacle == PIN_COUNT && !os_page_probe_open(&pause.probe))
+        commit->obstacle = PIN_IO;
+    if (commit->obstacle == PIN_COUNT) {
+        succeeded = merge_groups(&pause, plan, segment);
+        os_page_probe_close(&pause.probe);
+    } else {
+        commit->pinned_bytes[commit->obstacle] += plan->ready_pages * PAGE_BYTES;
+    }
+    plan->ready_count = plan->ready_pages = 0;
+    return succeeded;
+}

@@ -1,0 +1,166 @@
+#include "gc/move.h"
+
+#include <string.h>
+
+#include "gc/generation.h"
+#include "gc/handles.h"
+#include "heap/cache.h"
+
+/* Unasked, objects move only if that empties this much. */
+#define MIN_GAIN_BYTES (256 * KIB)
+
+struct move_totals move_totals;
+
+/* Where the next object of each class goes. On the collector's stack, which is no root. */
+struct destinations {
+    struct {
+        uintptr_t next, limit, end;
+    } of_class[CLASS_COUNT];
+};
+
+/* The first arena with notes at or above this extent. */
+static struct arena *noted_arena_from(const struct extent *extent) {
+    for (; extent; extent = extent->above)
+        if (extent->use == EXTENT_ARENA && arena_at(extent->start)->notes)
+            return arena_at(extent->start);
+    return NULL;
+}
+
+#define FOR_EACH_NOTED_ARENA(arena)                                        \
+    for (struct arena * (arena) = noted_arena_from(extents.lowest); arena; \
+         (arena) = noted_arena_from((arena)->extent->above))
+
+static const struct tenure_layout *live_layout(const struct arena *arena, size_t slot) {
+    return state_is_live(arena->states[slot]) ? note_layout(arena->notes[slot]) : NULL;
+}
+
+/* Flags the arena if it is to be emptied, and returns the bytes that that would gain. */
+static size_t consider(struct arena *arena, enum move_policy policy) {
+    size_t needed = 0, movable = 0, bytes = extent_size(arena->extent);
+    for (size_t slot = 0; slot < arena->slot_count; slot++) {
+        const struct tenure_layout *layout = live_layout(arena, slot);
+        bool is_pinned = layout && arena->notes[slot] & NOTE_PINNED;
+        move_totals.pinned_objects += is_pinned;
+        movable += layout && !is_pinned;
+        if (layout) needed += class_slot_bytes[size_class_of(layout->size)];
+        if (!layout && state_is_live(arena->states[slot])) needed += arena->slot_bytes;
+    }
+    if (!movable || needed >= (policy == MOVE_ALL ? bytes / 8 * 7 : bytes / 2)) return 0;
+    *arena->summary |= SUMMARY_EMPTYING;
+    return bytes - needed;
+}
+
+static uintptr_t take_slot(struct destinations *destinations, size_t size_class) {
+    __auto_type to = &destinations->of_class[size_class];
+    if (to->next == to->limit) {
+        shards_give_run(to->next, to->end);
+        to->next = to->limit = to->end = 0;
+        struct arena *arena = shards_take_new_arena(thread_cache->shard, size_class);
+        if (!arena) return 0;
+        to->next = arena->start;
+        to->limit = to->end = arena_slot_start(arena, arena->slot_count);
+        /* A pointer past the end of this slot would not lead back to the arena. */
+        if (to->end == arena->extent->end) to->limit -= arena->slot_bytes;
+        if (!notes_of_arena(arena)) to->limit = to->next;
+        if (to->limit == to->next) return 0;
+    }
+    to->next += class_slot_bytes[size_class];
+    return to->next - class_slot_bytes[size_class];
+}
+
+static bool move_one(struct destinations *destinations, struct arena *from, size_t slot,
+                     size_t size) {
+    uintptr_t old = arena_slot_start(from, slot),
+              new = take_slot(destinations, size_class_of(size));
+    if (!new) return false;
+    struct arena *to = arena_at(new);
+    size_t new_slot = arena_slot_of(to, new);
+    uint32_t note = from->notes[slot];
+    memset(mempcpy((void *)new, (void *)old, size), 0, to->slot_bytes - size);
+    to->states[new_slot] = from->states[slot];
+    to->notes[new_slot] = note;
+    summary_add(to->summary, 1U << state_generation(from->states[slot]));
+    if (note & NOTE_WATCHED) watch_at(note & NOTE_NUMBER)->head.target = new;
+    from->notes[slot] = NOTE_MOVED;
+    *(uintptr_t *)old = new;
+    move_totals.moved_objects++;
+    move_totals.moved_bytes += size;
+    return true;
+}
+
+/* When memory runs out, the rest just stay where they are. */
+static void empty_arenas(void) {
+    struct destinations destinations = {0};
+    bool has_room = true;
+    FOR_EACH_NOTED_ARENA(arena) {
+        for (size_t slot = 0;
+             has_room && *arena->summary & SUMMARY_EMPTYING && slot < arena->slot_count; slot++) {
+            const struct tenure_layout *layout = live_layout(arena, slot);
+            if (layout && !(arena->notes[slot] & NOTE_PINNED))
+                has_room = move_one(&destinations, arena, slot, layout->size);
+        }
+    }
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
+        shards_give_run(destinations.of_class[size_class].next,
+                        destinations.of_class[size_class].end);
+}
+
+/* A reference keeps its tag, and its offset into the object. */
+static uintptr_t forward(uintptr_t reference) {
+    struct noted_block block = note_find(cpu_untagged(reference));
+    if (!block.note || *block.note != NOTE_MOVED) return reference;
+    return reference - block.start + *(const uintptr_t *)block.start;
+}
+
+static void redirect_fields(uintptr_t object, const struct tenure_layout *layout) {
+    for (size_t index = 0; layout && index < layout->count; index++) {
+        uintptr_t *field = (uintptr_t *)(object + layout->offsets[index]), moved = forward(*field);
+        if (moved != *field) *field = moved; /* A needless store would cost a write fault. */
+    }
+}
+
+static void redirect_all(void) {
+    for (const struct extent *extent = extents.lowest; extent; extent = extent->above)
+        if (extent->use == EXTENT_LARGE && state_is_live(extent->state))
+            redirect_fields(extent->start, note_layout(extent->note));
+    FOR_EACH_NOTED_ARENA(arena) {
+        for (size_t slot = 0; slot < arena->slot_count; slot++)
+            redirect_fields(arena_slot_start(arena, slot), live_layout(arena, slot));
+    }
+    handles_redirect(forward);
+}
+
+/* Drops the pins, and frees the slots that objects have left. This may delete the arena. */
+static void tidy(struct arena *arena) {
+    size_t vacated = 0;
+    *arena->summary &= (uint8_t)~SUMMARY_EMPTYING;
+    for (size_t slot = 0; slot < arena->slot_count; slot++) {
+        arena->notes[slot] &= ~(uint32_t)NOTE_PINNED;
+        if (arena->notes[slot] != NOTE_MOVED) continue;
+        arena->notes[slot] = 0;
+        arena->states[slot] = STATE_RECLAIMED;
+        bits_set(arena->free_map, slot, slot + 1);
+        vacated++;
+    }
+    if (!vacated) return;
+    struct shard *shard = &shards[arena->shard];
+    arena->has_reclaimed = true;
+    lock_acquire(&shard->lock);
+    shard_note_freed(arena, vacated, 0);
+    lock_release(&shard->lock);
+}
+
+void move_objects(enum move_policy policy) {
+    if (!layout_area) return;
+    size_t gain = 0;
+    move_totals.pinned_objects = 0;
+    FOR_EACH_NOTED_ARENA(arena) gain += consider(arena, policy);
+    if (policy != MOVE_NOTHING && gain >= (policy == MOVE_ALL ? 1 : MIN_GAIN_BYTES)) {
+        empty_arenas();
+        redirect_all();
+    }
+    for (struct arena *arena = noted_arena_from(extents.lowest), *next; arena; arena = next) {
+        next = noted_arena_from(arena->extent->above);
+        tidy(arena);
+    }
+}

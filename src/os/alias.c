@@ -1,0 +1,41 @@
+#include "os/alias.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "os/call.h"
+#include "os/memory.h"
+
+int os_alias_file_new(const void *pages, size_t size) {
+    struct rlimit limit = {0}; /* Writing past it would raise SIGXFSZ. */
+    if (os_call(getrlimit, RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < size) return -1;
+    long file = os_call(memfd_create, "tenure-merged", MFD_CLOEXEC);
+    if (file < 0) return -1;
+    if (os_call(write, file, pages, size) == (long)size) return (int)file;
+    os_alias_file_close((int)file);
+    return -1;
+}
+
+void os_alias_file_close(int file) { os_call(close, file); }
+
+static bool replace(uintptr_t start, size_t size, int file, size_t offset, const void *contents) {
+    int flags = MAP_PRIVATE | MAP_FIXED | (file < 0 ? MAP_ANONYMOUS : 0);
+    bool replaced =
+        os_call(mmap, start, size, PROT_READ | PROT_WRITE, flags, file, offset) == (long)start;
+    bool is_blank = replaced ? file < 0 : os_memory_repair(start, size);
+    if (!is_blank) return replaced;
+    os_call(madvise, start, size, MADV_NOHUGEPAGE); /* like its neighbours, so as to join them */
+    if (contents) memcpy((void *)start, contents, size);
+    return replaced;
+}
+
+bool os_alias_map(uintptr_t page, int file, size_t offset, const void *contents) {
+    return replace(page, PAGE_BYTES, file, offset, contents);
+}
+
+bool os_alias_dissolve(uintptr_t start, size_t size, const void *contents) {
+    return replace(start, size, -1, 0, contents);
+}
+
+void os_split_huge_page(uintptr_t page) { os_call(madvise, page, PAGE_BYTES, MADV_COLD); }

@@ -1,0 +1,79 @@
+#include "os/page_probe.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "base/text.h"
+#include "os/call.h"
+#include "os/proc.h"
+
+/* PROCMAP_QUERY, from Linux 6.11. Listing a merged heap's mappings takes milliseconds. */
+struct map_query {
+    uint64_t size, flags, address, start, end, permissions, page_size, offset, inode;
+    uint32_t device_major, device_minor, name_size, build_id_size;
+    uint64_t name, build_id;
+};
+#define QUERY_IOCTL _IOWR('f', 17, struct map_query)
+enum { READABLE = 1, WRITABLE = 2, SHARED = 8, OR_NEXT = 16 };
+
+/* Returns 0, or -errno; -EBUSY if there is a ring for asynchronous I/O. */
+static long find_io_ring(long descriptor) {
+    char name[PAGE_BYTES] = "";
+    for (uint64_t address = 0;;) {
+        struct map_query query = {sizeof query, SHARED | OR_NEXT, address, .name_size = sizeof name,
+                                  .name = (uintptr_t)name};
+        long result = os_call(ioctl, descriptor, QUERY_IOCTL, &query);
+        if (result) return result == -ENOENT ? 0 : result;
+        if (query.name_size && os_mapping_io_hazard(name)) return -EBUSY;
+        address = query.end;
+    }
+}
+
+bool os_page_probe_open(struct page_probe *probe) {
+    *probe = (struct page_probe){.descriptor = -1};
+    const char *status = os_proc_read("status", NULL);
+    uint64_t locked, pinned;
+    if (!status || !text_read_field(&status, "\nVmLck:", 10, &locked) ||
+        !text_read_field(&status, "\nVmPin:", 10, &pinned) || pinned)
+        return false;
+    probe->has_locked_memory = locked != 0;
+    probe->descriptor = os_proc_open("maps");
+    long result = find_io_ring(probe->descriptor);
+    if (result) os_page_probe_close(probe);
+    return !result || (result != -EBUSY && !os_mappings_read(&probe->listed));
+}
+
+void os_page_probe_close(struct page_probe *probe) {
+    if (probe->descriptor >= 0) os_call(close, probe->descriptor);
+    probe->descriptor = -1;
+}
+
+static struct mapping mapping_at(const struct page_probe *probe, uintptr_t page) {
+    if (probe->descriptor < 0) {
+        const struct mapping *mapping = os_mappings_find(&probe->listed, page);
+        return mapping ? *mapping : (struct mapping){0};
+    }
+    struct map_query query = {sizeof query, .address = page};
+    if (os_call(ioctl, probe->descriptor, QUERY_IOCTL, &query) != 0) return (struct mapping){0};
+    return (struct mapping){query.start, query.end,
+                            .plain = query.permissions == (READABLE | WRITABLE)};
+}
+
+bool os_page_is_plain(struct page_probe *probe, uintptr_t page) {
+    if (page < probe->latest.start || page >= probe->latest.end)
+        probe->latest = mapping_at(probe, page);
+    /* On private memory this call does nothing but refuse locked pages. */
+    return probe->latest.plain && (!probe->has_locked_memory ||
+                                   os_call(msync, page, PAGE_BYTES, MS_ASYNC | MS_INVALIDATE) == 0);
+}
+
+size_t os_spare_mappings(void) {
+    const char *text = os_proc_read("../../../sys/vm/max_map_count", NULL);
+    uint64_t limit, count = 0;
+    if (!text || !text_read_number(&text, 10, &limit) || !(text = os_proc_read("maps", NULL)))
+        return 0;
+    for (; (text = strchr(text, '\n')); text++) count++;
+    return excess_over(limit / 2, count);
+}
