@@ -1,8 +1,10 @@
 /* Calls that Tenure only needs to hear of. Each is passed on unchanged. */
+#include <mqueue.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -43,6 +45,47 @@ EXPORT int pthread_sigqueue(pthread_t thread, int signal, const union sigval val
     int result = NEXT(pthread_sigqueue)(thread, signal, value);
     kernel_roots_note_signal((uintptr_t)value.sival_ptr);
     return result;
+}
+
+EXPORT int mq_timedsend(mqd_t queue, const char *message, size_t size, unsigned priority,
+                        const struct timespec *deadline) {
+    int result = NEXT(mq_timedsend)(queue, message, size, priority, deadline);
+    if (result == 0) kernel_roots_note_message(queue, false, message, size);
+    return result;
+}
+
+EXPORT int mq_send(mqd_t queue, const char *message, size_t size, unsigned priority) {
+    int result = NEXT(mq_send)(queue, message, size, priority);
+    if (result == 0) kernel_roots_note_message(queue, false, message, size);
+    return result;
+}
+
+EXPORT int sigaltstack(const stack_t *stack, stack_t *before) {
+    int result = NEXT(sigaltstack)(stack, before);
+    if (result == 0 && stack && !(stack->ss_flags & SS_DISABLE) && runtime_stops_world())
+        os_world_note_signal_stack(stack->ss_size);
+    return result;
+}
+
+/* glibc unmaps a big block when it is freed, so programs get away with leaving a guard page in one.
+ * Here such pages are mapped afresh before they are used again. */
+static int note_altered(int result, const void *start, size_t size) {
+    uintptr_t first = (uintptr_t)start, end = first + size;
+    if (result == 0 && size && space_contains(first) && space_contains(end - 1))
+        space_set_flag(PAGE_ALTERED, first, end);
+    return result;
+}
+
+EXPORT int mprotect(void *start, size_t size, int protection) {
+    return note_altered(NEXT(mprotect)(start, size, protection), start,
+                        protection == (PROT_READ | PROT_WRITE) ? 0 : size);
+}
+
+EXPORT int madvise(void *start, size_t size, int advice) {
+    enum { GUARD_INSTALL = 102 };
+    bool lasts = advice == MADV_DONTFORK || advice == MADV_WIPEONFORK || advice == MADV_DONTDUMP ||
+                 advice == GUARD_INSTALL;
+    return note_altered(NEXT(madvise)(start, size, advice), start, lasts ? size : 0);
 }
 
 /* Like glibc's, it passes on six arguments however many there were. */

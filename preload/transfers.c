@@ -2,6 +2,7 @@
  * they fail with EINTR, and once some bytes have gone, when they return a short count. */
 #include "wait.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -53,6 +54,8 @@ static bool waits_for_all(const struct transfer *transfer) {
     enum { MEMORY_DEVICES = 1, KERNEL_LOG = 11 }; /* /dev/zero, /dev/urandom and the like */
     struct stat status;
     int type = 0;
+    if (transfer->flags & MSG_DONTWAIT || fcntl(transfer->descriptor, F_GETFL) & O_NONBLOCK)
+        return false;
     if (transfer->kind >= WRITING) return true;
     if (transfer->kind == READING)
         return fstat(transfer->descriptor, &status) == 0 && S_ISCHR(status.st_mode) &&

@@ -12,6 +12,7 @@
 #include <sys/sem.h>
 #include <unistd.h>
 
+#include "gc/kernel_roots.h"
 #include "os/signals.h"
 
 static int milliseconds_left(const struct wait *wait, int timeout) {
@@ -161,7 +162,12 @@ EXPORT ssize_t msgrcv(int queue, void *message, size_t size, long type, int flag
     RETURN_RETRIED(false, NEXT(msgrcv)(queue, message, size, type, flags))
 }
 
+static int send_message(int queue, const void *message, size_t size,
+                        int flags){RETURN_RETRIED(false, NEXT(msgsnd)(queue, message, size, flags))}
+
 EXPORT int msgsnd(int queue, const void *message, size_t size, int flags) {
     if (!runtime_stops_world()) return NEXT(msgsnd)(queue, message, size, flags);
-    RETURN_RETRIED(false, NEXT(msgsnd)(queue, message, size, flags))
+    int result = send_message(queue, message, size, flags);
+    if (result == 0) kernel_roots_note_message(queue, true, message, sizeof(long) + size);
+    return result;
 }

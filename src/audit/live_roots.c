@@ -4,6 +4,7 @@
 #include "audit/trace.h"
 #include "base/sort.h"
 #include "gc/added_roots.h"
+#include "gc/handles.h"
 #include "os/area.h"
 #include "os/kernel_held.h"
 #include "os/pause.h"
@@ -202,6 +203,7 @@ const char *live_roots_scan(const struct live_roots *live) {
     for (uint32_t thread = 0; thread < roots->world.count; thread++)
         if (roots->world.threads[thread].context) scan_registers(live, thread);
     added_roots_visit(&(struct range_visitor){scan_added});
+    handles_visit_strong(&(struct range_visitor){scan_added});
     return os_kernel_visit(
         &(struct kernel_visitor){{scan_in_flight}, note_kernel_value, note_kernel_value});
 }

@@ -171,6 +171,7 @@ static void enter(void) {
 static void leave(void) {
     lock_release_stoppable(&collector_lock);
     os_critical_leave();
+    os_pause_unmask();
 }
 
 size_t collector_poll_interval(void) {
@@ -180,7 +181,8 @@ size_t collector_poll_interval(void) {
 }
 
 void collector_poll(size_t allocated_bytes) {
-    if (!LOAD(options)) return;
+    /* The lock's holder may be waiting for a vfork parent, which is waiting for this thread. */
+    if (!LOAD(options) || (LOAD(collector_lock.state) && os_identity() == OS_BORROWER)) return;
     enter();
     allocated_bytes = min_size(allocated_bytes, OS_HEAP_ROOM);
     sweep(SWEEP_PACE * max_size(allocated_bytes, POLL_BYTES),

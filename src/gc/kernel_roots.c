@@ -1,16 +1,17 @@
 /* The kernel is asked at every collection, with two exceptions that rely on the call wrappers.
- * Queued signals cannot be read at all. And listing thousands of epoll entries takes milliseconds,
- * so a young collection marks only the values registered lately, provided that the program has been
- * seen to register its entries through libc. */
+ * Queued signals and messages cannot be read at all. And listing thousands of epoll entries takes
+ * milliseconds, so a young collection marks only the values registered lately, provided that the
+ * program has been seen to register its entries through libc. */
 #include "gc/kernel_roots.h"
 
 #include <string.h>
 
 #include "gc/mark.h"
 #include "os/area.h"
+#include "os/in_flight.h"
 #include "os/kernel_held.h"
 
-enum { SET_VALUES = 1 << 13, PROBES = 8 };
+enum { SET_VALUES = 1 << 13, PROBES = 8, MAX_QUEUES = 16 };
 
 /* Listing this many entries takes about a tenth of a millisecond. */
 enum { FEW_EPOLL_ENTRIES = 256 };
@@ -21,7 +22,14 @@ struct value_set {
     bool used, overflowed;
 };
 
-static struct held { struct value_set epoll, signals; } * held;
+static struct held { struct value_set epoll, signals, messages; } * held;
+
+/* A thread says what is pending as it stops, and another may signal it after that. */
+static bool signal_noted_lately;
+
+/* The queues to which heap addresses were sent: 1 + twice the ID, and 1 more for System V. */
+static size_t queues[MAX_QUEUES];
+static bool has_unknown_queues;
 
 static size_t epoll_entries;   /* at the last listing */
 static size_t epoll_additions; /* through the wrappers, ever */
@@ -66,7 +74,46 @@ void kernel_roots_note_epoll(uintptr_t value, bool is_new_entry) {
 }
 
 void kernel_roots_note_signal(uintptr_t value) {
-    if (held) note(&held->signals, value);
+    if (!held) return;
+    os_critical_enter();
+    set_add(&held->signals, value);
+    STORE(signal_noted_lately, true);
+    os_critical_leave();
+}
+
+static void note_queue(size_t queue) {
+    for (size_t index = 0; index < MAX_QUEUES; index++) {
+        size_t found = 0;
+        if (__atomic_compare_exchange_n(&queues[index], &found, queue, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED) ||
+            found == queue)
+            return;
+    }
+    STORE(has_unknown_queues, true);
+}
+
+void kernel_roots_note_message(int queue, bool is_system_v, const char *message, size_t size) {
+    if (!held) return;
+    os_critical_enter();
+    for (size_t at = CPU_ADDRESS_BYTES - 1; at < size; at++) {
+        uintptr_t value = cpu_address_ending_at(message + at);
+        if (!space_contains(value)) continue;
+        set_add(&held->messages, value);
+        note_queue(1 + 2 * (size_t)queue + is_system_v);
+    }
+    os_critical_leave();
+}
+
+static const char *mark_messages(void) {
+    bool may_be_waiting = has_unknown_queues;
+    for (size_t index = 0; index < MAX_QUEUES && queues[index]; index++)
+        may_be_waiting |=
+            !os_queue_is_empty((int)((queues[index] - 1) / 2), (queues[index] - 1) % 2);
+    if (may_be_waiting && held->messages.overflowed) return "message queues may hold pointers";
+    if (!may_be_waiting) set_clear(&held->messages);
+    if (!may_be_waiting) memset(queues, 0, sizeof queues);
+    set_mark(&held->messages);
+    return NULL;
 }
 
 static bool is_young(uintptr_t value) {
@@ -81,6 +128,8 @@ static void visit_epoll_value(uintptr_t value) {
 }
 
 const char *kernel_roots_mark(bool signals_are_pending) {
+    signals_are_pending |= signal_noted_lately;
+    signal_noted_lately = false;
     if (signals_are_pending && held->signals.overflowed) return "queued signals may hold pointers";
     set_mark(&held->signals);
 
@@ -93,6 +142,7 @@ const char *kernel_roots_mark(bool signals_are_pending) {
     }
     set_mark(&held->epoll);
     const char *failure = os_kernel_visit(&visitor);
+    if (!failure) failure = mark_messages();
     if (failure) epoll_entries = 0;
     if (!signals_are_pending) set_clear(&held->signals);
     return failure;

@@ -30,6 +30,7 @@ static size_t mappings_needed(uintptr_t page) {
 
 static enum pin pin_of(struct pause *pause, uintptr_t page) {
     if (is_in_use_as_stack(pause->world, page)) return PIN_STACK;
+    if (space_count_flag(PAGE_ALTERED, page, page + PAGE_BYTES)) return PIN_PROTECTED;
     return os_page_is_plain(&pause->probe, page) ? PIN_COUNT : PIN_PROTECTED;
 }
 

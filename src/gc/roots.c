@@ -77,19 +77,17 @@ static bool mark_frame(const struct os_frame *frame, void *unused) {
 }
 
 /* A stack in a block is also found through the stack pointers saved in signal frames. So a young
- * collection spends time on a walk only if it could lead to a mapping that is not scanned anyway.
- */
-static bool frames_are_worth_walking(const struct mappings *mappings) {
-    for (size_t index = 0; index < mappings->count; index++)
-        if (could_be_file_stack(&mappings->list[index])) return true;
-    return generations.collected == OLDEST;
+ * collection spends time on a walk only where it could lead from one stack to another. */
+static bool is_on_signal_stack(const ucontext_t *context) {
+    const stack_t *stack = &context->uc_stack;
+    return cpu_stack_pointer(context) - (uintptr_t)stack->ss_sp < stack->ss_size;
 }
 
-static void mark_thread(const struct stopped_thread *thread, bool walk) {
+static void mark_thread(const struct stopped_thread *thread) {
     mark_stack_at((uintptr_t)thread->context);
     mark_stack_at(thread->thread_pointer);
     mark_address((uintptr_t)thread->context->uc_stack.ss_sp);
-    if (walk)
+    if (generations.collected == OLDEST || is_on_signal_stack(thread->context))
         os_unwind(thread->context, mark_frame, NULL);
     else
         mark_stack_at(cpu_stack_pointer(thread->context));
@@ -104,11 +102,11 @@ static void mark_added(struct range_visitor *visitor, uintptr_t start, uintptr_t
 const char *roots_mark(const struct roots *roots) {
     known_mappings = &roots->mappings;
     last_file_stack = NULL;
-    bool walk = frames_are_worth_walking(&roots->mappings), signals_are_pending = false;
+    bool signals_are_pending = false;
     for (size_t index = 0; index < roots->world.count; index++) {
         const struct stopped_thread *thread = &roots->world.threads[index];
         if (!thread->context) continue;
-        mark_thread(thread, walk);
+        mark_thread(thread);
         signals_are_pending |= thread->has_pending_signals;
     }
     const char *failure = kernel_roots_mark(signals_are_pending);

@@ -16,7 +16,9 @@ static void verify_arena_states(const struct arena *arena) {
 void verify_states(void) {
     for (const struct extent *extent = extents.lowest; extent; extent = extent->above) {
         if (extent->use == EXTENT_ARENA) verify_arena_states(arena_at(extent->start));
-        if (extent->use == EXTENT_LARGE) CHECK(extent->state == generations.current[OLDEST]);
+        /* One that another thread was still allocating at a fork has no state in the child. */
+        if (extent->use == EXTENT_LARGE)
+            CHECK(!extent->state || extent->state == generations.current[OLDEST]);
     }
 }
 

@@ -99,9 +99,8 @@ void arena_delete(struct arena *arena) {
     STORE(*arena->summary, 0);
     if (arena->has_reclaimed) space_set_flag(PAGE_RECLAIMED, extent->start, extent->end);
     if (arena->notes) metadata_free(arena->notes, arena_note_bytes(arena));
-    bool is_reusable = space_unmerge(extent->start, extent->end);
     lock_acquire(&extents.lock);
-    (is_reusable ? extent_free : extent_abandon)(extent);
+    extent_free(extent);
     lock_release(&extents.lock);
     metadata_free(arena, record_bytes(arena->slot_count));
 }
@@ -115,7 +114,7 @@ size_t arena_release_free_pages(struct arena *arena) {
         uintptr_t end = used == slots ? arena->extent->end
                                       : align_down(arena_slot_start(arena, used), PAGE_BYTES);
         if (end <= page) continue;
-        if (space_unmerge(page, end)) released += space_release(page, end);
+        if (space_restore(page, end)) released += space_release(page, end);
         page = end;
     }
     arena->has_clean_pages =

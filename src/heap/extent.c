@@ -154,6 +154,10 @@ struct extent *extent_allocate(size_t size, size_t alignment, enum extent_use us
 }
 
 static void make_free(struct extent *extent) {
+    if (!space_restore(extent->start, extent->end)) {
+        extent->use = EXTENT_UNUSABLE;
+        return;
+    }
     add_dirty(extent, extent->start, extent->end,
               space_count_flag(PAGE_DIRTY, extent->start, extent->end));
     merge_and_list(extent);

@@ -126,7 +126,8 @@ void large_move(struct extent *from, struct extent *to, size_t asked_bytes) {
     to->asked_bytes = asked_bytes;
     size_t size = extent_size(from), moved = 0;
     bool refilled = true;
-    if (size >= REMAP_BYTES) {
+    /* Moved pages would take the program's alterations with them, to where none are recorded. */
+    if (size >= REMAP_BYTES && !space_count_flag(PAGE_ALTERED, from->start, from->end)) {
         /* The lock keeps other threads from using up an address space limit meanwhile. */
         lock_acquire(&extents.lock);
         moved = os_memory_move(from->start, to->start, size);

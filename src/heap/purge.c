@@ -61,7 +61,7 @@ static size_t release_idle(size_t bytes) {
     lock_acquire(&extents.lock);
     size_t released = extents_release(bytes);
     /* Twice over, so that the attempts on a locked heap grow geometrically rarer. */
-    if (released < bytes) STORE(locked_bytes, 2 * extents.idle_bytes);
+    STORE(locked_bytes, released < bytes ? 2 * extents.idle_bytes : 0);
     lock_release(&extents.lock);
     return released;
 }

@@ -122,14 +122,18 @@ static uintptr_t find_page(enum page_flag flag, uintptr_t start, uintptr_t end, 
     return end;
 }
 
-bool space_unmerge(uintptr_t start, uintptr_t end) {
-    while (start < end && (start = find_page(PAGE_MERGED, start, end, true)) < end) {
-        uintptr_t run_end = find_page(PAGE_MERGED, start, end, false);
+static bool replace_flagged(enum page_flag flag, uintptr_t start, uintptr_t end) {
+    while (start < end && (start = find_page(flag, start, end, true)) < end) {
+        uintptr_t run_end = find_page(flag, start, end, false);
         if (!os_alias_dissolve(start, run_end - start, NULL)) return false;
-        space_clear_flag(PAGE_MERGED, start, run_end);
+        space_clear_flag(flag, start, run_end);
         space_mark_clean(start, run_end);
     }
     return true;
+}
+
+bool space_restore(uintptr_t start, uintptr_t end) {
+    return replace_flagged(PAGE_MERGED, start, end) && replace_flagged(PAGE_ALTERED, start, end);
 }
 
 size_t space_release(uintptr_t start, uintptr_t end) {

@@ -18,6 +18,7 @@ enum page_flag {
     PAGE_RECLAIMED, /* last held blocks that the collector reclaimed */
     PAGE_OLD_FREED, /* has held an old block that the program freed; kept only under verify=1 */
     PAGE_MERGED,    /* is mapped from a file that other pages share, and is also dirty */
+    PAGE_ALTERED,   /* the program has changed its protection, or what fork does with it */
     PAGE_FLAG_COUNT
 };
 
@@ -98,8 +99,9 @@ size_t space_count_flag(enum page_flag flag, uintptr_t start, uintptr_t end);
 size_t space_mark_dirty(uintptr_t start, uintptr_t end);
 size_t space_mark_clean(uintptr_t start, uintptr_t end);
 
-/* Puts clean ordinary memory in place of any merged pages. Returns whether none are left. */
-bool space_unmerge(uintptr_t start, uintptr_t end);
+/* Puts clean ordinary memory in place of any pages that are merged or altered. Returns whether none
+ * are left. */
+bool space_restore(uintptr_t start, uintptr_t end);
 
 /* Returns dirty pages to the system. Gives the bytes released, which is 0 for locked memory. None
  * of them may be merged: such a page would go back to showing its file. */

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <mqueue.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/msg.h>
 #include <sys/socket.h>
 
 #include "os/area.h"
@@ -107,7 +109,7 @@ static bool peek_queue(int descriptor, size_t stream_bytes, struct range_visitor
     return false;
 }
 
-/* TCP had no peek offset before Linux 6.9, but gives all that it has to one big enough peek. */
+/* A stream gives all that it has to one big enough peek, unless descriptors were sent on it. */
 static bool peek_at_once(int descriptor, size_t bytes, struct range_visitor *visitor) {
     if (!bytes || !room_after(bytes)) return false;
     long count = os_call(recvfrom, descriptor, os_area_start(AREA_FILE_TEXT), bytes,
@@ -130,8 +132,19 @@ bool os_peek_socket(int descriptor, struct range_visitor *visitor) {
 
     size_t stream_bytes = type == SOCK_STREAM ? (size_t)waiting : 0;
     int program_offset = socket_option(descriptor, SO_PEEK_OFF);
-    if (!set_peek_offset(descriptor, 0)) return peek_at_once(descriptor, stream_bytes, visitor);
+    /* Other processes may share the socket, so its offset is changed only as a last resort. */
+    if (program_offset < 0 && peek_at_once(descriptor, stream_bytes, visitor)) return true;
+    if (!set_peek_offset(descriptor, 0)) return false;
     bool complete = peek_queue(descriptor, stream_bytes, visitor);
     set_peek_offset(descriptor, program_offset);
     return complete;
+}
+
+bool os_queue_is_empty(int queue, bool is_system_v) {
+    struct mq_attr attributes = {0};
+    struct msqid_ds status = {0};
+    if (!is_system_v)
+        return os_call(mq_getsetattr, queue, NULL, &attributes) == 0 && !attributes.mq_curmsgs;
+    long result = os_call(msgctl, queue, IPC_STAT, &status);
+    return result == -EINVAL || result == -EIDRM || (result == 0 && !status.msg_qnum);
 }

@@ -8,4 +8,7 @@
 bool os_peek_pipe(int descriptor, struct range_visitor *visitor);
 bool os_peek_socket(int descriptor, struct range_visitor *visitor);
 
+/* A message queue cannot be looked into. This says no if it cannot tell. */
+bool os_queue_is_empty(int queue, bool is_system_v);
+
 #endif

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/sysinfo.h>
 
+#include "base/text.h"
 #include "os/call.h"
 #include "os/file.h"
 #include "os/proc.h"
@@ -87,12 +88,17 @@ static bool query_page_map(uintptr_t start, size_t count, unsigned char *wanted)
     return true;
 }
 
-/* A page that is not resident is empty only if nothing was in swap, before and after asking. */
+/* Asking costs a walk of the page tables, so it is done only if the system has anything in swap. */
+static bool has_nothing_swapped(void) {
+    struct sysinfo system = {0};
+    if (os_call(sysinfo, &system) == 0 && system.freeswap == system.totalswap) return true;
+    const char *totals = os_proc_read("smaps_rollup", NULL);
+    uint64_t swapped;
+    return totals && text_read_field(&totals, "\nSwap:", 10, &swapped) && !swapped;
+}
+
 static bool query_residence(uintptr_t start, size_t count, unsigned char *wanted) {
-    struct sysinfo before = {0}, after = {0};
-    return os_call(sysinfo, &before) == 0 && before.freeswap == before.totalswap &&
-           os_call(mincore, start, count * PAGE_BYTES, wanted) == 0 &&
-           os_call(sysinfo, &after) == 0 && after.freeswap == after.totalswap;
+    return os_call(mincore, start, count * PAGE_BYTES, wanted) == 0;
 }
 
 static void visit_queried(uintptr_t start, uintptr_t end, page_query *query,
@@ -111,14 +117,26 @@ static void visit_queried(uintptr_t start, uintptr_t end, page_query *query,
     if (run_start < end) visitor->visit(visitor, run_start, end);
 }
 
+/* A page that is not resident is empty only if nothing is in swap. That is asked afterwards too,
+ * since a page may go there meanwhile, and cannot come back while the world is stopped. */
+static void visit_resident(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
+    if (start >= end) return;
+    bool is_trusted = has_nothing_swapped();
+    if (is_trusted) visit_queried(start, end, query_residence, visitor);
+    if (!is_trusted || !has_nothing_swapped()) visitor->visit(visitor, start, end);
+}
+
 void os_pages_visit_private(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
     if (can_scan) start = scan(start, end, private_pages, visitor);
-    visit_queried(start, end, page_map >= 0 ? query_page_map : query_residence, visitor);
+    if (page_map >= 0)
+        visit_queried(start, end, query_page_map, visitor);
+    else
+        visit_resident(start, end, visitor);
 }
 
 /* Another process may have written a shared page that our page tables have never held. */
 void os_pages_visit_shared(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
-    visit_queried(start, end, query_residence, visitor);
+    visit_resident(start, end, visitor);
 }
 
 void os_pages_visit_written(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {

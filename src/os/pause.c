@@ -37,9 +37,25 @@ bool os_pause_prepare(size_t helpers) {
     return os_area_grow(AREA_PAUSE_STACKS, (1 + helpers) * STACK_BYTES) != NULL;
 }
 
-static void run_pause_work(void) { pause_work(&caller_context); }
+static THREAD_LOCAL os_signal_set program_mask;
+static THREAD_LOCAL bool is_masked;
+
+/* The switch back sets the mask before the stack, so it must not be the program's mask. */
+static void run_pause_work(void) {
+    caller_context.uc_sigmask.__val[0] = program_mask;
+    pause_work(&caller_context);
+    caller_context.uc_sigmask.__val[0] = ~0UL;
+}
+
+void os_pause_unmask(void) {
+    if (!is_masked) return;
+    is_masked = false;
+    os_signals_set_mask(program_mask);
+}
 
 void os_pause_run(void (*work)(const ucontext_t *caller)) {
+    if (!is_masked) program_mask = os_signals_block(~0UL);
+    is_masked = true;
     pause_work = work;
     getcontext(&pause_context);
     pause_context.uc_stack = (stack_t){.ss_sp = stack_of(0), .ss_size = STACK_BYTES};

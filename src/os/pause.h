@@ -14,6 +14,10 @@ bool os_pause_prepare(size_t helpers);
  * small the caller's is. Its argument holds the caller's registers. */
 void os_pause_run(void (*work)(const ucontext_t *caller));
 
+/* Signals stay blocked until this is called. A handler may never return, so hold no lock by then.
+ */
+void os_pause_unmask(void);
+
 /* os_try needs these around it. They replace the program's fault handlers, so the world must be
  * stopped in between. */
 bool os_faults_catch(void);

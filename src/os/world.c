@@ -16,6 +16,7 @@
 #include "os/clock.h"
 #include "os/interruption.h"
 #include "os/lock.h"
+#include "os/mappings.h"
 #include "os/proc.h"
 #include "os/process.h"
 
@@ -33,7 +34,8 @@ THREAD_LOCAL struct os_thread os_thread;
 static struct stopped_thread *threads;
 static size_t thread_count;
 static int process_id, excused_id;
-static bool main_has_exited;
+static bool main_has_exited, avoids_signal_stacks;
+static int straggler; /* a thread that did not answer in the last round */
 static os_signal_set main_mask;
 static struct os_signal_action libc_action;
 
@@ -127,9 +129,10 @@ void os_defer_signal(int signal) {
 static bool install_handler(void) {
     struct os_signal_action current = {0};
     if (!os_signal_exchange(OS_STOP_SIGNAL, NULL, &current)) return false;
-    if (current.handler == on_stop_signal) return true;
-    libc_action = current;
-    struct os_signal_action ours = os_signal_action(on_stop_signal, SA_RESTART | SA_ONSTACK, ~0UL);
+    unsigned long stack = LOAD(avoids_signal_stacks) ? 0 : SA_ONSTACK;
+    if (current.handler == on_stop_signal && (current.flags & SA_ONSTACK) == stack) return true;
+    if (current.handler != on_stop_signal) libc_action = current;
+    struct os_signal_action ours = os_signal_action(on_stop_signal, SA_RESTART | stack, ~0UL);
     return os_signal_exchange(OS_STOP_SIGNAL, &ours, NULL);
 }
 
@@ -208,6 +211,9 @@ static bool all_are_parked(int directory) {
 }
 
 static void end_round(void) {
+    straggler = 0;
+    for (size_t index = 1; index < thread_count; index++)
+        if (progress_of(&threads[index]) == ASKED) straggler = id_of(&threads[index]);
     for (size_t index = 1; index < thread_count; index++) mark_absent(&threads[index]);
     for (uint32_t left; (left = __atomic_load_n(&unanswered, __ATOMIC_ACQUIRE));)
         os_wait(&unanswered, left, 0);
@@ -231,6 +237,21 @@ static enum round_result run_round(int directory, const ucontext_t *caller, uint
     return ROUND_STOPPED;
 }
 
+/* Why waiting for the straggler would be in vain, or NULL. One that has blocked the signal may be
+ * in posix_spawn or pthread_create, so that counts only once a whole stop has failed. */
+static const char *hopeless(bool has_failed) {
+    char name[32];
+    text_format(name, sizeof name, "../%d/status", straggler);
+    const char *status = straggler ? os_proc_read(name, NULL) : NULL;
+    uint64_t blocked = 0;
+    if (!status) return NULL;
+    if (text_starts_with(status, "Name:\tiou-"))
+        return os_mapping_io_hazard("anon_inode:[io_uring]");
+    text_read_field(&status, "\nSigBlk:", 16, &blocked);
+    return has_failed && blocked & os_signal_bit(OS_STOP_SIGNAL) ? "a thread blocks signal 33"
+                                                                 : NULL;
+}
+
 const char *os_world_stop(const ucontext_t *caller, struct world *world) {
     process_id = os_process_id();
     int directory = os_proc_threads();
@@ -240,6 +261,8 @@ const char *os_world_stop(const ucontext_t *caller, struct world *world) {
 
     uint64_t start = os_now();
     for (uint64_t patience = FIRST_PATIENCE;; patience *= 2) {
+        const char *obstacle = hopeless(patience == FIRST_PATIENCE);
+        if (obstacle) return obstacle;
         enum round_result result = run_round(directory, caller, patience);
         *world = (struct world){threads, thread_count};
         if (result == ROUND_STOPPED) return NULL;
@@ -258,9 +281,15 @@ void os_world_resume(void) {
 void os_world_after_fork(void) {
     in_handler = 0;
     excused_id = 0;
+    straggler = 0;
     main_has_exited = false;
     os_thread.deferred_stop = 0;
     os_thread.deferred_signal = 0;
+}
+
+void os_world_note_signal_stack(size_t size) {
+    enum { HANDLER_BYTES = 1024 };
+    if (size < (size_t)sysconf(_SC_MINSIGSTKSZ) + HANDLER_BYTES) STORE(avoids_signal_stacks, true);
 }
 
 int os_world_thread_id(const struct stopped_thread *thread) { return id_of(thread); }

@@ -23,6 +23,10 @@ struct world {
 const char *os_world_stop(const ucontext_t *caller, struct world *world);
 void os_world_resume(void);
 
+/* A stop uses a thread's signal stack if it has one, as runtimes with tiny stacks need. But once
+ * the program has set up one that is too small for this processor's registers, it uses none. */
+void os_world_note_signal_stack(size_t size);
+
 void os_world_after_fork(void);
 
 int os_world_thread_id(const struct stopped_thread *thread);
