@@ -53,6 +53,15 @@ void *block_allocate(size_t size, size_t alignment, bool zeroed) {
     return block;
 }
 
+size_t block_usable_size_for(size_t size, size_t alignment) {
+    runtime_ensure_started();
+    if (size >= OS_HEAP_ROOM || alignment >= OS_HEAP_ROOM) return 0;
+    if (runtime_audits()) return size;
+    size_t padded = size + padding(), size_class = heap_class_for(size, padded, alignment);
+    return (size_class ? class_slot_bytes[size_class] : align_up(max_size(padded, 1), PAGE_BYTES)) -
+           padding();
+}
+
 static bool free_large(uintptr_t address) {
     struct extent *block = runtime_collects() ? large_block_at(address) : NULL;
     if (block) collected_note_large_freed(block);

@@ -1,0 +1,70 @@
+/* jemalloc's own allocation calls. A program that is linked against it mixes these freely with
+ * malloc and free, so they must come from the same heap. Its arena and cache flags mean nothing
+ * here. */
+#include <malloc.h>
+#include <string.h>
+
+#include "heap/size_class.h"
+#include "runtime/blocks.h"
+#include "runtime/runtime.h"
+
+enum { LOG_ALIGNMENT_BITS = 0x3f, ZEROED = 0x40 };
+
+void *mallocx(size_t size, int flags);
+void *rallocx(void *block, size_t size, int flags);
+size_t xallocx(void *block, size_t size, size_t extra, int flags);
+size_t sallocx(const void *block, int flags);
+void dallocx(void *block, int flags);
+void sdallocx(void *block, size_t size, int flags);
+size_t nallocx(size_t size, int flags);
+
+static size_t alignment_of(int flags) {
+    return max_size((size_t)1 << (flags & LOG_ALIGNMENT_BITS), MIN_ALIGNMENT);
+}
+
+EXPORT size_t nallocx(size_t size, int flags) {
+    return block_usable_size_for(size, alignment_of(flags));
+}
+
+EXPORT void *mallocx(size_t size, int flags) {
+    if (!flags) return malloc(size);
+    void *block = block_allocate(size, alignment_of(flags), flags & ZEROED);
+    if (block && flags & ZEROED) memset((char *)block + size, 0, malloc_usable_size(block) - size);
+    return block;
+}
+
+EXPORT void *rallocx(void *block, size_t size, int flags) {
+    size_t old_size = malloc_usable_size(block);
+    if (alignment_of(flags) == MIN_ALIGNMENT) {
+        char *resized = realloc(block, max_size(size, 1));
+        size_t new_size = flags & ZEROED ? malloc_usable_size(resized) : 0;
+        if (new_size > old_size) memset(resized + old_size, 0, new_size - old_size);
+        return resized;
+    }
+    void *moved = mallocx(size, flags);
+    if (!moved) return NULL;
+    memcpy(moved, block, min_size(old_size, size));
+    free(block);
+    return moved;
+}
+
+/* Never resizes, which the caller learns from the size that it gets back. */
+EXPORT size_t xallocx(void *block, size_t size, size_t extra, int flags) {
+    (void)size, (void)extra, (void)flags;
+    return malloc_usable_size(block);
+}
+
+EXPORT size_t sallocx(const void *block, int flags) {
+    (void)flags;
+    return malloc_usable_size((void *)block);
+}
+
+EXPORT void dallocx(void *block, int flags) {
+    (void)flags;
+    free(block);
+}
+
+EXPORT void sdallocx(void *block, size_t size, int flags) {
+    (void)size;
+    dallocx(block, flags);
+}
