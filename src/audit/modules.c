@@ -12,7 +12,7 @@
 #include "os/call.h"
 
 struct lock sites_lock;
-uintptr_t module_biases[MAX_MODULES];
+BULKY uintptr_t module_biases[MAX_MODULES];
 
 static struct module *modules;
 static size_t count = NO_MODULE + 1;

@@ -25,7 +25,7 @@ static uint64_t start_time;
 static bool is_forked;
 
 /* Kept from the start, because programs write over their arguments. */
-static char command[PATH_MAX];
+static BULKY char command[PATH_MAX];
 static size_t command_bytes;
 
 struct work {

@@ -15,8 +15,8 @@
 static const char default_name[] = "tenure.%p.snapshot";
 
 static const char *pattern;
-static char directory[PATH_MAX];
-static char wanted[2 * PATH_MAX], temporary[2 * PATH_MAX];
+static BULKY char directory[PATH_MAX];
+static BULKY char wanted[2 * PATH_MAX], temporary[2 * PATH_MAX];
 
 void snapshot_file_prepare(const char *name) {
     pattern = *name ? name : default_name;

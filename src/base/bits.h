@@ -13,6 +13,9 @@
 /* Lets code reach a shared variable directly, and not through the global offset table. */
 #define INTERNAL extern __attribute__((visibility("hidden")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+/* For a big zeroed variable. The linker puts these last, so that the small ones share a page and a
+ * process starts with fewer faults. */
+#define BULKY __attribute__((section(".bss.bulky")))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* For a value that one thread may read while another writes it, where no order is needed. */

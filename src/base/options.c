@@ -57,12 +57,8 @@ static bool equals(const char *text, size_t length, const char *word) {
 }
 
 void options_set_defaults(struct options *options) {
-    for (const struct option_spec *spec = option_specs; spec->key; spec++) {
-        if (spec->type == OPTION_PATH)
-            *(char *)field_of(options, spec) = '\0';
-        else
-            *(size_t *)field_of(options, spec) = spec->initial;
-    }
+    for (const struct option_spec *spec = option_specs; spec->key; spec++)
+        if (spec->type != OPTION_PATH) *(size_t *)field_of(options, spec) = spec->initial;
 }
 
 static bool read_size(const char *text, size_t length, bool has_unit, uint64_t *size) {

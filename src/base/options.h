@@ -47,6 +47,7 @@ struct option_spec {
 /* Ends with an entry whose key is NULL. */
 extern const struct option_spec option_specs[];
 
+/* The structure must be zeroed. */
 void options_set_defaults(struct options *options);
 
 /* Applies one value, which need not be terminated. A bad one changes nothing. */

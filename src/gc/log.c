@@ -10,12 +10,12 @@
 #include "os/message.h"
 
 static const char *pattern;
-static char directory[PATH_MAX];
+static BULKY char directory[PATH_MAX];
 static struct kept_file file;
 
 static int descriptor(void) {
     if (!pattern || os_file_descriptor(&file) >= 0) return pattern ? file.descriptor : -1;
-    static char path[2 * PATH_MAX];
+    static BULKY char path[2 * PATH_MAX];
     os_file_expand_name(path, sizeof path, directory, pattern);
     long opened = os_call(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (opened < 0) {

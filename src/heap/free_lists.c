@@ -6,12 +6,11 @@ enum { STEP_BITS = 4, LIST_COUNT = 512 };
 /* How many extents of one list are tried before a list of larger ones is. */
 enum { PROBES = 4 };
 
-struct size_index {
-    uint64_t occupied[LIST_COUNT / WORD_BITS];
-    struct link *lists[LIST_COUNT];
-};
+/* Extents with no dirty page are listed apart from the others. */
+enum condition { CLEAN, DIRTY, CONDITIONS };
 
-static struct size_index clean, dirty;
+static uint64_t occupied[CONDITIONS][LIST_COUNT / WORD_BITS];
+static BULKY struct link *lists[LIST_COUNT][CONDITIONS];
 static struct link *by_age;
 
 static size_t list_of(size_t size) {
@@ -20,34 +19,34 @@ static size_t list_of(size_t size) {
 }
 
 void free_lists_add(struct extent *extent) {
-    struct size_index *index = extent->dirty_bytes ? &dirty : &clean;
+    enum condition condition = extent->dirty_bytes ? DIRTY : CLEAN;
     size_t list = list_of(extent_size(extent));
     /* Those that could hold an arena go first, where the probes reach them. */
     if (extent->start % UNIT_BYTES == 0)
-        list_prepend(&index->lists[list], &extent->by_size);
+        list_prepend(&lists[list][condition], &extent->by_size);
     else
-        list_append(&index->lists[list], &extent->by_size);
-    bits_set(index->occupied, list, list + 1);
+        list_append(&lists[list][condition], &extent->by_size);
+    bits_set(occupied[condition], list, list + 1);
     if (extent->dirty_bytes) list_append(&by_age, &extent->by_age);
     STORE(extents.idle_bytes, extents.idle_bytes + extent->dirty_bytes);
     extents.free_count++;
 }
 
 void free_lists_remove(struct extent *extent) {
-    struct size_index *index = extent->dirty_bytes ? &dirty : &clean;
+    enum condition condition = extent->dirty_bytes ? DIRTY : CLEAN;
     size_t list = list_of(extent_size(extent));
-    list_remove(&index->lists[list], &extent->by_size);
-    if (!index->lists[list]) bits_clear(index->occupied, list, list + 1);
+    list_remove(&lists[list][condition], &extent->by_size);
+    if (!lists[list][condition]) bits_clear(occupied[condition], list, list + 1);
     if (extent->dirty_bytes) list_remove(&by_age, &extent->by_age);
     STORE(extents.idle_bytes, extents.idle_bytes - extent->dirty_bytes);
     extents.free_count--;
 }
 
-static struct extent *find_in(const struct size_index *index, size_t size, size_t alignment) {
+static struct extent *find_in(enum condition condition, size_t size, size_t alignment) {
     size_t list = list_of(size);
-    for (; (list = bits_find(index->occupied, list, LIST_COUNT, true)) < LIST_COUNT; list++) {
+    for (; (list = bits_find(occupied[condition], list, LIST_COUNT, true)) < LIST_COUNT; list++) {
         int probes = 0;
-        LIST_FOR_EACH(link, index->lists[list]) {
+        LIST_FOR_EACH(link, lists[list][condition]) {
             struct extent *extent = CONTAINER_OF(link, struct extent, by_size);
             if (align_up(extent->start, alignment) + size <= extent->end) return extent;
             if (++probes == PROBES) break;
@@ -57,8 +56,8 @@ static struct extent *find_in(const struct size_index *index, size_t size, size_
 }
 
 struct extent *free_lists_find(size_t size, size_t alignment) {
-    struct extent *extent = find_in(&dirty, size, alignment);
-    return extent ? extent : find_in(&clean, size, alignment);
+    struct extent *extent = find_in(DIRTY, size, alignment);
+    return extent ? extent : find_in(CLEAN, size, alignment);
 }
 
 struct extent *free_lists_longest_idle(void) {

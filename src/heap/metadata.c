@@ -10,14 +10,15 @@ struct free_record {
 };
 
 static size_t used_bytes;
-static struct free_record *free_records[METADATA_MAX_BYTES / CACHE_LINE_BYTES + 1];
+static bool has_freed; /* until then the lists need not even be faulted in */
+static BULKY struct free_record *free_records[METADATA_MAX_BYTES / CACHE_LINE_BYTES + 1];
 
 static size_t lines_for(size_t size) { return align_up(size, CACHE_LINE_BYTES) / CACHE_LINE_BYTES; }
 
 void *metadata_allocate(size_t size) {
     size_t lines = lines_for(size);
     lock_acquire(&metadata_lock);
-    struct free_record *record = free_records[lines];
+    struct free_record *record = has_freed ? free_records[lines] : NULL;
     if (record) {
         free_records[lines] = record->next;
     } else {
@@ -36,5 +37,6 @@ void metadata_free(void *record, size_t size) {
     lock_acquire(&metadata_lock);
     freed->next = *list;
     *list = freed;
+    has_freed = true;
     lock_release(&metadata_lock);
 }

@@ -11,7 +11,7 @@ enum { MIN_RUN_SLOTS = 32 };
 /* How often, in slack gained, the caller is told to consider a purge. */
 #define PURGE_CHECK_BYTES MIB
 
-struct shard shards[MAX_SHARDS];
+BULKY struct shard shards[MAX_SHARDS];
 size_t shard_count, shard_reopening_sixteenths;
 
 static size_t unsettled_slack(const struct arena *arena) {

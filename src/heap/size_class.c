@@ -6,7 +6,7 @@
 #define FINE_STEPS_END (8 * KIB)
 
 uint32_t class_slot_bytes[CLASS_COUNT];
-uint8_t class_of_granules[MAX_SLOT_BYTES / MIN_ALIGNMENT + 1];
+BULKY uint8_t class_of_granules[MAX_SLOT_BYTES / MIN_ALIGNMENT + 1];
 
 static size_t next_slot_bytes(size_t bytes) {
     size_t doubling = (size_t)1 << highest_bit(bytes | 1);

@@ -11,8 +11,6 @@
 #define OS_HEAP_ROOM (8192 * GIB)
 
 enum area_name {
-    AREA_CLASSES,
-    AREA_CHUNKS,
     AREA_IDENTITY,
     AREA_THREADS,
     AREA_MAPPINGS,
@@ -38,6 +36,9 @@ enum area_name {
     AREA_STRINGS,
     AREA_SNAPSHOT,
     AREA_LAST_SNAPSHOT,
+    /* Every process maps these three, and side by side they share a page table. */
+    AREA_CLASSES,
+    AREA_CHUNKS,
     AREA_METADATA, /* last, because it has far more room than the others */
     AREA_COUNT
 };

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <immintrin.h>
+#include <sys/platform/x86.h>
 
 static void filter_sse2(const struct cpu_filter *filter, const char *bytes, size_t words,
                         uint64_t *matches) {
@@ -37,12 +38,12 @@ filter_avx512(const struct cpu_filter *filter, const char *bytes, size_t words, 
             _mm512_cmple_epu8_mask(_mm512_sub_epi8(_mm512_loadu_si512(bytes), low), spread);
 }
 
+/* Asks glibc, which has looked already. The compiler's builtins would add a constructor that runs
+ * cpuid, and under a hypervisor that costs every process tens of microseconds. */
 cpu_filter_function *cpu_choose_filter(void) {
-    __builtin_cpu_init();
     /* VBMI2 marks the processors that do not slow their clock for 512-bit vectors. */
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi2"))
-        return filter_avx512;
-    return __builtin_cpu_supports("avx2") ? filter_avx2 : filter_sse2;
+    if (CPU_FEATURE_ACTIVE(AVX512BW) && CPU_FEATURE_ACTIVE(AVX512_VBMI2)) return filter_avx512;
+    return CPU_FEATURE_ACTIVE(AVX2) ? filter_avx2 : filter_sse2;
 }
 
 /* Unwinders and debuggers know a signal frame by exactly these instructions, and gdb by the name

@@ -22,7 +22,7 @@ static struct os_signal_action program_actions[COUNT_OF(fault_signals)];
 static os_signal_set sent_meanwhile;
 
 /* The data segment is scanned, so the registers saved here are roots. */
-static ucontext_t caller_context, pause_context;
+static BULKY ucontext_t caller_context, pause_context;
 static void (*pause_work)(const ucontext_t *caller);
 
 static struct stack_header *stack_of(size_t number) {

@@ -29,7 +29,7 @@ static struct snapshot snapshot;
 
 /* The buffer is not on the stack, which may be nearly full. Only the reporter gets here. */
 __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
-    static char line[3 * PATH_MAX];
+    static BULKY char line[3 * PATH_MAX];
     va_list arguments;
     va_start(arguments, format);
     size_t length = text_vformat(line, sizeof line, format, arguments);

@@ -23,7 +23,7 @@
 
 extern const char *tenure_options __attribute__((weak, visibility("default")));
 
-struct options runtime_options;
+BULKY struct options runtime_options;
 bool runtime_is_ready, runtime_may_stop;
 
 static struct lock start_lock;
