@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bits.h"
 #include "base/text.h"
 
 #define FIELD(name, type) #name, type, offsetof(struct options, name)
@@ -74,7 +75,7 @@ static bool read_value(const struct option_spec *spec, const char *text, size_t 
                        uint64_t *value) {
     switch (spec->type) {
     case OPTION_MODE:
-        for (*value = 0; *value <= spec->maximum; ++*value)
+        for (*value = 0; *value < COUNT_OF(mode_names); ++*value)
             if (equals(text, length, mode_names[*value])) return true;
         return false;
     case OPTION_PATH:

@@ -40,10 +40,11 @@ void generations_condemn(unsigned oldest) {
         generations.spared[generations.current[generation]] = (uint8_t)generation;
 
     unsigned condemned = (2U << oldest) - 1;
-    for (size_t index = 0; index < space.span / CHUNK_BYTES; index++)
-        for (uint8_t *summaries = space.chunks[index].summaries, unit = 0; unit < CHUNK_UNITS;
-             unit++)
+    for (size_t index = 0; index < space.span / CHUNK_BYTES; index++) {
+        uint8_t *summaries = space.chunks[index].summaries;
+        for (size_t unit = 0; unit < CHUNK_UNITS; unit++)
             summaries[unit] = condemned_summary(summaries[unit], condemned);
+    }
 }
 
 uintptr_t summaries_find(uintptr_t unit, unsigned bits) {

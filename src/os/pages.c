@@ -50,9 +50,11 @@ static uintptr_t scan(uintptr_t start, uintptr_t end, struct scan_request reques
         request.start = start;
         long count = os_call(ioctl, page_map, SCAN_IOCTL, &request);
         if (count < 0) break;
+        // NOLINTBEGIN(clang-analyzer-core.*): the kernel has filled in `count` runs.
         for (long index = 0; visitor && index < count; index++)
             visitor->visit(visitor, runs[index].start, runs[index].end);
         start = count < BATCH ? end : runs[BATCH - 1].end;
+        // NOLINTEND(clang-analyzer-core.*)
     }
     return start;
 }
