@@ -2,9 +2,9 @@
 #include "shell.h"
 
 /* Leaves $pid waiting for input after one step. It ends with the shell. */
-#define START(launcher)                                                              \
-    "rm -f in out; mkfifo in out; " launcher " ./server <in >out 2>log & pid=$!; "   \
-    "exec 3>in 4<out; step() { echo >&3; read -r number <&4; echo step $number; }; " \
+#define START(launcher)                                                                      \
+    "rm -f in out; mkfifo in out; " launcher " ./server $argument <in >out 2>log & pid=$!; " \
+    "exec 3>in 4<out; step() { echo >&3; read -r number <&4; echo step $number; }; "         \
     "trap 'exec 3>&-; wait' EXIT; step; "
 
 static int set_up(void **state) {
@@ -56,6 +56,13 @@ TEST(gives_totals_in_the_other_modes) {
                                     "tenure inspect -q --snapshot=new $pid && tenure diff old new");
 }
 
+TEST(finds_a_process_whose_main_thread_has_exited) {
+    expect(0, "was still running*SUMMARY:*step 2",
+           "argument=threaded; " START(
+               "tenure run --inspect") "while test -e /proc/$pid/net/unix; do sleep 0.01; done; "
+                                       "tenure inspect $pid && step");
+}
+
 TEST(leaves_other_processes_alone) {
     expect(0, "is not listening*step 2", START("") "tenure inspect $pid; test $? = 125 && step");
     expect(0, "is not listening*step 2", START("tenure run") "tenure inspect $pid || step");
@@ -98,6 +105,7 @@ int main(void) {
         cmocka_unit_test(ranks_sites_by_growth),
         cmocka_unit_test(compares_separate_runs),
         cmocka_unit_test(gives_totals_in_the_other_modes),
+        cmocka_unit_test(finds_a_process_whose_main_thread_has_exited),
         cmocka_unit_test(leaves_other_processes_alone),
         cmocka_unit_test(gives_up_on_a_stopped_process),
         cmocka_unit_test(passes_on_a_refusal),

@@ -1,5 +1,6 @@
 /* tenure inspect: asks a running process for a snapshot. docs/snapshot.md has the protocol. */
 #include <err.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -86,9 +87,22 @@ static pid_t audited_child(pid_t pid) {
     return child;
 }
 
+/* The process's own list goes with its main thread, but every other thread has one. */
+static char *read_sockets(pid_t pid) {
+    char *sockets = read_proc(pid, "net/unix");
+    if (sockets || errno != ENOENT) return sockets;
+    glob_t threads = {0};
+    glob(words("/proc/%d/task/*", pid), 0, NULL, &threads);
+    for (size_t i = 0; i < threads.gl_pathc && !sockets; i++)
+        sockets = read_proc(pid, words("task%s/net/unix", strrchr(threads.gl_pathv[i], '/')));
+    globfree(&threads);
+    errno = ENOENT;
+    return sockets;
+}
+
 static int find_listener(const struct request *request) {
     pid_t pid = request->pid;
-    char *sockets = read_proc(pid, "net/unix");
+    char *sockets = read_sockets(pid);
     if (!sockets && errno == ENOENT) errx(EXIT_TROUBLE, "there is no running process %d", pid);
     if (!sockets) err(EXIT_TROUBLE, "cannot list the sockets of process %d", pid);
     const char *prefix = words(" @" INSPECT_SOCKET_PREFIX "%d.", pid);

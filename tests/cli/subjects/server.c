@@ -1,4 +1,6 @@
-/* Grows by a step for each line of input, and then answers with the step's number. */
+/* Grows by a step for each line of input, and then answers with the step's number. With an
+ * argument it does that on a second thread, once the main one has exited. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,7 +17,7 @@ __attribute__((noinline)) static void forget(void) {
     scratch = NULL;
 }
 
-int main(void) {
+static void serve(void) {
     for (int step = 1, letter; (letter = getchar()) != EOF;) {
         if (letter != '\n') continue;
         for (volatile int i = 0; i < 100; i++) {
@@ -25,5 +27,20 @@ int main(void) {
         printf("%d\n", step++);
         fflush(stdout);
     }
+}
+
+static void *outlive(void *main_thread) {
+    pthread_join((pthread_t)main_thread, NULL);
+    serve();
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    (void)argv;
+    if (argc > 1) {
+        pthread_create(&(pthread_t){0}, NULL, outlive, (void *)pthread_self());
+        pthread_exit(NULL);
+    }
+    serve();
     return 0;
 }
