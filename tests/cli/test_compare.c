@@ -26,6 +26,14 @@ TEST(sets_the_mode_of_each_column) {
            "sh -c 'echo $TENURE_COLUMN $TENURE_OPTIONS >>modes' && cat modes");
 }
 
+TEST(compacts_in_one_column_and_says_what_it_cannot_show) {
+    expect(0,
+           "Note: tenure-compact: peak memory cannot show*\ntenure mode=manual\ntenure-compact "
+           "mode=manual:compact=1\n",
+           "tenure compare -n1 --compact sh -c 'echo $TENURE_COLUMN $TENURE_OPTIONS >>options' && "
+           "grep ^tenure options | LC_ALL=C sort -u");
+}
+
 TEST(flags_a_program_with_its_own_malloc) {
     prepare("echo 'void *__libc_malloc(unsigned long); void *malloc(unsigned long n) { return "
             "__libc_malloc(n); }' >own.c && $CC own.c empty.c -o own");
@@ -109,6 +117,7 @@ int main(void) {
         cmocka_unit_test(interleaves_after_a_warm_up),
         cmocka_unit_test(keeps_the_probe_out_of_timed_runs),
         cmocka_unit_test(sets_the_mode_of_each_column),
+        cmocka_unit_test(compacts_in_one_column_and_says_what_it_cannot_show),
         cmocka_unit_test(flags_a_program_with_its_own_malloc),
         cmocka_unit_test(sees_through_the_stub_of_a_fixed_address_program),
         cmocka_unit_test(flags_failed_runs),

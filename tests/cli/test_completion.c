@@ -16,6 +16,8 @@ TEST(offers_subcommands_and_their_flags) {
     expect_offer("<audit compare diff inspect report run --help --version>", "''");
     expect_offer("<--error-exitcode= --errors-for-leak-kinds=>", "audit --err");
     expect_offer("<--timeout=>", "inspect --ti");
+    expect_offer("<--compact>", "run --comp");
+    expect_offer("<--compact>", "compare --comp");
     expect_offer("<>", "diff --html");
 }
 

@@ -18,6 +18,7 @@ enum {
     KEY_RUNS = 'n',
     KEY_COLLECT = 'c',
     KEY_WITH = 0x100,
+    KEY_COMPACT,
     KEY_COLUMNS,
     KEY_JSON,
     KEY_IGNORE_OUTPUT
@@ -26,13 +27,13 @@ enum {
 static const char jemalloc_library[] = "libjemalloc.so.2";
 
 /* The columns on offer: these, then those of --with. */
-enum { GLIBC, JEMALLOC, TENURE, TENURE_COLLECT, BUILT_IN_COUNT };
+enum { GLIBC, JEMALLOC, TENURE, TENURE_COLLECT, TENURE_COMPACT, BUILT_IN_COUNT };
 
 struct request {
     struct comparison comparison;
     struct column offered[COMPARISON_MAX_COLUMNS];
     size_t offered_count;
-    bool collect;
+    bool is_left_out[COMPARISON_MAX_COLUMNS]; /* unless --columns names it */
     char *chosen_names;
     char *options;
     const char *json_path;
@@ -73,7 +74,10 @@ static error_t parse_argument(int key, char *argument, struct argp_state *state)
         parse_with(request, argument, state);
         return 0;
     case KEY_COLLECT:
-        request->collect = true;
+        request->is_left_out[TENURE_COLLECT] = false;
+        return 0;
+    case KEY_COMPACT:
+        request->is_left_out[TENURE_COMPACT] = false;
         return 0;
     case KEY_COLUMNS:
         request->chosen_names = argument;
@@ -116,18 +120,19 @@ static void choose_columns(struct request *request) {
         if (!column)
             errx(EXIT_TROUBLE,
                  "unknown column '%s': expected glibc, jemalloc, tenure, "
-                 "tenure-collect or a name from --with",
+                 "tenure-collect, tenure-compact or a name from --with",
                  name);
         add_column(request, *column);
     }
     for (size_t i = 0; !request->chosen_names && i < request->offered_count; i++)
-        if (i != TENURE_COLLECT || request->collect) add_column(request, request->offered[i]);
+        if (!request->is_left_out[i]) add_column(request, request->offered[i]);
 }
 
 int compare_main(int argc, char **argv) {
     static const struct argp_option flags[] = {
         {"runs", KEY_RUNS, "N", .doc = "timed runs under each allocator (default 7)"},
         {"collect", KEY_COLLECT, .doc = "add the column tenure-collect, for mode=collect"},
+        {"compact", KEY_COMPACT, .doc = "add the column tenure-compact, for compact=1"},
         {"with", KEY_WITH, "NAME=LIBRARY", .doc = "add a column, or change the library of one"},
         {"columns", KEY_COLUMNS, "NAME,...",
          .doc = "run just these columns; ratios are to the first"},
@@ -142,11 +147,12 @@ int compare_main(int argc, char **argv) {
         .doc =
             "Measure a command under glibc, jemalloc and Tenure, in turns, after a warm-up."
             "\vThe status is 1 if a run failed, printed something different or got another malloc.",
-        .children = option_flags_children("mode"),
+        .children = option_flags_children("mode compact"),
     };
     static struct request request = {
         .comparison.runs = DEFAULT_RUNS,
         .offered_count = BUILT_IN_COUNT,
+        .is_left_out = {[TENURE_COLLECT] = true, [TENURE_COMPACT] = true},
         .offered =
             {
                 /* Preloaded like the others, to displace an allocator that the program links. */
@@ -154,6 +160,9 @@ int compare_main(int argc, char **argv) {
                 [JEMALLOC] = {.name = "jemalloc", .library = jemalloc_library},
                 [TENURE] = {.name = "tenure", .options = "mode=manual"},
                 [TENURE_COLLECT] = {.name = "tenure-collect", .options = "mode=collect"},
+                [TENURE_COMPACT] = {.name = "tenure-compact",
+                                    .options = "mode=manual:compact=1",
+                                    .compacts = true},
             },
     };
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &request)) return EXIT_TROUBLE;

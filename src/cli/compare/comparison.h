@@ -12,6 +12,7 @@ struct column {
     const char *name;
     const char *library; /* as LD_PRELOAD takes it */
     const char *options; /* for TENURE_OPTIONS, or NULL */
+    bool compacts;
 
     struct proof proof;
     char *failure; /* ends the column's runs and voids its samples */

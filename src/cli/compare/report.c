@@ -94,6 +94,11 @@ static void print_remarks(const struct comparison *comparison, const struct colu
         fprintf(stream, "WARNING: %s: %s\n", column->name,
                 json_string_value(json_array_get(problems, i)));
     json_decref(problems);
+    if (column->compacts)
+        fprintf(stream,
+                "Note: %s: peak memory cannot show what compaction gains, which comes\n"
+                "after the peak. Watch Pss in /proc/PID/smaps_rollup, or use tenure inspect.\n",
+                column->name);
     if (column->other_errors)
         fprintf(stream, "Note: %s: standard error differs from the first run's, and ends '%s'\n",
                 column->name, column->other_errors);
