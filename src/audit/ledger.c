@@ -5,6 +5,7 @@
 #include "audit/output.h"
 #include "audit/sites.h"
 #include "base/text.h"
+#include "gc/compactor.h"
 #include "os/pages.h"
 #include "os/proc.h"
 
@@ -15,15 +16,32 @@ static struct books {
     struct snapshot_ledger ledger;
     struct snapshot_class classes[CLASS_COUNT];
     struct snapshot_large_heap large;
+    struct snapshot_compaction compaction;
     /* For the arena in hand: the bytes of blocks on each page, and of those accounted for. */
     uint16_t used[MAX_ARENA_PAGES], seen[MAX_ARENA_PAGES];
-    uint64_t resident[]; /* a bit for each page of the space */
+    uint64_t resident[]; /* a bit for each page that has memory of its own */
 } * books;
 
 static size_t page_number(uintptr_t address) { return (address - space.base) / PAGE_BYTES; }
 static bool is_resident(uintptr_t address) {
     return bits_test(books->resident, page_number(address));
 }
+
+/* Such a page has no memory of its own, but its blocks are in memory all the same. */
+static bool is_shared(uintptr_t address) {
+    return page_is_merged(align_down(address, PAGE_BYTES)) && !is_resident(address);
+}
+
+static size_t bytes_where(bool (*holds)(uintptr_t), uintptr_t start, uintptr_t end) {
+    size_t bytes = 0;
+    for (uintptr_t next; start < end; start = next) {
+        next = min_size(align_down(start, PAGE_BYTES) + PAGE_BYTES, end);
+        if (holds(start)) bytes += next - start;
+    }
+    return bytes;
+}
+
+static bool is_in_memory(uintptr_t address) { return is_resident(address) || is_shared(address); }
 
 static void note_heap_pages(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
     (void)visitor;
@@ -42,6 +60,29 @@ static void count_pages(struct range_visitor *visitor, uintptr_t start, uintptr_
 static uint64_t kilobytes_field(const char *text, const char *label) {
     uint64_t value;
     return text && text_read_field(&text, label, 10, &value) ? value * KIB : 0;
+}
+
+/* The kernel counts shared memory once for each address that has read it, which may be never. */
+static void count_shared_memory_once(void) {
+    struct compaction_totals totals = compactor_totals();
+    books->compaction = (struct snapshot_compaction){
+        .merged_into_bytes = totals.now.shared_bytes,
+        .free_bytes = totals.now.shared_bytes,
+        .rss_bytes = books->ledger.resident - books->ledger.swapped,
+        .pinned_large_bytes = extents.large_bytes,
+        .pinned_stack_bytes = totals.pinned_bytes[PIN_STACK],
+        .pinned_protected_bytes = totals.pinned_bytes[PIN_PROTECTED],
+        .pinned_io_bytes = totals.pinned_bytes[PIN_IO],
+        .pinned_limit_bytes = totals.pinned_bytes[PIN_MAPPING_LIMIT],
+    };
+    struct page_count aliases = {{count_pages}, 0};
+    for (uintptr_t chunk = space.base; space_contains(chunk); chunk += CHUNK_BYTES) {
+        if (!space_count_flag(PAGE_MERGED, chunk, chunk + CHUNK_BYTES)) continue;
+        os_pages_visit_files(chunk, chunk + CHUNK_BYTES, &aliases.visitor);
+        books->compaction.merged_bytes += bytes_where(is_shared, chunk, chunk + CHUNK_BYTES);
+    }
+    books->ledger.resident =
+        excess_over(books->ledger.resident + totals.now.shared_bytes, aliases.bytes);
 }
 
 bool ledger_begin(void) {
@@ -64,16 +105,8 @@ bool ledger_begin(void) {
         for (end = start; space_contains(end) && space_chunk(end)->mapped;) end += CHUNK_BYTES;
         os_pages_visit_private(start, end, &(struct range_visitor){note_heap_pages});
     }
+    count_shared_memory_once();
     return true;
-}
-
-static size_t resident_bytes(uintptr_t start, uintptr_t end) {
-    size_t bytes = 0;
-    for (uintptr_t next; start < end; start = next) {
-        next = min_size(align_down(start, PAGE_BYTES) + PAGE_BYTES, end);
-        if (is_resident(start)) bytes += next - start;
-    }
-    return bytes;
 }
 
 static void measure_pages(const struct region *region, size_t pages) {
@@ -119,13 +152,18 @@ static void add_to(struct snapshot_amount *amount, size_t bytes) {
 static size_t enter_block(const struct region *region, size_t slot, struct snapshot_cell *cell,
                           struct snapshot_amount *ages, struct snapshot_totals *totals) {
     struct block block = region_block(region, slot);
-    size_t requested = resident_bytes(block.start, block.start + block.size);
+    size_t requested = bytes_where(is_in_memory, block.start, block.start + block.size);
     struct block_share share = {
         generation_of(region, slot),
-        resident_bytes(block.start + block.size, block.start + region->slot_bytes),
+        bytes_where(is_in_memory, block.start + block.size, block.start + region->slot_bytes),
         cell->use == CELL_ARENA ? pinned_by(region, slot) : 0,
     };
     size_t all = requested + share.rounding_bytes + share.pinned_bytes;
+    if (books->compaction.merged_bytes) {
+        size_t shared = bytes_where(is_shared, block.start, block.start + region->slot_bytes);
+        cell->resident += shared;
+        books->compaction.free_bytes = excess_over(books->compaction.free_bytes, shared);
+    }
     if (block.record.site == FRAME_OWN) {
         books->ledger.metadata += all;
         return all;
@@ -185,7 +223,8 @@ void ledger_write(struct snapshot_totals *totals) {
         if (extent->use == EXTENT_UNUSABLE) continue;
         struct snapshot_cell cell = {.offset = extent->start - space.base,
                                      .bytes = extent_size(extent),
-                                     .resident = resident_bytes(extent->start, extent->end)};
+                                     .resident =
+                                         bytes_where(is_resident, extent->start, extent->end)};
         size_t held = 0;
         if (extent->use == EXTENT_FREE)
             enter_free(extent, &cell);
@@ -197,6 +236,7 @@ void ledger_write(struct snapshot_totals *totals) {
         ledger->releasable += cell.resident - held;
         output_records(&cell, 1);
     }
+    ledger->pinned += books->compaction.free_bytes;
     size_t ours = ledger->live + ledger->leaked + ledger->rounding + ledger->pinned +
                   ledger->releasable + ledger->metadata;
     ledger->resident = max_size(ledger->resident, ours);
@@ -209,4 +249,9 @@ void ledger_write(struct snapshot_totals *totals) {
     output_records(&books->large, 1);
     output_section(SECTION_LEDGER, sizeof *ledger);
     output_records(ledger, 1);
+}
+
+void ledger_write_compaction(void) {
+    output_section(SECTION_COMPACTION, sizeof books->compaction);
+    output_records(&books->compaction, 1);
 }

@@ -11,4 +11,7 @@ bool ledger_begin(void);
  * totals and, in audit mode, passes each block to sites.h. */
 void ledger_write(struct snapshot_totals *totals);
 
+/* After that, with compact=1: writes what has been merged and what was pinned. */
+void ledger_write_compaction(void);
+
 #endif

@@ -94,6 +94,7 @@ static void describe_heap(void *argument) {
     }
     show_progress(work, "adding up blocks (2 of 3)");
     ledger_write(&snapshot->totals);
+    if (options->compact) ledger_write_compaction();
     snapshot->totals.hidden = rehearsal_totals().hidden;
     output_section(SECTION_TOTALS, sizeof snapshot->totals);
     output_records(&snapshot->totals, 1);

@@ -45,6 +45,7 @@ enum snapshot_section_type {
     SECTION_CLASSES = 10,    /* snapshot_class */
     SECTION_LARGE_HEAP = 11, /* one snapshot_large_heap */
     SECTION_MAP = 12,        /* snapshot_cell, in address order */
+    SECTION_COMPACTION = 13, /* one snapshot_compaction, with compact=1 */
 };
 
 enum snapshot_mode { SNAPSHOT_MANUAL, SNAPSHOT_COLLECT, SNAPSHOT_AUDIT };
@@ -156,7 +157,8 @@ struct snapshot_step {
     uint64_t omitted_blocks; /* left out of a long path, just before this step */
 };
 
-/* Bytes in memory. `resident` is the kernel's figure, and the sum of the seven after it. */
+/* Bytes in memory. `resident` is the sum of the seven after it. It is the kernel's figure, except
+ * that memory which merged pages share counts once. */
 struct snapshot_ledger {
     uint64_t resident;
     uint64_t live;       /* requested, in reachable and possibly lost blocks */
@@ -168,6 +170,16 @@ struct snapshot_ledger {
     uint64_t not_heap;   /* code, data, stacks and the program's own mappings */
     uint64_t untouched;  /* requested but not in memory, and so no part of the sum */
     uint64_t swapped;    /* the part of `resident` that is really in swap */
+};
+
+struct snapshot_compaction {
+    uint64_t merged_bytes;      /* of pages that share memory */
+    uint64_t merged_into_bytes; /* the memory that they share */
+    uint64_t free_bytes;        /* of that: in the ledger's `pinned`, but in no site's or cell's */
+    uint64_t rss_bytes;         /* the kernel's figure, which counts each alias that was read */
+    /* What the latest compaction left alone, as in tenure_statistics. */
+    uint64_t pinned_large_bytes, pinned_stack_bytes, pinned_protected_bytes, pinned_io_bytes,
+        pinned_limit_bytes;
 };
 
 /* Only classes that have an arena are listed. */

@@ -76,7 +76,7 @@ bool os_page_is_tracked(uintptr_t page) {
 /* A way to ask about BATCH pages or fewer. It sets the low bit for each that is wanted. */
 typedef bool page_query(uintptr_t start, size_t count, unsigned char *wanted);
 
-static bool query_page_map(uintptr_t start, size_t count, unsigned char *wanted) {
+static bool query_entries(uintptr_t start, size_t count, unsigned char *wanted, bool of_files) {
     uint64_t entries[BATCH] = {0};
     size_t bytes = count * sizeof *entries;
     if (os_call(pread64, page_map, entries, bytes, start / PAGE_BYTES * sizeof *entries) !=
@@ -84,10 +84,18 @@ static bool query_page_map(uintptr_t start, size_t count, unsigned char *wanted)
         return false;
     for (size_t page = 0; page < count; page++) {
         uint64_t entry = entries[page];
-        wanted[page] =
-            (entry >> ENTRY_PRESENT | entry >> ENTRY_SWAPPED) & ~(entry >> ENTRY_FILE) & 1;
+        wanted[page] = (entry >> ENTRY_PRESENT | entry >> ENTRY_SWAPPED) & 1 &&
+                       (entry >> ENTRY_FILE & 1) == of_files;
     }
     return true;
+}
+
+static bool query_private(uintptr_t start, size_t count, unsigned char *wanted) {
+    return query_entries(start, count, wanted, false);
+}
+
+static bool query_files(uintptr_t start, size_t count, unsigned char *wanted) {
+    return query_entries(start, count, wanted, true);
 }
 
 /* Asking costs a walk of the page tables, so it is done only if the system has anything in swap. */
@@ -131,9 +139,13 @@ static void visit_resident(uintptr_t start, uintptr_t end, struct range_visitor 
 void os_pages_visit_private(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
     if (can_scan) start = scan(start, end, private_pages, visitor);
     if (page_map >= 0)
-        visit_queried(start, end, query_page_map, visitor);
+        visit_queried(start, end, query_private, visitor);
     else
         visit_resident(start, end, visitor);
+}
+
+void os_pages_visit_files(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
+    if (page_map >= 0) visit_queried(start, end, query_files, visitor);
 }
 
 /* Another process may have written a shared page that our page tables have never held. */

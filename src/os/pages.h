@@ -26,4 +26,7 @@ void os_pages_visit_written(uintptr_t start, uintptr_t end, struct range_visitor
 /* Whether some userfaultfd tracks writes to this page. */
 bool os_page_is_tracked(uintptr_t page);
 
+/* The pages of files that are mapped in, and so count as resident. None if that cannot be told. */
+void os_pages_visit_files(uintptr_t start, uintptr_t end, struct range_visitor *visitor);
+
 #endif

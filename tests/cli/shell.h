@@ -28,4 +28,7 @@ void prepare(const char *command);
 /* Skips the test unless the command succeeds. */
 void require(const char *command);
 
+/* Runs a script in a snapshot's page, and checks the value that it returns. */
+void expect_in_page(const char *pattern, const char *snapshot, const char *script);
+
 #endif

@@ -1,6 +1,4 @@
 /* JSON, folded stacks, and the page, which is opened in a browser. */
-#include <stdlib.h>
-
 #include "shell.h"
 
 static int set_up(void **state) {
@@ -9,23 +7,6 @@ static int set_up(void **state) {
                "$CC -g -O2 $SUBJECTS/leaks.c -o leaks && $CC -g -O2 $SUBJECTS/names.c -o names && "
                "tenure audit --snapshot=saved ./leaks && tenure audit --snapshot=odd ./names "
                "'</script><!--<i>' \"$(printf 'a\\033]0;b\\nSUMMARY: \\377\\302\\233 é')\"");
-}
-
-/* Runs a script in a snapshot's page, and checks the value that it returns. */
-static void expect_in_page(const char *pattern, const char *snapshot, const char *script) {
-    require("chromium --version");
-    setenv("SNAPSHOT", snapshot, 1);
-    setenv("SCRIPT", script, 1);
-    expect(
-        0, pattern,
-        "tenure report $SNAPSHOT --html=- >page.html && printf '%s' \"<script>"
-        "const all = selector => [...document.querySelectorAll(selector)];"
-        "const texts = selector => all(selector).map(node => node.textContent).join('|');"
-        "const click = (selector, text) => all(selector).find(n => n.textContent == text).click();"
-        "document.documentElement.textContent = (() => { $SCRIPT })();</script>\" >>page.html && "
-        "HOME=$PWD timeout 60 chromium --headless --no-sandbox --disable-gpu "
-        "--disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' "
-        "--user-data-dir=profile --dump-dom page.html 2>/dev/null | grep -x '<html.*</html>'");
 }
 
 TEST(json_has_the_totals_and_sites_that_add_up) {

@@ -5,7 +5,7 @@
 
 #include "cli/support.h"
 
-enum { SECTION_TYPES = SECTION_MAP + 1 };
+enum { SECTION_TYPES = SECTION_COMPACTION + 1 };
 
 /* No record was ever shorter, which bounds the memory that a small file can ask for. */
 enum { MIN_RECORD_BYTES = 8 };
@@ -86,6 +86,7 @@ static void copy_sections(struct snapshot *snapshot, const struct section sectio
     COPY(SECTION_CLASSES, classes, class_count);
     COPY(SECTION_LARGE_HEAP, large_heap, large_heap_count);
     COPY(SECTION_MAP, cells, cell_count);
+    COPY(SECTION_COMPACTION, compaction, compaction_count);
 #undef COPY
 }
 
@@ -159,8 +160,10 @@ char *snapshot_parse(struct snapshot *snapshot, const void *bytes, size_t size) 
 }
 
 void snapshot_free(struct snapshot *snapshot) {
-    void *arrays[] = {snapshot->process, snapshot->totals,  snapshot->ledger,  snapshot->large_heap,
-                      snapshot->strings, snapshot->modules, snapshot->frames,  snapshot->sites,
-                      snapshot->paths,   snapshot->steps,   snapshot->classes, snapshot->cells};
+    void *arrays[] = {snapshot->process,    snapshot->totals,  snapshot->ledger,
+                      snapshot->large_heap, snapshot->strings, snapshot->modules,
+                      snapshot->frames,     snapshot->sites,   snapshot->paths,
+                      snapshot->steps,      snapshot->classes, snapshot->cells,
+                      snapshot->compaction};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
 }

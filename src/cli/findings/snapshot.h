@@ -12,6 +12,7 @@ struct snapshot {
     struct snapshot_totals *totals;
     struct snapshot_ledger *ledger;
     struct snapshot_large_heap *large_heap;
+    struct snapshot_compaction *compaction;
     char *strings;
     struct snapshot_module *modules;
     struct snapshot_frame *frames;
@@ -20,7 +21,8 @@ struct snapshot {
     struct snapshot_step *steps;
     struct snapshot_class *classes;
     struct snapshot_cell *cells;
-    size_t process_count, totals_count, ledger_count, large_heap_count, string_bytes;
+    size_t process_count, totals_count, ledger_count, large_heap_count, compaction_count,
+        string_bytes;
     size_t module_count, frame_count, site_count, path_count, step_count, class_count, cell_count;
 };
 

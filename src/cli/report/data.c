@@ -5,6 +5,7 @@
 
 #include "cli/findings/matching.h"
 #include "cli/progress.h"
+#include "cli/report/compaction.h"
 #include "cli/report/formats.h"
 #include "cli/report/ledger.h"
 #include "cli/report/notes.h"
@@ -148,6 +149,20 @@ static json_t *large_heap_json(const struct snapshot_large_heap *large) {
                      data_number(large->largest_free_bytes));
 }
 
+static json_t *compaction_json(const struct snapshot *snapshot) {
+    const struct snapshot_compaction *compaction = snapshot->compaction;
+    if (!snapshot->compaction_count) return json_null();
+    json_t *pinned = json_object();
+    for (size_t i = 0; i < PIN_REASONS; i++) {
+        struct pin_reason pin = compaction_pin(compaction, i);
+        json_object_set_new(pinned, pin.key, data_number(pin.bytes));
+    }
+    return json_pack("{so so so so so}", "merged_bytes", data_number(compaction->merged_bytes),
+                     "merged_into_bytes", data_number(compaction->merged_into_bytes), "free_bytes",
+                     data_number(compaction->free_bytes), "rss_bytes",
+                     data_number(compaction->rss_bytes), "pinned_bytes", pinned);
+}
+
 static json_t *suppressions_json(const struct findings *findings) {
     const struct suppressions *suppressions = &findings->criteria->suppressions;
     json_t *array = json_array();
@@ -184,13 +199,13 @@ static json_t *figures_json(const struct findings *findings, size_t top) {
         leaks = kinds_json(snapshot->totals->kinds);
         json_object_set_new(leaks, "suppressed", data_amount(findings->suppressed));
     }
-    return json_pack("{so so so so so so so so so}", "leaks", leaks, "in_use",
+    return json_pack("{so so so so so so so so so so}", "leaks", leaks, "in_use",
                      data_amount(generations_sum(snapshot->totals->generations)), "generations",
                      generations_json(snapshot->totals->generations), "ledger",
                      data_ledger(snapshot->ledger), "check_collect", check_json(findings),
                      "suppressions", suppressions_json(findings), "size_classes",
                      classes_json(snapshot), "large_heap", large_heap_json(snapshot->large_heap),
-                     "sites", sites_json(findings, top));
+                     "compaction", compaction_json(snapshot), "sites", sites_json(findings, top));
 }
 
 json_t *data_report(const struct findings *findings, size_t top) {

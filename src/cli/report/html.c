@@ -1,6 +1,7 @@
 /* One page that needs no other file: page.html, page.css and page.js, with the report as JSON. */
 #include <stdlib.h>
 
+#include "cli/report/compaction.h"
 #include "cli/report/data.h"
 #include "cli/report/formats.h"
 #include "cli/report/ledger.h"
@@ -139,6 +140,15 @@ static json_t *parts_json(void) {
     return parts;
 }
 
+static json_t *compaction_words(const struct snapshot_compaction *compaction) {
+    json_t *pins = json_object();
+    for (size_t i = 0; i < PIN_REASONS; i++) {
+        struct pin_reason pin = compaction_pin(compaction, i);
+        json_object_set_new(pins, pin.key, json_text(pin.meaning));
+    }
+    return json_pack("{ss so}", "summary", compaction_summary(compaction), "pins", pins);
+}
+
 /* In JSON a '<' can only be in a string, where the escape keeps it from ending the element. */
 static int write_escaped(const char *text, size_t length, void *stream) {
     for (size_t i = 0; i < length; i++) {
@@ -158,6 +168,7 @@ void html_write(FILE *stream, const struct findings *findings, const struct sett
                                        "site_count", data_number(findings->site_count), "ending",
                                        words_ending(&findings->snapshot), "fragmented",
                                        ledger_is_fragmented(findings->snapshot.ledger)));
+    json_object_set_new(page, "compaction", compaction_words(findings->snapshot.compaction));
     fprintf(stream, "%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">",
             page_markup, page_style);
     json_dump_callback(page, write_escaped, stream, JSON_COMPACT);

@@ -1,5 +1,6 @@
 #include "cli/report/notes.h"
 
+#include "cli/report/compaction.h"
 #include "cli/report/words.h"
 
 void notes_on_figures(const struct findings *findings, note_taker *take, void *context) {
@@ -8,6 +9,8 @@ void notes_on_figures(const struct findings *findings, note_taker *take, void *c
     if (process->warning) take(words_printable(snapshot->strings + process->warning), context);
     if (snapshot_has(snapshot, SNAPSHOT_FORKED))
         take("A forked child's figures include the blocks that it inherited.", context);
+    if (snapshot->compaction->merged_bytes)
+        take(compaction_rss_note(snapshot->compaction), context);
     if (process->sample_bytes)
         take(words("Stacks were sampled, about one per %s. The totals are exact%s; each site's "
                    "figures are estimates.",

@@ -68,6 +68,18 @@ function drawLedger() {
   }
 }
 
+function drawCompaction() {
+  const section = byId('compaction');
+  section.hidden = false;
+  section.querySelector('h2').textContent = `Compaction: ${page.compaction.summary}`;
+  for (const [reason, bytes] of Object.entries(report.compaction.pinned_bytes)) {
+    if (!bytes) continue;
+    section.querySelector('table').append(element('tr', {},
+        element('td', {className: 'number'}, size(bytes)),
+        element('td', {}, `left alone: ${page.compaction.pins[reason]}`)));
+  }
+}
+
 // The tiles make one strip, as long as their resident bytes, which is wrapped into rows.
 function drawMap() {
   const canvas = byId('map');
@@ -253,6 +265,7 @@ if (report.ledger) {
   for (const section of document.querySelectorAll('.needs-stacks')) section.hidden = !report.sites.length;
   drawLeaks();
   drawLedger();
+  if (report.compaction) drawCompaction();
   drawMeasures();
   drawSites();
   drawOccupancy();

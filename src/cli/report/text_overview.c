@@ -1,6 +1,7 @@
 /* The first screen: what leaked, where the memory went, and whose doing both are. */
 #include <stdlib.h>
 
+#include "cli/report/compaction.h"
 #include "cli/report/ledger.h"
 #include "cli/report/text.h"
 #include "cli/report/words.h"
@@ -50,6 +51,15 @@ static void print_ledger(FILE *stream, const struct snapshot_ledger *ledger) {
     }
 }
 
+static void print_compaction(FILE *stream, const struct snapshot_compaction *compaction) {
+    fprintf(stream, "\nCompaction: %s\n", compaction_summary(compaction));
+    for (size_t i = 0; i < PIN_REASONS; i++) {
+        struct pin_reason pin = compaction_pin(compaction, i);
+        if (pin.bytes)
+            fprintf(stream, "  %10s left alone: %s\n", words_size(pin.bytes), pin.meaning);
+    }
+}
+
 void text_overview(FILE *stream, const struct findings *findings, const struct settings *settings) {
     const struct snapshot *snapshot = &findings->snapshot;
     const struct snapshot_ledger *ledger = snapshot->ledger;
@@ -60,6 +70,7 @@ void text_overview(FILE *stream, const struct findings *findings, const struct s
                 words_size(ledger->live + ledger->leaked), words_size(ledger->pinned));
         print_culprits(stream, findings, MEASURE_PINNED, "pinned by survivors from");
     }
+    if (snapshot->compaction_count) print_compaction(stream, snapshot->compaction);
     const char *verdict = words_verdict(findings);
     if (!verdict) return;
     fputc('\n', stream);
