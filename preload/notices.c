@@ -10,6 +10,7 @@
 
 #include "gc/collector.h"
 #include "gc/kernel_roots.h"
+#include "runtime/aside.h"
 #include "runtime/ending.h"
 #include "runtime/fork.h"
 #include "runtime/next.h"
@@ -98,6 +99,7 @@ EXPORT long syscall(long number, ...) {
     va_end(list);
     if (number == SYS_userfaultfd && runtime_collects()) collector_stop_tracking();
     if (number == SYS_exit_group) ending_report(CAUSE_IMMEDIATE_EXIT, (int)argument[0], NULL);
+    STAND_ASIDE_IF((number == SYS_unshare || number == SYS_setns) && aside_for_namespaces());
     long result = NEXT(syscall)(number, argument[0], argument[1], argument[2], argument[3],
                                 argument[4], argument[5]);
     if (number == SYS_epoll_ctl && result == 0) note_epoll((int)argument[1], (void *)argument[3]);

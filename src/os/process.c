@@ -1,9 +1,12 @@
 #include "os/process.h"
 
+#include <fcntl.h>
+#include <linux/capability.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -45,6 +48,23 @@ size_t os_processor_count(void) {
 
 int os_process_id(void) { return (int)os_call(getpid); }
 int os_thread_id(void) { return (int)os_call(gettid); }
+
+size_t os_thread_count(void) {
+    struct stat status = {0};
+    os_call(newfstatat, AT_FDCWD, "/proc/self/task", &status, 0);
+    return excess_over(status.st_nlink, 2);
+}
+
+static uint64_t capabilities_of(int thread_id) {
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, thread_id};
+    struct __user_cap_data_struct halves[_LINUX_CAPABILITY_U32S_3] = {0};
+    os_call(capget, &header, halves);
+    return (uint64_t)halves[1].effective << 32 | halves[0].effective;
+}
+
+bool os_capabilities_differ(int thread_id) {
+    return capabilities_of(thread_id) != capabilities_of(0);
+}
 
 bool os_identity_claim(void) {
     int *claimant = os_area_grow(AREA_IDENTITY, sizeof *claimant);

@@ -20,6 +20,12 @@ size_t os_processor_count(void);
 int os_process_id(void);
 int os_thread_id(void);
 
+/* 0 if /proc cannot tell. */
+size_t os_thread_count(void);
+
+/* Whether another thread has a capability that the caller lacks, or the reverse. */
+bool os_capabilities_differ(int thread_id);
+
 /* Tells children apart even when no fork handler ran. */
 enum os_identity {
     OS_CLAIMED,  /* the process that last claimed this memory */

@@ -123,6 +123,8 @@ void inspect_start(void) {
     if (!service_add(serve)) os_file_close(&listener);
 }
 
+void inspect_hang_up(void) { os_file_close(&listener); }
+
 void inspect_after_fork(bool listen) {
     os_file_close(&listener);
     os_file_close(&client);

@@ -14,7 +14,9 @@
     X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(accept) X(accept4) X(connect) \
     X(write) X(writev) X(send) X(sendto) X(sendmsg) X(getrandom) \
     X(sigaction) X(signal) X(sysv_signal) X(epoll_ctl) X(sigqueue) X(pthread_sigqueue) X(syscall) \
-    X(mq_send) X(mq_timedsend) X(sigaltstack) X(mprotect) X(madvise) X(_exit) X(quick_exit)
+    X(mq_send) X(mq_timedsend) X(sigaltstack) X(mprotect) X(madvise) X(_exit) X(quick_exit) \
+    X(unshare) X(setns) X(setuid) X(setgid) X(seteuid) X(setegid) X(setreuid) X(setregid) \
+    X(setresuid) X(setresgid) X(setgroups) X(initgroups)
 // clang-format on
 
 #define NEXT_ENUMERATOR(name) NEXT_##name,

@@ -20,10 +20,17 @@ enum { MAX_JOBS = 4 };
 /* The program's exit handlers run here if this thread is the last. */
 #define STACK_BYTES MIB
 
+/* A finalizer may be waiting for the thread that wants this one to leave. */
+#define LEAVE_PATIENCE (2 * SECOND)
+#define LEAVE_CHECK_INTERVAL (50 * MICROSECOND)
+
+/* `departure` is one of these, or the ID of the thread that has agreed to leave. */
+enum { STAYING = 0, ASKED_TO_LEAVE = -1 };
+
 static struct lock lock; /* stoppable, since starting a thread allocates */
 static service_job *jobs[MAX_JOBS];
 static bool is_running, is_woken, main_is_exiting;
-static int thread_id;
+static int thread_id, departure;
 static os_signal_set program_mask;
 static pthread_key_t main_key;
 static bool has_main_key;
@@ -59,11 +66,18 @@ static bool rest(struct pollfd *watched) {
     return !is_alone;
 }
 
+static bool answer_request(int answer) {
+    int asked = ASKED_TO_LEAVE;
+    return __atomic_compare_exchange_n(&departure, &asked, answer, false, __ATOMIC_SEQ_CST,
+                                       __ATOMIC_SEQ_CST);
+}
+
 static void *serve(void *unused) {
     os_call(prctl, PR_SET_NAME, "tenure");
     __atomic_store_n(&thread_id, os_thread_id(), __ATOMIC_SEQ_CST);
     struct pollfd watched[MAX_JOBS];
     do {
+        if (answer_request(thread_id)) return unused;
         for (size_t index = 0; index < MAX_JOBS; index++) {
             service_job *job = __atomic_load_n(&jobs[index], __ATOMIC_ACQUIRE);
             watched[index] = (struct pollfd){job ? job() : -1, POLLIN, 0};
@@ -90,7 +104,6 @@ static void start(void) {
     audited_set_own(true);
     if (!has_main_key) has_main_key = pthread_key_create(&main_key, on_main_exit) == 0;
     /* If the main thread cannot tell us that it is exiting, the usual tick finds out. */
-    main_is_exiting = false;
     if (has_main_key && os_thread_id() == os_process_id()) pthread_setspecific(main_key, &main_key);
     program_mask = os_signals_block(~os_signal_bit(OS_STOP_SIGNAL));
     /* Thread-local storage comes out of the stack, and may not fit. */
@@ -120,12 +133,46 @@ void service_wake(void) {
     if (id) os_world_nudge(id);
 }
 
+bool service_is_wanted(void) { return LOAD(jobs[0]); }
+
 int service_thread_id(void) { return LOAD(thread_id); }
+
+static bool has_left(void) {
+    int id = __atomic_load_n(&departure, __ATOMIC_SEQ_CST);
+    return id != ASKED_TO_LEAVE && os_call(tgkill, os_process_id(), id, 0) == -ESRCH;
+}
+
+bool service_suspend(void) {
+    /* A signal handler may have interrupted the holder of the lock. */
+    if (LOAD(thread_id) == os_thread_id() || !lock_acquire_within(&lock, LEAVE_PATIENCE))
+        return false;
+    if (!is_running) return true;
+    __atomic_store_n(&departure, ASKED_TO_LEAVE, __ATOMIC_SEQ_CST);
+    service_wake();
+    for (uint64_t start = os_now(); !has_left() && os_now() - start < LEAVE_PATIENCE;)
+        os_wait(&(uint32_t){0}, 0, LEAVE_CHECK_INTERVAL);
+    if (answer_request(STAYING)) return true;
+    /* The kernel drops a thread's ID just before it stops counting it, under a lock that this
+     * call takes. */
+    os_signals_pending();
+    STORE(thread_id, 0);
+    is_running = false;
+    return true;
+}
+
+bool service_resume(void) {
+    STORE(departure, STAYING);
+    if (!is_running) start();
+    bool has_resumed = is_running;
+    lock_release_stoppable(&lock);
+    return has_resumed;
+}
 
 void service_after_fork(bool restart) {
     lock = (struct lock){0};
     thread_id = 0;
-    is_running = false;
+    departure = STAYING;
+    is_running = main_is_exiting = false;
     for (size_t index = 0; index < MAX_JOBS && !restart; index++) jobs[index] = NULL;
     if (jobs[0]) start();
 }

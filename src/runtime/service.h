@@ -15,8 +15,16 @@ bool service_add(service_job *job);
 /* Safe in a signal handler. */
 void service_wake(void);
 
+/* Whether it has a job. */
+bool service_is_wanted(void);
+
 /* 0 if it is not running. */
 int service_thread_id(void);
+
+/* Ends the thread for a while. If it returns true, the caller must go on to service_resume, which
+ * starts a copy of the calling thread and returns whether it could. */
+bool service_suspend(void);
+bool service_resume(void);
 
 /* In a child. Without `restart` the jobs are dropped. */
 void service_after_fork(bool restart);
