@@ -9,7 +9,7 @@
 #include "os/call.h"
 #include "os/process.h"
 
-/* Ours lie just under this number: a higher one would enlarge the table that fork copies. */
+/* Ours lie close to this number: a much higher one would enlarge the table that fork copies. */
 enum { CEILING = 1024, SPREAD = 8 };
 
 void os_file_recognise(struct kept_file *file, int descriptor) {
@@ -18,11 +18,25 @@ void os_file_recognise(struct kept_file *file, int descriptor) {
     *file = (struct kept_file){descriptor, status.st_dev, status.st_ino};
 }
 
+/* Past the limit a descriptor takes none of the program's, and a loop over all numbers misses it.
+ * The limit is lifted for a moment, so there must be no other thread to notice. */
+static long copy_past_limit(int descriptor, const struct rlimit *limit) {
+    struct rlimit lifted = {CEILING + SPREAD, limit->rlim_max};
+    if (limit->rlim_cur > CEILING || lifted.rlim_cur > lifted.rlim_max || os_thread_count() != 1 ||
+        os_call(prlimit64, 0, RLIMIT_NOFILE, &lifted, NULL) != 0)
+        return -1;
+    long copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, CEILING);
+    os_call(prlimit64, 0, RLIMIT_NOFILE, limit, NULL);
+    return copy;
+}
+
 int os_file_keep_copy(struct kept_file *file, int descriptor) {
     struct rlimit limit = {CEILING, CEILING};
     os_call(getrlimit, RLIMIT_NOFILE, &limit);
     size_t lowest = excess_over(min_size(limit.rlim_cur, CEILING), SPREAD);
-    long copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, max_size(lowest, STDERR_FILENO + 1));
+    long copy = copy_past_limit(descriptor, &limit);
+    if (copy < 0)
+        copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, max_size(lowest, STDERR_FILENO + 1));
     if (copy < 0) copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     *file = (struct kept_file){0};
     if (copy < 0) return -1;
