@@ -5,10 +5,8 @@
 #include "runtime/inspect.h"
 #include "runtime/service.h"
 
-/* No thread can be started from vfork's child, nor from a handler that interrupted malloc. */
-static bool may_restart(void) {
-    return service_is_wanted() && !os_thread.critical_depth && os_identity() == OS_CLAIMED;
-}
+/* No thread can be started from a handler that interrupted malloc. */
+static bool may_restart(void) { return service_is_wanted() && !os_thread.critical_depth; }
 
 /* A program with threads of its own is treated no differently for one more. */
 bool aside_for_namespaces(void) {

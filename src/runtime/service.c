@@ -30,6 +30,7 @@ enum { STAYING = 0, ASKED_TO_LEAVE = -1 };
 static struct lock lock; /* stoppable, since starting a thread allocates */
 static service_job *jobs[MAX_JOBS];
 static bool is_running, is_woken, main_is_exiting;
+static int home_id; /* the process that last started the thread */
 static int thread_id, departure;
 static os_signal_set program_mask;
 static pthread_key_t main_key;
@@ -101,6 +102,7 @@ static bool create_thread(size_t stack_bytes) {
 
 static void start(void) {
     int program_errno = errno;
+    STORE(home_id, os_process_id());
     audited_set_own(true);
     if (!has_main_key) has_main_key = pthread_key_create(&main_key, on_main_exit) == 0;
     /* If the main thread cannot tell us that it is exiting, the usual tick finds out. */
@@ -133,7 +135,7 @@ void service_wake(void) {
     if (id) os_world_nudge(id);
 }
 
-bool service_is_wanted(void) { return LOAD(jobs[0]); }
+bool service_is_wanted(void) { return LOAD(jobs[0]) && LOAD(home_id) == os_process_id(); }
 
 int service_thread_id(void) { return LOAD(thread_id); }
 

@@ -15,7 +15,7 @@ bool service_add(service_job *job);
 /* Safe in a signal handler. */
 void service_wake(void);
 
-/* Whether it has a job. */
+/* Whether it has a job in this process, and not just in one whose memory this has taken over. */
 bool service_is_wanted(void);
 
 /* 0 if it is not running. */
