@@ -23,3 +23,4 @@ include src/cli/cli.am
 include tests/tests.am
 include tests/audit/audit-tests.am
 include bench/bench.am
+include tests/world/world.am
