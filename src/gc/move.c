@@ -80,7 +80,10 @@ static bool move_one(struct destinations *destinations, struct arena *from, size
     to->states[new_slot] = from->states[slot];
     to->notes[new_slot] = note;
     summary_add(to->summary, 1U << state_generation(from->states[slot]));
-    if (note & NOTE_WATCHED) watch_at(note & NOTE_NUMBER)->head.target = new;
+    if (note & NOTE_WATCHED) {
+        watch_at(note & NOTE_NUMBER)->head.target = new;
+        watch_at(note & NOTE_NUMBER)->note = &to->notes[new_slot];
+    }
     from->notes[slot] = NOTE_MOVED;
     *(uintptr_t *)old = new;
     move_totals.moved_objects++;

@@ -20,8 +20,9 @@ enum {
 
 struct watch {
     struct record_head head; /* the block, and the next watch in the finalizer queue */
-    uint32_t layout, first_weak_handle;
-    bool is_queued;
+    uint32_t *note;          /* A block that is being freed can no longer be looked up. */
+    uint32_t layout : LAYOUT_NUMBER_BITS, is_queued : 1;
+    uint32_t first_weak_handle;
     void (*finalize)(void *object);
 };
 
