@@ -49,12 +49,14 @@ void finalizers_note_freed(uint32_t *note) {
     lock_release(&objects_lock);
 }
 
-static void mark_from(uint32_t number) {
-    for (; number; number = watch_at(number)->head.next)
-        mark_reference(watch_at(number)->head.target);
+static void mark_if_queued(uint32_t number) {
+    if (watch_at(number)->is_queued) mark_reference(watch_at(number)->head.target);
 }
 
-void finalizers_mark_queue(void) { mark_from(first_queued); }
+/* Not along the queue, of which a young collection needs only the young part. */
+void finalizers_mark_queue(void) {
+    if (first_queued) records_visit(&watches, mark_if_queued);
+}
 
 static void judge(uint32_t number) {
     struct watch *watch = watch_at(number);
@@ -72,9 +74,10 @@ static void judge(uint32_t number) {
 
 /* All are judged before any is marked, so that the members of a dead cycle are all finalized. */
 void finalizers_find_dead(void) {
-    uint32_t last_before = first_queued ? last_queued : 0;
+    uint32_t queued_before = queued;
     records_visit(&watches, judge);
-    mark_from(last_before ? watch_at(last_before)->head.next : first_queued);
+    if (queued != queued_before) finalizers_mark_queue();
+    records_age(&watches);
 }
 
 void finalizers_on_work(void (*wake)(void)) { STORE(wake_runner, wake); }

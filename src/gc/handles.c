@@ -5,6 +5,7 @@
 #include "gc/mark.h"
 
 static struct record_pool handles = {.area = AREA_HANDLES,
+                                     .age_area = AREA_HANDLE_AGES,
                                      .record_bytes = sizeof(struct tenure_handle)};
 
 static struct tenure_handle *handle_at(uint32_t number) { return record_at(&handles, number); }
@@ -77,7 +78,10 @@ static void mark_handle(uint32_t number) {
     if (note && *note) __atomic_fetch_or(note, NOTE_PINNED, __ATOMIC_RELAXED);
 }
 
-void handles_mark(void) { records_visit(&handles, mark_handle); }
+void handles_mark(void) {
+    records_visit(&handles, mark_handle);
+    records_age(&handles);
+}
 
 void handles_redirect(uintptr_t (*forward)(uintptr_t address)) {
     for (uint32_t number = 1; number <= handles.last; number++)

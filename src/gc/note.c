@@ -6,7 +6,8 @@
 #include "heap/large.h"
 #include "heap/metadata.h"
 
-struct record_pool watches = {.area = AREA_WATCHES, .record_bytes = sizeof(struct watch)};
+struct record_pool watches = {
+    .area = AREA_WATCHES, .age_area = AREA_WATCH_AGES, .record_bytes = sizeof(struct watch)};
 
 struct noted_block note_find(uintptr_t address) {
     if (!space_contains(address)) return (struct noted_block){0};

@@ -12,13 +12,11 @@ struct record_head {
 };
 
 struct record_pool {
-    enum area_name area;
+    enum area_name area, age_area;
     size_t record_bytes;
     char *records;
+    uint8_t *ages; /* for each group of records, a generation that no target is younger than */
     uint32_t last, first_unused; /* no record has the number 0 */
-    /* Every record whose target is young lies in this range, so a young collection reads no more.
-     */
-    uint32_t first_young, end_young;
 };
 
 static inline void *record_at(const struct record_pool *pool, uint32_t number) {
@@ -31,5 +29,8 @@ void record_delete(struct record_pool *pool, uint32_t number);
 
 /* Visits the records whose targets the running collection may have condemned. */
 void records_visit(struct record_pool *pool, void (*visit)(uint32_t number));
+
+/* Call at most once in a collection, after the last visit. */
+void records_age(struct record_pool *pool);
 
 #endif
