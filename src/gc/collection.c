@@ -32,7 +32,8 @@ static void mark_and_start_sweep(struct collection *collection, const struct roo
     }
     /* An unreadable page may hold a pointer to an object, or be in the way of moving one. */
     if (collection->generation == OLDEST)
-        move_objects(collection->failure || totals.met_fault ? MOVE_NOTHING : collection->moving);
+        move_objects(collection->failure || totals.met_fault ? MOVE_NOTHING : collection->moving,
+                     &roots->mappings);
     kernel_roots_tidy();
     if (collection->rehearsal && !collection->failure) collection->rehearsal();
     sweep_begin(!collection->failure && !collection->rehearsal);

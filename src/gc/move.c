@@ -14,7 +14,7 @@ struct move_totals move_totals;
 /* Where the next object of each class goes. On the collector's stack, which is no root. */
 struct destinations {
     struct {
-        uintptr_t next, limit, end;
+        uintptr_t next, end, arena_end;
     } of_class[CLASS_COUNT];
 };
 
@@ -50,19 +50,36 @@ static size_t consider(struct arena *arena, enum move_policy policy) {
     return bytes - needed;
 }
 
-static uintptr_t take_slot(struct destinations *destinations, size_t size_class) {
+static bool may_hold_objects(const struct extent *extent) {
+    return extent->use == EXTENT_ARENA ? arena_at(extent->start)->notes != NULL
+                                       : extent->use == EXTENT_LARGE && note_layout(extent->note);
+}
+
+/* A field on a page that the program has protected could not be updated. */
+static bool all_are_writable(const struct mappings *mappings) {
+    for (const struct extent *extent = extents.lowest; extent; extent = extent->above) {
+        for (uintptr_t at = extent->start; at < extent->end && may_hold_objects(extent);) {
+            const struct mapping *mapping = os_mappings_find(mappings, at);
+            if (!mapping || !mapping->writable) return false;
+            at = mapping->end;
+        }
+    }
+    return true;
+}
+
+static uintptr_t take_slot(struct destinations *destinations, size_t size) {
+    size_t size_class = size_class_of(size);
     __auto_type to = &destinations->of_class[size_class];
-    if (to->next == to->limit) {
+    /* A pointer past the end of the arena would not lead back to the object. */
+    if (to->next == to->end || to->next + size == to->arena_end) {
         shards_give_run(to->next, to->end);
-        to->next = to->limit = to->end = 0;
+        to->next = to->end = 0;
         struct arena *arena = shards_take_new_arena(thread_cache->shard, size_class);
         if (!arena) return 0;
         to->next = arena->start;
-        to->limit = to->end = arena_slot_start(arena, arena->slot_count);
-        /* A pointer past the end of this slot would not lead back to the arena. */
-        if (to->end == arena->extent->end) to->limit -= arena->slot_bytes;
-        if (!notes_of_arena(arena)) to->limit = to->next;
-        if (to->limit == to->next) return 0;
+        to->end = arena_slot_start(arena, arena->slot_count);
+        to->arena_end = arena->extent->end;
+        if (!notes_of_arena(arena)) return 0;
     }
     to->next += class_slot_bytes[size_class];
     return to->next - class_slot_bytes[size_class];
@@ -70,8 +87,7 @@ static uintptr_t take_slot(struct destinations *destinations, size_t size_class)
 
 static bool move_one(struct destinations *destinations, struct arena *from, size_t slot,
                      size_t size) {
-    uintptr_t old = arena_slot_start(from, slot),
-              new = take_slot(destinations, size_class_of(size));
+    uintptr_t old = arena_slot_start(from, slot), new = take_slot(destinations, size);
     if (!new) return false;
     struct arena *to = arena_at(new);
     size_t new_slot = arena_slot_of(to, new);
@@ -153,12 +169,13 @@ static void tidy(struct arena *arena) {
     lock_release(&shard->lock);
 }
 
-void move_objects(enum move_policy policy) {
+void move_objects(enum move_policy policy, const struct mappings *mappings) {
     if (!layout_area) return;
     size_t gain = 0;
     move_totals.pinned_objects = 0;
     FOR_EACH_NOTED_ARENA(arena) gain += consider(arena, policy);
-    if (policy != MOVE_NOTHING && gain >= (policy == MOVE_ALL ? 1 : MIN_GAIN_BYTES)) {
+    if (policy != MOVE_NOTHING && gain >= (policy == MOVE_ALL ? 1 : MIN_GAIN_BYTES) &&
+        all_are_writable(mappings)) {
         empty_arenas();
         redirect_all();
     }

@@ -5,7 +5,7 @@
 #ifndef TENURE_GC_MOVE_H
 #define TENURE_GC_MOVE_H
 
-#include "base/bits.h"
+#include "os/mappings.h"
 
 enum move_policy { MOVE_NOTHING, MOVE_IF_SPARSE, MOVE_ALL };
 
@@ -17,6 +17,6 @@ struct move_totals {
 INTERNAL struct move_totals move_totals;
 
 /* Call in the pause of every full collection, when marking is over. */
-void move_objects(enum move_policy policy);
+void move_objects(enum move_policy policy, const struct mappings *mappings);
 
 #endif
