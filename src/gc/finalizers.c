@@ -12,7 +12,7 @@
 
 static uint32_t first_queued, last_queued;
 static uint32_t queued, started, finished; /* running counts, which may wrap round */
-static uint32_t waiters;
+static uint32_t waiters, forks;
 static void (*wake_runner)(void);
 
 int finalizer_set(uintptr_t object, void (*finalize)(void *object)) {
@@ -82,9 +82,13 @@ void finalizers_find_dead(void) {
 
 void finalizers_on_work(void (*wake)(void)) { STORE(wake_runner, wake); }
 
+bool finalizers_are_due(void) {
+    return LOAD(queued) != __atomic_load_n(&finished, __ATOMIC_ACQUIRE);
+}
+
 void finalizers_announce(void) {
     void (*wake)(void) = LOAD(wake_runner);
-    if (wake && LOAD(queued) != LOAD(finished)) wake();
+    if (wake && finalizers_are_due()) wake();
 }
 
 bool finalizers_run_one(void) {
@@ -104,8 +108,10 @@ bool finalizers_run_one(void) {
     }
     lock_release(&objects_lock);
     if (!number) return false;
+    uint32_t forks_before = forks;
     if (finalize) finalize(object);
     object = NULL;
+    if (forks != forks_before) return true; /* The counts belong to the child's own runner. */
     __atomic_store_n(&finished, started, __ATOMIC_SEQ_CST);
     if (__atomic_load_n(&waiters, __ATOMIC_SEQ_CST) && !LOAD(first_queued))
         os_wake(&finished, INT_MAX);
@@ -124,4 +130,5 @@ void finalizers_wait(void) {
 void finalizers_after_fork(void) {
     finished = started;
     waiters = 0;
+    forks++;
 }

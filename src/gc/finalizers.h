@@ -19,6 +19,9 @@ void finalizers_find_dead(void);
 void finalizers_on_work(void (*wake)(void));
 void finalizers_announce(void);
 
+/* Whether any is queued or running. */
+bool finalizers_are_due(void);
+
 /* Runs the first in the queue, if there is one. One thread at a time may call it. */
 bool finalizers_run_one(void);
 

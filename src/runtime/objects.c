@@ -4,7 +4,6 @@
 #include "gc/finalizers.h"
 #include "gc/handles.h"
 #include "os/message.h"
-#include "os/process.h"
 #include "runtime/collected.h"
 #include "runtime/runtime.h"
 #include "runtime/service.h"
@@ -75,7 +74,7 @@ EXPORT void tenure_handle_free(tenure_handle *handle) {
 
 static int run_finalizers(void) {
     size_t count = 0;
-    while (count < FINALIZERS_PER_TURN && finalizers_run_one()) count++;
+    while (count < FINALIZERS_PER_TURN && service_is_this_thread() && finalizers_run_one()) count++;
     if (count == FINALIZERS_PER_TURN) service_wake();
     return -1;
 }
@@ -99,6 +98,6 @@ EXPORT int tenure_set_finalizer(void *object, void (*finalize)(void *object)) {
 EXPORT void tenure_wait_for_finalizers(void) {
     if (!is_collecting())
         errno = ENOTSUP;
-    else if (watches.records && service_thread_id() != os_thread_id() && has_runner())
+    else if (finalizers_are_due() && !service_is_this_thread() && has_runner())
         finalizers_wait();
 }

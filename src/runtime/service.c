@@ -32,6 +32,7 @@ static service_job *jobs[MAX_JOBS];
 static bool is_running, is_woken, main_is_exiting;
 static int home_id; /* the process that last started the thread */
 static int thread_id, departure;
+static THREAD_LOCAL bool is_serving;
 static os_signal_set program_mask;
 static pthread_key_t main_key;
 static bool has_main_key;
@@ -76,14 +77,18 @@ static bool answer_request(int answer) {
 static void *serve(void *unused) {
     os_call(prctl, PR_SET_NAME, "tenure");
     __atomic_store_n(&thread_id, os_thread_id(), __ATOMIC_SEQ_CST);
+    is_serving = true;
     struct pollfd watched[MAX_JOBS];
     do {
         if (answer_request(thread_id)) return unused;
         for (size_t index = 0; index < MAX_JOBS; index++) {
             service_job *job = __atomic_load_n(&jobs[index], __ATOMIC_ACQUIRE);
             watched[index] = (struct pollfd){job ? job() : -1, POLLIN, 0};
+            if (!is_serving) return unused; /* The job forked, and the child has a new thread. */
         }
     } while (rest(watched));
+    /* The program's exit handlers run here next, and may need another. */
+    is_serving = is_running = false;
     STORE(thread_id, 0);
     os_signals_set_mask(program_mask);
     return unused;
@@ -139,6 +144,8 @@ bool service_is_wanted(void) { return LOAD(jobs[0]) && LOAD(home_id) == os_proce
 
 int service_thread_id(void) { return LOAD(thread_id); }
 
+bool service_is_this_thread(void) { return is_serving; }
+
 static bool has_left(void) {
     int id = __atomic_load_n(&departure, __ATOMIC_SEQ_CST);
     return id != ASKED_TO_LEAVE && os_call(tgkill, os_process_id(), id, 0) == -ESRCH;
@@ -146,8 +153,7 @@ static bool has_left(void) {
 
 bool service_suspend(void) {
     /* A signal handler may have interrupted the holder of the lock. */
-    if (LOAD(thread_id) == os_thread_id() || !lock_acquire_within(&lock, LEAVE_PATIENCE))
-        return false;
+    if (is_serving || !lock_acquire_within(&lock, LEAVE_PATIENCE)) return false;
     if (!is_running) return true;
     __atomic_store_n(&departure, ASKED_TO_LEAVE, __ATOMIC_SEQ_CST);
     service_wake();
@@ -174,7 +180,7 @@ void service_after_fork(bool restart) {
     lock = (struct lock){0};
     thread_id = 0;
     departure = STAYING;
-    is_running = main_is_exiting = false;
+    is_serving = is_running = main_is_exiting = false;
     for (size_t index = 0; index < MAX_JOBS && !restart; index++) jobs[index] = NULL;
     if (jobs[0]) start();
 }

@@ -20,6 +20,7 @@ bool service_is_wanted(void);
 
 /* 0 if it is not running. */
 int service_thread_id(void);
+bool service_is_this_thread(void);
 
 /* Ends the thread for a while. If it returns true, the caller must go on to service_resume, which
  * starts a copy of the calling thread and returns whether it could. */
