@@ -9,8 +9,7 @@
 
 struct lock objects_lock;
 char *layout_area;
-
-static size_t used_bytes = sizeof(size_t);
+size_t layout_area_bytes;
 
 static int compare_offsets(const void *first, const void *second) {
     size_t a = *(const size_t *)first, b = *(const size_t *)second;
@@ -20,11 +19,12 @@ static int compare_offsets(const void *first, const void *second) {
 static struct tenure_layout *reserve(size_t count) {
     struct tenure_layout *layout = NULL;
     lock_acquire(&objects_lock);
-    size_t end = used_bytes + sizeof *layout + min_size(count, MAX_AREA_BYTES) * sizeof(size_t);
+    size_t start = max_size(layout_area_bytes, sizeof(size_t));
+    size_t end = start + sizeof *layout + min_size(count, MAX_AREA_BYTES) * sizeof(size_t);
     if (end <= MAX_AREA_BYTES && os_area_grow(AREA_LAYOUTS, end)) {
         STORE(layout_area, os_area_start(AREA_LAYOUTS));
-        layout = (void *)(layout_area + used_bytes);
-        STORE(used_bytes, end);
+        layout = (void *)(layout_area + start);
+        __atomic_store_n(&layout_area_bytes, end, __ATOMIC_RELEASE);
     }
     lock_release(&objects_lock);
     return layout;
@@ -42,13 +42,10 @@ struct tenure_layout *layout_new(size_t size, const size_t *offsets, size_t coun
     return layout;
 }
 
-bool layout_is_valid(const struct tenure_layout *layout) {
-    size_t offset = (uintptr_t)layout - (uintptr_t)LOAD(layout_area);
-    return LOAD(layout_area) && offset < LOAD(used_bytes) && offset % sizeof(size_t) == 0 &&
-           layout->self == layout;
-}
-
 bool layout_has_reference_at(const struct tenure_layout *layout, size_t offset) {
+    /* An array of references needs no search. */
+    size_t guess = layout->count ? (offset - layout->offsets[0]) / sizeof(void *) : 0;
+    if (guess < layout->count && layout->offsets[guess] == offset) return true;
     size_t low = 0, high = layout->count;
     while (low < high) {
         size_t middle = (low + high) / 2;

@@ -15,11 +15,17 @@ INTERNAL struct lock objects_lock;
 
 /* NULL until the first layout is made. */
 INTERNAL char *layout_area;
+INTERNAL size_t layout_area_bytes;
 
 /* The offsets must have been checked. Returns NULL when memory has run out. */
 struct tenure_layout *layout_new(size_t size, const size_t *offsets, size_t count);
 
-bool layout_is_valid(const struct tenure_layout *layout);
+ALWAYS_INLINE bool layout_is_valid(const struct tenure_layout *layout) {
+    size_t bytes = __atomic_load_n(&layout_area_bytes, __ATOMIC_ACQUIRE);
+    size_t offset = (uintptr_t)layout - (uintptr_t)LOAD(layout_area);
+    return offset < bytes && offset % sizeof(size_t) == 0 && layout->self == layout;
+}
+
 bool layout_has_reference_at(const struct tenure_layout *layout, size_t offset);
 
 /* A layout's number is its place in the area. None has the number 0. */

@@ -49,14 +49,12 @@ struct noted_block note_look_up(uintptr_t address, bool create);
 /* In a critical section. Returns NULL when memory has run out. */
 uint32_t *notes_of_arena(struct arena *arena);
 
-/* The same for the start of a block that the caller has just allocated. */
-ALWAYS_INLINE uint32_t *note_of_own_block(uintptr_t start) {
-    if (LIKELY(*space_class(start))) {
-        const struct arena *arena = arena_at(start);
-        uint32_t *notes = __atomic_load_n(&arena->notes, __ATOMIC_ACQUIRE);
-        if (LIKELY(notes)) return notes + arena_slot_of(arena, start);
-    }
-    return note_look_up(start, true).note;
+/* Of a block that the caller holds alive. NULL if it is large, or its arena has no notes. */
+ALWAYS_INLINE uint32_t *note_of_small_block(uintptr_t start) {
+    if (UNLIKELY(!LOAD(*space_class(start)))) return NULL;
+    const struct arena *arena = arena_at(start);
+    uint32_t *notes = __atomic_load_n(&arena->notes, __ATOMIC_ACQUIRE);
+    return LIKELY(notes) ? notes + arena_slot_of(arena, start) : NULL;
 }
 
 static inline const struct tenure_layout *noted_layout(struct noted_block block) {

@@ -62,12 +62,14 @@ static void reclaim(struct arena *arena) {
         arena->free_map[first / WORD_BITS] |= dead;
         count += count_bits(dead);
         lowest = min_size(lowest, first);
+        if (dead == UINT64_MAX) {
+            if (notes) memset(notes + first, 0, WORD_BITS * sizeof *notes);
+            memset(states, STATE_RECLAIMED, WORD_BITS);
+            continue;
+        }
         for (uint64_t each = notes ? dead : 0; each; each &= each - 1)
             notes[first + lowest_bit(each)] = 0;
-        if (dead == UINT64_MAX)
-            memset(states, STATE_RECLAIMED, WORD_BITS);
-        else
-            for (; dead; dead &= dead - 1) STORE(states[lowest_bit(dead)], STATE_RECLAIMED);
+        for (; dead; dead &= dead - 1) STORE(states[lowest_bit(dead)], STATE_RECLAIMED);
     }
     if (!count) return;
     arena->has_reclaimed = true;

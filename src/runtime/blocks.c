@@ -31,14 +31,19 @@ static void *take(size_t size, size_t alignment, bool zeroed) {
     return block && zeroed ? memset(block, 0, size) : block;
 }
 
+bool blocks_make_room(void) {
+    if (os_thread.critical_depth) return false;
+    if (runtime_collects()) collector_collect(OLDEST, "exhaustion", MOVE_IF_SPARSE);
+    heap_make_room();
+    return true;
+}
+
 static void *take_after_failure(size_t size, size_t alignment, bool zeroed) {
     if (os_thread.critical_depth) return NULL;
     heap_make_room();
     void *block = take(size, alignment, zeroed);
-    if (block || !runtime_collects() || !collector_collect(OLDEST, "exhaustion", MOVE_IF_SPARSE))
-        return block;
-    heap_make_room();
-    return take(size, alignment, zeroed);
+    return block || !runtime_collects() || !blocks_make_room() ? block
+                                                               : take(size, alignment, zeroed);
 }
 
 void *block_allocate(size_t size, size_t alignment, bool zeroed) {
@@ -102,6 +107,7 @@ static size_t block_bytes(uintptr_t address, struct extent **large) {
 /* The size of an object from tenure_new, or 0 for any other block. */
 static size_t object_size(const void *block) {
     if (LIKELY(!LOAD(layout_area))) return 0;
+    if (LOAD(*space_class((uintptr_t)block)) && !note_of_small_block((uintptr_t)block)) return 0;
     lock_acquire(&objects_lock);
     const struct tenure_layout *layout = noted_layout(note_look_up((uintptr_t)block, false));
     lock_release(&objects_lock);

@@ -15,4 +15,8 @@ void block_free(void *block);
 void *block_reallocate(void *block, size_t size);
 size_t block_usable_size(void *block);
 
+/* After a failure for want of memory: collects, and gives back address space. Returns whether it
+ * could try. */
+bool blocks_make_room(void);
+
 #endif

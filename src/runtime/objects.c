@@ -4,6 +4,7 @@
 #include "gc/finalizers.h"
 #include "gc/handles.h"
 #include "os/message.h"
+#include "runtime/blocks.h"
 #include "runtime/collected.h"
 #include "runtime/runtime.h"
 #include "runtime/service.h"
@@ -33,21 +34,34 @@ EXPORT tenure_layout *tenure_layout_new(size_t size, const size_t *reference_off
             return fail(EINVAL);
     }
     tenure_layout *layout = layout_new(size, reference_offsets, count);
+    if (!layout && blocks_make_room()) layout = layout_new(size, reference_offsets, count);
     return layout ? layout : fail(ENOMEM);
 }
 
+static bool describe(void *object, const tenure_layout *layout) {
+    os_critical_enter();
+    uint32_t *note = note_look_up((uintptr_t)object, true).note;
+    if (note) STORE(*note, layout_number(layout));
+    os_critical_leave();
+    return note != NULL;
+}
+
+NEVER_INLINE static void *finish_new(void *object, const tenure_layout *layout) {
+    if (!object || describe(object, layout) || (blocks_make_room() && describe(object, layout)))
+        return object;
+    collected_free(object);
+    return fail(ENOMEM);
+}
+
+/* Until it has its note the object is a plain block, which stays in place and keeps its arena. So
+ * a collection may come at any point here. */
 EXPORT void *tenure_new(const tenure_layout *layout) {
     if (UNLIKELY(!layout_is_valid(layout))) return fail(is_collecting() ? EINVAL : ENOTSUP);
     void *object = collected_malloc(layout->size);
-    if (!object) return NULL;
-    os_critical_enter();
-    uint32_t *note = note_of_own_block((uintptr_t)object);
-    if (LIKELY(note)) STORE(*note, layout_number(layout));
-    __asm__ volatile("" : "+r"(object)); /* Its address is what keeps it alive and in place. */
-    os_critical_leave();
-    if (LIKELY(note)) return object;
-    collected_free(object);
-    return fail(ENOMEM);
+    uint32_t *note = LIKELY(object) ? note_of_small_block((uintptr_t)object) : NULL;
+    if (UNLIKELY(!note)) return finish_new(object, layout);
+    STORE(*note, layout_number(layout));
+    return object;
 }
 
 EXPORT tenure_handle *tenure_handle_new(void *object, enum tenure_handle_kind kind) {
@@ -58,6 +72,8 @@ EXPORT tenure_handle *tenure_handle_new(void *object, enum tenure_handle_kind ki
     if ((size_t)kind >= COUNT_OF(kinds)) return fail(EINVAL);
     tenure_handle *handle = NULL;
     int error = handle_new((uintptr_t)object, kinds[kind], &handle);
+    if (error == ENOMEM && blocks_make_room())
+        error = handle_new((uintptr_t)object, kinds[kind], &handle);
     return error ? fail(error) : handle;
 }
 
@@ -91,6 +107,7 @@ EXPORT int tenure_set_finalizer(void *object, void (*finalize)(void *object)) {
     int error = !is_collecting()            ? ENOTSUP
                 : finalize && !has_runner() ? EAGAIN
                                             : finalizer_set((uintptr_t)object, finalize);
+    if (error == ENOMEM && blocks_make_room()) error = finalizer_set((uintptr_t)object, finalize);
     if (error) errno = error;
     return error ? -1 : 0;
 }
