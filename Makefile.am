@@ -22,5 +22,6 @@ include src/library.am
 include src/cli/cli.am
 include tests/tests.am
 include tests/audit/audit-tests.am
+include tests/objects/objects-tests.am
 include bench/bench.am
 include tests/world/world.am

@@ -29,6 +29,14 @@
 #pragma weak tenure_stats
 #pragma weak tenure_add_roots
 #pragma weak tenure_remove_roots
+#pragma weak tenure_compact
+#pragma weak tenure_layout_new
+#pragma weak tenure_new
+#pragma weak tenure_handle_new
+#pragma weak tenure_handle_get
+#pragma weak tenure_handle_free
+#pragma weak tenure_set_finalizer
+#pragma weak tenure_wait_for_finalizers
 
 #define KB 1024L
 #define MB (1024 * KB)
