@@ -12,7 +12,6 @@
 #include "os/clock.h"
 #include "os/page_probe.h"
 #include "os/pages.h"
-#include "os/proc.h"
 
 /* Less waste than this is not surveyed, and less gain is not planned. */
 #define MIN_WASTE_BYTES (4 * MIB)
@@ -80,7 +79,18 @@ static void end_round(void) {
     progress.phase = IDLE;
 }
 
-static void begin_planning(void) {
+static bool find_limits(struct merge_commit *commit, const ucontext_t *caller) {
+    struct slow_probe probe = {0};
+    if (os_world_stop(caller, &(struct world){0})) return false;
+    bool has_begun = os_slow_probe_begin(&probe);
+    os_world_resume();
+    if (!has_begun) return false;
+    commit->obstacle = os_slow_probe_finds_ring(&probe) ? PIN_IO : PIN_COUNT;
+    commit->spare_mappings = os_slow_probe_spare_mappings(&probe);
+    return true;
+}
+
+static void begin_planning(const ucontext_t *caller) {
     survey_end(&progress.survey);
     merge_ledger_totals();
     if (!progress.survey.forced && progress.survey.gain_bytes < MIN_GAIN_BYTES) {
@@ -88,14 +98,12 @@ static void begin_planning(void) {
         return;
     }
     purge_all(0);
-    progress.failed = !(workspace = os_area_grow(AREA_MERGE_WORK, sizeof *workspace));
+    workspace = os_area_grow(AREA_MERGE_WORK, sizeof *workspace);
+    progress.failed = !workspace || !find_limits(&workspace->commit, caller);
     if (progress.failed) {
         end_round();
         return;
     }
-    workspace->commit.spare_mappings = os_spare_mappings();
-    workspace->commit.obstacle = PIN_COUNT;
-    os_proc_trim();
     progress.phase = PLANNING;
     progress.offset = progress.split_offset = 0;
 }
@@ -155,7 +163,7 @@ static void step(const ucontext_t *caller) {
     visit_arenas();
     bool at_end = progress.offset == progress.span;
     if (progress.phase == SURVEYING) {
-        if (at_end) begin_planning();
+        if (at_end) begin_planning(caller);
         return;
     }
     struct merge_plan *plan = &workspace->plan;

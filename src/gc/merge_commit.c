@@ -128,13 +128,16 @@ bool merge_commit(struct merge_commit *commit, struct merge_plan *plan, const st
     bool succeeded = true;
     commit->pages_done = 0;
     if (segment == MAX_SEGMENTS) commit->obstacle = PIN_MAPPING_LIMIT;
-    if (commit->obstacle == PIN_COUNT && !os_page_probe_open(&pause.probe))
-        commit->obstacle = PIN_IO;
     if (commit->obstacle == PIN_COUNT) {
+        enum probe_result probed = os_page_probe_open(&pause.probe);
+        if (probed == PROBE_PAGES_HELD) commit->obstacle = PIN_IO;
+        succeeded = probed != PROBE_FAILED;
+    }
+    if (commit->obstacle != PIN_COUNT) {
+        commit->pinned_bytes[commit->obstacle] += plan->ready_pages * PAGE_BYTES;
+    } else if (succeeded) {
         succeeded = merge_groups(&pause, plan, segment);
         os_page_probe_close(&pause.probe);
-    } else {
-        commit->pinned_bytes[commit->obstacle] += plan->ready_pages * PAGE_BYTES;
     }
     plan->ready_count = plan->ready_pages = 0;
     return succeeded;

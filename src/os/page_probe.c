@@ -1,7 +1,7 @@
 #include "os/page_probe.h"
 
 #include <errno.h>
-#include <string.h>
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -31,18 +31,20 @@ static long find_io_ring(long descriptor) {
     }
 }
 
-bool os_page_probe_open(struct page_probe *probe) {
+enum probe_result os_page_probe_open(struct page_probe *probe) {
     *probe = (struct page_probe){.descriptor = -1};
     const char *status = os_proc_read("status", NULL);
     uint64_t locked, pinned;
     if (!status || !text_read_field(&status, "\nVmLck:", 10, &locked) ||
-        !text_read_field(&status, "\nVmPin:", 10, &pinned) || pinned)
-        return false;
+        !text_read_field(&status, "\nVmPin:", 10, &pinned))
+        return PROBE_FAILED;
+    if (pinned) return PROBE_PAGES_HELD;
     probe->has_locked_memory = locked != 0;
     probe->descriptor = os_proc_open("maps");
     long result = find_io_ring(probe->descriptor);
     if (result) os_page_probe_close(probe);
-    return !result || (result != -EBUSY && !os_mappings_read(&probe->listed));
+    if (!result || (result != -EBUSY && !os_mappings_read(&probe->listed))) return PROBE_OPEN;
+    return result == -EBUSY || probe->listed.count ? PROBE_PAGES_HELD : PROBE_FAILED;
 }
 
 void os_page_probe_close(struct page_probe *probe) {
@@ -69,11 +71,31 @@ bool os_page_is_plain(struct page_probe *probe, uintptr_t page) {
                                    os_call(msync, page, PAGE_BYTES, MS_ASYNC | MS_INVALIDATE) == 0);
 }
 
-size_t os_spare_mappings(void) {
+bool os_slow_probe_begin(struct slow_probe *probe) {
     const char *text = os_proc_read("../../../sys/vm/max_map_count", NULL);
-    uint64_t limit, count = 0;
-    if (!text || !text_read_number(&text, 10, &limit) || !(text = os_proc_read("maps", NULL)))
-        return 0;
-    for (; (text = strchr(text, '\n')); text++) count++;
-    return excess_over(limit / 2, count);
+    if (!text || !text_read_number(&text, 10, &probe->mapping_limit)) return false;
+    text = os_proc_read("status", NULL);
+    return text && text_read_field(&text, "\nFDSize:", 10, &probe->descriptor_limit) &&
+           os_file_keep(&probe->mappings, os_proc_open("maps")) >= 0;
+}
+
+bool os_slow_probe_finds_ring(const struct slow_probe *probe) {
+    for (size_t descriptor = 0; descriptor < probe->descriptor_limit; descriptor++) {
+        if (os_call(fcntl, descriptor, F_GETFD) < 0) continue;
+        char name[32], target[32];
+        text_format(name, sizeof name, "fd/%zu", descriptor);
+        os_proc_read_link(name, target, sizeof target);
+        if (os_mapping_io_hazard(target)) return true;
+    }
+    return false;
+}
+
+size_t os_slow_probe_spare_mappings(struct slow_probe *probe) {
+    char text[PAGE_BYTES] = "";
+    size_t lines = 0;
+    long length;
+    while ((length = os_call(read, os_file_descriptor(&probe->mappings), text, sizeof text)) > 0)
+        for (long index = 0; index < length; index++) lines += text[index] == '\n';
+    os_file_close(&probe->mappings);
+    return length < 0 ? 0 : excess_over(probe->mapping_limit / 2, lines);
 }

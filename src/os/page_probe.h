@@ -2,6 +2,7 @@
 #ifndef TENURE_OS_PAGE_PROBE_H
 #define TENURE_OS_PAGE_PROBE_H
 
+#include "os/file.h"
 #include "os/mappings.h"
 
 struct page_probe {
@@ -11,14 +12,28 @@ struct page_probe {
     bool has_locked_memory;
 };
 
-/* Fails if the kernel may be holding any page for I/O, or if that cannot be told. */
-bool os_page_probe_open(struct page_probe *probe);
+/* The kernel does not say which pages it holds for I/O, so any sign of that rules out all. */
+enum probe_result { PROBE_OPEN, PROBE_PAGES_HELD, PROBE_FAILED };
+
+enum probe_result os_page_probe_open(struct page_probe *probe);
 void os_page_probe_close(struct page_probe *probe);
 
 /* Whether the program has left the page unlocked, readable, writable and not executable. */
 bool os_page_is_plain(struct page_probe *probe, uintptr_t page);
 
-/* How many more mappings would leave the process with half of its limit. Needs no stopped world. */
-size_t os_spare_mappings(void);
+/* Two questions that take too long for a pause. They are begun in one all the same, because opening
+ * a file takes the descriptor that the program would get next. */
+struct slow_probe {
+    uint64_t mapping_limit, descriptor_limit;
+    struct kept_file mappings;
+};
+
+bool os_slow_probe_begin(struct slow_probe *probe);
+
+/* A ring in the program's own memory shows in no mapping, nor its buffers in root's VmPin. */
+bool os_slow_probe_finds_ring(const struct slow_probe *probe);
+
+/* Ends the probe. Returns how many more mappings would leave the process with half of its limit. */
+size_t os_slow_probe_spare_mappings(struct slow_probe *probe);
 
 #endif

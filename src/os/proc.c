@@ -7,7 +7,6 @@
 #include "os/area.h"
 #include "os/call.h"
 #include "os/file.h"
-#include "os/memory.h"
 #include "os/process.h"
 
 enum { PATH_BYTES = 64 };
@@ -60,9 +59,4 @@ const char *os_proc_read(const char *name, int *error) {
     if (descriptor >= 0) os_call(close, descriptor);
     if (error) *error = (int)-result;
     return result < 0 ? NULL : os_area_start(AREA_FILE_TEXT);
-}
-
-void os_proc_trim(void) {
-    uintptr_t start = (uintptr_t)os_area_start(AREA_FILE_TEXT);
-    os_memory_release(start, os_area_bytes_from(start));
 }

@@ -21,7 +21,4 @@ long os_proc_read_link(const char *name, char *target, size_t capacity);
  * cause in *error if that is not NULL. */
 const char *os_proc_read(const char *name, int *error);
 
-/* Gives back the pages that a long file took. */
-void os_proc_trim(void);
-
 #endif
