@@ -8,7 +8,7 @@ from pathlib import Path
 import chart
 from harness import PEERS, BenchError, Harness, installed_peers
 from sets import TOOLS, WorkloadSet, all_sets, is_available
-from tables import FigureTable, PauseTable, Row, geomeans, speeds
+from tables import FigureTable, Row, geomeans, speeds
 
 NAME_WIDTH, CELL_WIDTH = 24, 20
 
@@ -40,7 +40,7 @@ def run_set(harness: Harness, chosen: WorkloadSet, report: Report) -> None:
             report.add_row(workload.name, [f"skipped: no {Path(workload.needs).name}"])
             continue
         try:
-            row = harness.compare(workload, columns, chosen.runs, isinstance(table, PauseTable))
+            row = harness.compare(workload, columns, chosen.runs, table.logged_column)
         except BenchError as error:
             report.add_row(workload.name, [f"FAILED: {error}"])
             report.failed = True

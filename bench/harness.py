@@ -53,14 +53,14 @@ class Harness:
     notes: list[str] = field(default_factory=list)
 
     def compare(
-        self, workload: Workload, columns: list[str], runs: int, log_pauses: bool = False
+        self, workload: Workload, columns: list[str], runs: int, logged_column: str = ""
     ) -> dict[str, Result]:
         """A peer that fails is only noted and left out: its bugs should not cost the whole row."""
         with tempfile.TemporaryDirectory() as records:
             flags = [f"--runs={runs}", f"--columns={','.join(columns)}", "--json=-"]
             flags += [f"--with={name}={library}" for name, library in self.libraries.items()]
-            if log_pauses:
-                flags.append(f"--log={records}/tenure-collect")
+            if logged_column:
+                flags.append(f"--log={records}/{logged_column}")
             process = subprocess.run(
                 [str(self.tenure), "compare", *flags, "--", *workload.command],
                 env={**os.environ, **workload.environment, "BENCH_RECORDS": records},

@@ -5,32 +5,67 @@
 #include <unistd.h>
 
 #include "common.h"
+#include "footprint.h"
 
-/* A cache loses nine tenths of its entries, and the program carries on quietly. The trickle of
- * calls lets allocators that return memory by the clock do so. */
-static uint64_t eviction(size_t quiet_seconds) {
-    enum { ENTRIES = 500000, TICKS_PER_SECOND = 100, CALLS_PER_TICK = 100 };
-    static void *entries[ENTRIES];
-    uint64_t random = 1, checksum = 0;
+enum { ENTRIES = 500000 };
+
+static void *entries[ENTRIES];
+
+static void fill_cache(uint64_t *random) {
     for (size_t i = 0; i < ENTRIES; i++)
-        entries[i] = block_new(random_between(&random, 100, 300), i);
-    for (size_t i = 0; i < ENTRIES;) {
-        size_t evicted = random_between(&random, 20, 60) * 9;
-        for (size_t end = i + evicted; i < end && i < ENTRIES; i++) {
-            checksum = checksum_add(checksum, block_retire(entries[i]));
-            entries[i] = NULL;
-        }
-        i += evicted / 9;
-    }
-    for (size_t tick = 0; tick < quiet_seconds * TICKS_PER_SECOND; tick++) {
+        entries[i] = block_new(random_between(random, 100, 300), i);
+}
+
+static uint64_t evict(size_t index, uint64_t checksum) {
+    if (entries[index]) checksum = checksum_add(checksum, block_retire(entries[index]));
+    entries[index] = NULL;
+    return checksum;
+}
+
+static uint64_t empty_cache(uint64_t checksum) {
+    for (size_t i = 0; i < ENTRIES; i++) checksum = evict(i, checksum);
+    return checksum;
+}
+
+/* The trickle of calls lets allocators that return memory by the clock do so. */
+static uint64_t carry_on_quietly(size_t seconds, uint64_t *random) {
+    enum { TICKS_PER_SECOND = 100, CALLS_PER_TICK = 100 };
+    uint64_t checksum = 0;
+    for (size_t tick = 0; tick < seconds * TICKS_PER_SECOND; tick++) {
         for (size_t i = 0; i < CALLS_PER_TICK; i++)
-            checksum += block_retire(block_new(random_between(&random, 100, 300), i));
+            checksum += block_retire(block_new(random_between(random, 100, 300), i));
         usleep(1000000 / TICKS_PER_SECOND);
     }
-    record("figure=%.1f", (double)resident_bytes() / MB);
-    for (size_t i = 0; i < ENTRIES; i++)
-        if (entries[i]) checksum = checksum_add(checksum, block_retire(entries[i]));
     return checksum;
+}
+
+/* A cache loses nine tenths of its entries, in runs, which leaves whole pages free. */
+static uint64_t eviction(size_t quiet_seconds) {
+    uint64_t random = 1, checksum = 0;
+    fill_cache(&random);
+    for (size_t i = 0; i < ENTRIES;) {
+        size_t evicted = random_between(&random, 20, 60) * 9;
+        for (size_t end = i + evicted; i < end && i < ENTRIES; i++) checksum = evict(i, checksum);
+        i += evicted / 9;
+    }
+    checksum += carry_on_quietly(quiet_seconds, &random);
+    record("figure=%.1f", (double)resident_bytes() / MB);
+    return empty_cache(checksum);
+}
+
+static void record_footprint(const char *phase, const pid_t processes[], size_t count) {
+    record("phase=%s figure=%.1f", phase, (double)footprint_bytes(processes, count) / MB);
+}
+
+/* It loses a random nine tenths, which leaves a survivor on nearly every page. */
+static uint64_t fragmentation(size_t quiet_seconds) {
+    uint64_t random = 1, checksum = 0;
+    fill_cache(&random);
+    for (size_t i = 0; i < ENTRIES; i++)
+        if (random_below(&random, 10)) checksum = evict(i, checksum);
+    checksum += carry_on_quietly(quiet_seconds, &random);
+    record_footprint("quiet", &(pid_t){getpid()}, 1);
+    return empty_cache(checksum);
 }
 
 /* Records the nanoseconds per allocation and free. The bursts overflow any thread cache, so they
@@ -79,14 +114,22 @@ static uint64_t beside_extents(size_t extents) {
 }
 
 int main(int argc, char **argv) {
+    if ((argc == 4 || argc == 5) && strcmp(argv[1], "footprint") == 0) {
+        pid_t processes[] = {(pid_t)parse_number(argv[3]), (pid_t)parse_number(argv[argc - 1])};
+        record_footprint(argv[2], processes, (size_t)argc - 3);
+        return EXIT_SUCCESS;
+    }
     const char *name = argc == 3 ? argv[1] : "";
     if (strcmp(name, "eviction") == 0)
         checksum_print(eviction(parse_number(argv[2])));
+    else if (strcmp(name, "fragmentation") == 0)
+        checksum_print(fragmentation(parse_number(argv[2])));
     else if (strcmp(name, "size") == 0)
         checksum_print(beside_heap(parse_number(argv[2])));
     else if (strcmp(name, "extents") == 0)
         checksum_print(beside_extents(parse_number(argv[2])));
     else
-        errx(EXIT_FAILURE, "expected: eviction SECONDS, size MEGABYTES or extents COUNT");
+        errx(EXIT_FAILURE, "expected: eviction SECONDS, fragmentation SECONDS, size MEGABYTES, "
+                           "extents COUNT or footprint PHASE PID [PID]");
     return EXIT_SUCCESS;
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness import Workload
-from tables import CostTable, FigureTable, PauseTable, Table
+from tables import CompactionTable, CostTable, FigureTable, PauseTable, Table
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 AUDIT_SCRIPTS = PROGRAMS.parent / "audit"
@@ -82,6 +82,21 @@ def all_sets(built: Path, peers: list[str]) -> dict[str, WorkloadSet]:
             [own("evict-90-percent", "bench-heap", "eviction", 10)],
             allocators,
             FigureTable("MiB resident ten seconds later"),
+            runs=1,
+        ),
+        "compaction": WorkloadSet(
+            "Compaction",
+            [
+                own("cache", "bench-heap", "fragmentation", 10),
+                Workload(
+                    "redis",
+                    ["sh", f"{PROGRAMS}/redis-fragmented.sh", f"{built}/bench-heap", "10"],
+                    "redis-server",
+                    {"PATH": SYSTEM_PATH},
+                ),
+            ],
+            [*allocators, "tenure-compact"],
+            CompactionTable("MiB of PSS, page tables and merged pages' files, ten seconds later"),
             runs=1,
         ),
         "scaling": WorkloadSet(

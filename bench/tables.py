@@ -29,6 +29,8 @@ def geomeans(ratios: list[dict[str, float]]) -> dict[str, float]:
 class Table:
     """Shows the baseline's time and peak memory, and every other column as ratios to them."""
 
+    logged_column = ""  # the one whose records get the lines of the library's log
+
     def legend(self, columns: list[str]) -> str:
         return (
             f"Speed (higher is better) / peak memory (lower is better), relative to {columns[0]}."
@@ -84,6 +86,41 @@ class FigureTable(Table):
         return {c: f"{figure:.1f} ({figure / baseline:.2f})" for c, figure in figures.items()}
 
 
+class CompactionTable(FigureTable):
+    """Shows the figure of each phase of a run, and the pauses that compaction made."""
+
+    logged_column = "tenure-compact"
+
+    def legend(self, columns: list[str]) -> str:
+        return (
+            f"{super().legend(columns)} For redis: then / during BGSAVE, with the child / after it."
+            " Pauses are in ms, over all runs: the median / the 99th percentile / the longest."
+        )
+
+    def headings(self, columns: list[str]) -> list[str]:
+        return [*columns, "pauses"]
+
+    @staticmethod
+    def phases(result: Result) -> list[float]:
+        figures: dict[str, list[float]] = {}
+        for record in result.records:
+            if "figure" in record:
+                figures.setdefault(record["phase"], []).append(float(record["figure"]))
+        return [median(runs[1:]) for runs in figures.values()]
+
+    def cells(self, row: Row) -> Cells:
+        figures = {column: self.phases(result) for column, result in row.items()}
+        baseline = next(iter(figures.values()))
+        cells = {
+            column: " / ".join(f"{f:.1f} ({f / base:.2f})" for f, base in zip(phases, baseline))
+            for column, phases in figures.items()
+        }
+        records = row[self.logged_column].records
+        pauses = sorted(int(r["pause_us"]) / 1e3 for r in records if "compaction" in r)
+        shown = [pauses[(len(pauses) - 1) * rank // 100] for rank in (50, 99, 100) if pauses]
+        return cells | {"pauses": " / ".join(f"{pause:.1f}" for pause in shown) or "none"}
+
+
 class Pauses:
     """The pauses of one column's timed runs, in milliseconds."""
 
@@ -117,6 +154,8 @@ class Pauses:
 
 class PauseTable(Table):
     """Adds the pauses of each collector."""
+
+    logged_column = "tenure-collect"
 
     def legend(self, columns: list[str]) -> str:
         return (
