@@ -23,5 +23,6 @@ include src/cli/cli.am
 include tests/tests.am
 include tests/audit/audit-tests.am
 include tests/objects/objects-tests.am
+include tests/compaction/compaction-tests.am
 include bench/bench.am
 include tests/world/world.am

@@ -3,7 +3,7 @@
 #ifndef TESTS_CASES_CASE_H
 #define TESTS_CASES_CASE_H
 
-#include "../support/common.h"
+#include "../support/sparse.h"
 
 #define GARBAGE (300 * MB) /* leaked by each roots case */
 #define HANG_SECONDS 10
@@ -43,11 +43,24 @@ static inline sigset_t block_signal(int sig) {
     return set;
 }
 
+/* With CASE_COMPACT set, a case starts on a heap of merged pages, whose gaps its own blocks fill.
+ * Those are merged again before each full collection. */
+static struct cache sparse;
+
+__attribute__((constructor)) static void start_on_merged_pages(void) {
+    if (!getenv("CASE_COMPACT")) return;
+    sparse = cache_thin(cache_new(FEW_ENTRIES / 4));
+    REQUIRE(tenure_compact() == 0 && statistics().merged_bytes > 0, "nothing was merged");
+}
+
+__attribute__((destructor)) static void check_merged_pages(void) { cache_check(sparse); }
+
 /* Collections. */
 
 static inline bool expects_reclaim(void) { return getenv("CASE_EXPECT_RECLAIM") != NULL; }
 
 static inline bool try_collect(int generation) {
+    if (sparse.entries && generation == OLDEST) tenure_compact();
     return tenure_collect && tenure_collect(generation) == 0;
 }
 
