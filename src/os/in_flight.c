@@ -66,18 +66,19 @@ bool os_peek_pipe(int descriptor, struct range_visitor *visitor) {
     return complete;
 }
 
-static bool is_local(int descriptor) {
+static bool is_known_to_be_remote(int descriptor) {
     union {
         struct sockaddr_storage any;
         struct sockaddr_in v4;
         struct sockaddr_in6 v6;
     } name = {0};
     socklen_t length = sizeof name;
-    if (os_call(getsockname, descriptor, &name, &length) != 0) return false;
+    long result = os_call(getsockname, descriptor, &name, &length);
+    if (result != 0) return result == -EOPNOTSUPP; /* a family that has no addresses */
     if (name.any.ss_family == AF_INET)
-        return ntohl(name.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    if (name.any.ss_family == AF_INET6) return IN6_IS_ADDR_LOOPBACK(&name.v6.sin6_addr);
-    return name.any.ss_family == AF_UNIX;
+        return ntohl(name.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET;
+    if (name.any.ss_family == AF_INET6) return !IN6_IS_ADDR_LOOPBACK(&name.v6.sin6_addr);
+    return name.any.ss_family != AF_UNIX;
 }
 
 static int socket_option(int descriptor, int option) {
@@ -123,10 +124,12 @@ bool os_peek_socket(int descriptor, struct range_visitor *visitor) {
     if (os_call(poll, &state, 1, 0) < 0) return false;
     int waiting = waiting_bytes(descriptor);
     if (waiting <= 0 && !(state.revents & POLLIN)) return true;
-    if (!is_local(descriptor) || socket_option(descriptor, SO_ACCEPTCONN) > 0) return true;
+    if (is_known_to_be_remote(descriptor) || socket_option(descriptor, SO_ACCEPTCONN) > 0)
+        return true;
     /* Of a queue of datagrams, `waiting` counts only the first, which may be empty. */
     int type = socket_option(descriptor, SO_TYPE);
-    if (waiting <= 0 && (type != SOCK_DGRAM || state.revents & POLLERR)) return true;
+    if (waiting < 0 || type < 0) return false;
+    if (!waiting && (type != SOCK_DGRAM || state.revents & POLLERR)) return true;
     /* A pending error comes before datagrams, and would be lost to the program. */
     if (type != SOCK_STREAM && state.revents & POLLERR) return false;
 

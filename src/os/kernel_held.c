@@ -49,7 +49,8 @@ static const char *visit_descriptor(int descriptor, struct kernel_visitor *visit
     long result =
         os_call(statx, descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status);
     if (result == -ENOSYS || result == -EPERM) return "statx is not allowed";
-    if (result < 0) return NULL;
+    if (result == -ENOMEM) return "no memory to examine a descriptor";
+    if (result < 0) return NULL; /* It is closed, or on a file system that is in trouble. */
     switch (status.stx_mode & S_IFMT) {
     case S_IFIFO:
         return os_peek_pipe(descriptor, &visitor->data) ? NULL : "cannot look into a pipe";
