@@ -12,10 +12,11 @@
 /* Ours lie close to this number: a much higher one would enlarge the table that fork copies. */
 enum { CEILING = 1024, SPREAD = 8 };
 
-void os_file_recognise(struct kept_file *file, int descriptor) {
+bool os_file_recognise(struct kept_file *file, int descriptor) {
     struct stat status = {0};
-    os_call(fstat, descriptor, &status);
-    *file = (struct kept_file){descriptor, status.st_dev, status.st_ino};
+    bool is_known = os_call(fstat, descriptor, &status) == 0;
+    *file = (struct kept_file){is_known ? descriptor : 0, status.st_dev, status.st_ino};
+    return is_known;
 }
 
 /* Past the limit a descriptor takes none of the program's, and a loop over all numbers misses it.
@@ -40,8 +41,9 @@ int os_file_keep_copy(struct kept_file *file, int descriptor) {
     if (copy < 0) copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     *file = (struct kept_file){0};
     if (copy < 0) return -1;
-    os_file_recognise(file, (int)copy);
-    return file->descriptor;
+    if (os_file_recognise(file, (int)copy)) return file->descriptor;
+    os_call(close, copy);
+    return -1;
 }
 
 int os_file_keep(struct kept_file *file, long descriptor) {

@@ -12,7 +12,7 @@ struct kept_file {
 };
 
 /* Only remembers which file the descriptor is now. It is not 0, and stays the program's. */
-void os_file_recognise(struct kept_file *file, int descriptor);
+bool os_file_recognise(struct kept_file *file, int descriptor);
 
 /* Keeps a copy of the descriptor, at a number far from those that the program is using. */
 int os_file_keep_copy(struct kept_file *file, int descriptor);

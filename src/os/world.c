@@ -202,12 +202,13 @@ static bool await_answers(uint64_t patience) {
 
 /* A listing can miss a thread while others exit, but the kernel's count is exact, and a parked
  * thread can neither exit nor start another. */
-static bool all_are_parked(int directory) {
+static bool all_are_parked(int directory, bool *is_refused) {
     struct stat status = {0};
     size_t accounted = main_has_exited + (excused_id != 0);
     for (size_t index = 0; index < thread_count; index++)
         accounted += progress_of(&threads[index]) == PARKED;
-    return os_call(fstat, directory, &status) == 0 && status.st_nlink == accounted + 2;
+    *is_refused = os_call(fstat, directory, &status) != 0;
+    return status.st_nlink == accounted + 2;
 }
 
 static void end_round(void) {
@@ -229,9 +230,10 @@ static enum round_result run_round(int directory, const ucontext_t *caller, uint
         os_wait(&in_handler, left, 0);
     STORE(thread_count, 1);
     describe(&threads[0], os_thread_id(), caller);
-    for (uint64_t start = os_now(); !all_are_parked(directory);) {
+    bool is_refused;
+    for (uint64_t start = os_now(); !all_are_parked(directory, &is_refused);) {
         if (os_now() - start > TIME_TO_GIVE_UP) return ROUND_STALLED;
-        if (!install_handler() || !ask_new_threads(directory)) return ROUND_REFUSED;
+        if (is_refused || !install_handler() || !ask_new_threads(directory)) return ROUND_REFUSED;
         if (!await_answers(patience)) return ROUND_STALLED;
     }
     return ROUND_STOPPED;
