@@ -12,7 +12,6 @@ size_t heap_large_threshold;
 void heap_init(const struct options *options) {
     heap_large_threshold = options->loh_threshold;
     size_classes_init(heap_large_threshold);
-    space_init();
     shard_count = min_size(os_processor_count(), MAX_SHARDS);
     arenas_keep_states = options->mode != MODE_MANUAL;
     arenas_keep_records = options->mode == MODE_AUDIT;

@@ -9,6 +9,7 @@
 /* Requests of this many bytes and up go to the large object heap. */
 INTERNAL size_t heap_large_threshold;
 
+/* Follows space_init. */
 void heap_init(const struct options *options);
 
 /* The class for `size` bytes so aligned, of which the program asked for `requested`; or 0 if the

@@ -75,7 +75,9 @@ bool os_identity_claim(void) {
 }
 
 enum os_identity os_identity(void) {
-    int claimant = *(int *)os_area_start(AREA_IDENTITY);
+    const int *claim = os_area_start(AREA_IDENTITY);
+    if (!os_area_bytes_from((uintptr_t)claim)) return OS_BORROWER;
+    int claimant = *claim;
     return !claimant ? OS_FORKED : claimant == os_process_id() ? OS_CLAIMED : OS_BORROWER;
 }
 

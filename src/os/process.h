@@ -30,7 +30,7 @@ bool os_capabilities_differ(int thread_id);
 enum os_identity {
     OS_CLAIMED,  /* the process that last claimed this memory */
     OS_FORKED,   /* a child with a copy of it */
-    OS_BORROWER, /* a vfork child, running in its parent's */
+    OS_BORROWER, /* a vfork child, running in its parent's; or no claim has succeeded */
 };
 
 bool os_identity_claim(void);

@@ -39,6 +39,10 @@ bool runtime_is_audited_process(void) {
 
 static void settle_options(struct options *options) {
     if (options->mode == MODE_AUDIT && !runtime_is_audited_process()) options->mode = MODE_MANUAL;
+    if (options->mode == MODE_AUDIT && !audited_prepare()) {
+        os_warn("no memory for audit mode, so this process runs in manual mode");
+        options->mode = MODE_MANUAL;
+    }
     if (options->inspect == OPTION_BY_MODE) options->inspect = options->mode != MODE_MANUAL;
     runtime_may_stop = options->mode != MODE_MANUAL || options->inspect || options->compact;
 }
@@ -51,9 +55,9 @@ void runtime_start(void) {
         if (&tenure_options && tenure_options)
             options_parse(&runtime_options, tenure_options, complain);
         if (from_environment) options_parse(&runtime_options, from_environment, complain);
+        space_init();
         settle_options(&runtime_options);
         heap_init(&runtime_options);
-        if (runtime_audits() && !audited_prepare()) os_die("no memory for audit mode");
         __atomic_store_n(&runtime_is_ready, true, __ATOMIC_RELEASE);
     }
     lock_release(&start_lock);
