@@ -44,7 +44,10 @@ static uint32_t find_or_append(uint32_t caller, uint64_t place, size_t limit) {
 uint32_t frames_add(uint32_t caller, uint64_t place) {
     lock_acquire(&sites_lock);
     uint32_t number = find_or_append(caller, place, MAX_FRAMES - KEPT_FRAMES);
-    if (!number) number = find_or_append(FRAME_OMITTED, place, MAX_FRAMES);
+    if (!number) {
+        STORE(sites_ran_short, true);
+        number = find_or_append(FRAME_OMITTED, place, MAX_FRAMES);
+    }
     lock_release(&sites_lock);
     return number ? number : FRAME_OMITTED;
 }

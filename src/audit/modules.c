@@ -12,6 +12,7 @@
 #include "os/call.h"
 
 struct lock sites_lock;
+bool sites_ran_short;
 BULKY uintptr_t module_biases[MAX_MODULES];
 
 static struct module *modules;
@@ -72,8 +73,10 @@ static bool is_return_of(const struct module *fresh, const struct module *old) {
 }
 
 static unsigned add(const struct dl_find_object *object) {
-    if (count == MAX_MODULES || !os_area_grow(AREA_MODULES, (count + 1) * sizeof *modules))
+    if (count == MAX_MODULES || !os_area_grow(AREA_MODULES, (count + 1) * sizeof *modules)) {
+        STORE(sites_ran_short, true);
         return NO_MODULE;
+    }
     modules = os_area_start(AREA_MODULES);
     const struct link_map *link_map = object->dlfo_link_map;
     struct module *fresh = &modules[count];

@@ -19,6 +19,9 @@ struct module {
 /* Guards modules, frames and rules against other writers. It comes before the heap's locks. */
 INTERNAL struct lock sites_lock;
 
+/* Set once a table has had no room: one stack may then have been interned in two ways. */
+INTERNAL bool sites_ran_short;
+
 /* What was added to each one's ELF addresses when it was last loaded. */
 INTERNAL uintptr_t module_biases[MAX_MODULES];
 

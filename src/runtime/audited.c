@@ -81,7 +81,7 @@ static bool load_unwinder_early(uintptr_t caller) {
 
 static uint32_t traced_and_verified(struct trace *trace, const struct cpu_frame *caller) {
     uint32_t site = trace_site(trace, caller);
-    if (runtime_options.verify) CHECK(site == trace_site_slowly(trace));
+    if (runtime_options.verify) CHECK(site == trace_site_slowly(trace) || LOAD(sites_ran_short));
     return site;
 }
 
