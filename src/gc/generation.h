@@ -47,7 +47,7 @@ ALWAYS_INLINE uint64_t states_matching(const uint8_t *states, uint8_t code) {
     uint64_t matches = 0;
 #pragma GCC unroll 4
     for (unsigned at = 0; at < WORD_BITS; at += CPU_FILTER_STEP)
-        matches |= cpu_filter_step(filter, states + at) << at;
+        matches |= cpu_filter_shared_step(filter, states + at) << at;
     return matches;
 }
 

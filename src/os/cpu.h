@@ -39,11 +39,22 @@ static inline struct cpu_filter cpu_filter_new(uint8_t low, uint8_t high) {
     return (struct cpu_filter){_mm_set1_epi8((char)low), _mm_set1_epi8((char)(high - low))};
 }
 
-/* One bit for each matching byte of the CPU_FILTER_STEP at `bytes`. */
-ALWAYS_INLINE uint64_t cpu_filter_step(struct cpu_filter filter, const void *bytes) {
-    __m128i distance = _mm_sub_epi8(_mm_loadu_si128(bytes), filter.low);
+ALWAYS_INLINE uint64_t cpu_filter_vector(struct cpu_filter filter, __m128i bytes) {
+    __m128i distance = _mm_sub_epi8(bytes, filter.low);
     __m128i capped = _mm_min_epu8(distance, filter.spread);
     return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(distance, capped));
+}
+
+/* One bit for each matching byte of the CPU_FILTER_STEP at `bytes`. */
+ALWAYS_INLINE uint64_t cpu_filter_step(struct cpu_filter filter, const void *bytes) {
+    return cpu_filter_vector(filter, _mm_loadu_si128(bytes));
+}
+
+/* The same for aligned bytes that other threads are storing to. No vector load is atomic. */
+ALWAYS_INLINE uint64_t cpu_filter_shared_step(struct cpu_filter filter, const void *bytes) {
+    typedef long long __attribute__((may_alias)) eight_bytes;
+    const eight_bytes *words = bytes;
+    return cpu_filter_vector(filter, _mm_set_epi64x(LOAD(words[1]), LOAD(words[0])));
 }
 
 /* The same for `words` times 64 bytes, with the widest vectors that this processor has. */
