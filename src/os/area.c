@@ -1,15 +1,23 @@
 #include "os/area.h"
 
+#include <string.h>
+
 #include "os/memory.h"
 #include "os/process.h"
 
-#define AREA_ROOM (16 * GIB)
-#define METADATA_ROOM (1024 * GIB)
 #define GROWTH_STEP (64 * KIB)
 
+#ifdef UNDER_THREAD_SANITIZER /* which leaves a program only a few stretches of addresses */
+#define AREA_ROOM GIB
+#define METADATA_ROOM (64 * GIB)
+enum { FIRST_TOP_BYTE = 0x55, TOP_BYTES = 1 };
+#else
+#define AREA_ROOM (16 * GIB)
+#define METADATA_ROOM (1024 * GIB)
 /* The heap's top address byte is one of these eight control characters, which are rare in data.
  * They lie above where mappings start under an unlimited stack, and below the legacy layout's. */
 enum { FIRST_TOP_BYTE = 0x17, TOP_BYTES = 8 };
+#endif
 
 static uintptr_t first_area;
 static size_t mapped[AREA_COUNT];
@@ -38,8 +46,11 @@ void *os_area_grow(enum area_name name, size_t size) {
 }
 
 void os_area_clear(enum area_name name) {
-    if (mapped[name] && os_memory_unmap((uintptr_t)os_area_start(name), mapped[name]))
+    uintptr_t start = (uintptr_t)os_area_start(name);
+    if (!mapped[name] || os_memory_unmap(start, mapped[name]))
         STORE(mapped[name], 0);
+    else if (!os_memory_release(start, mapped[name]))
+        memset((void *)start, 0, mapped[name]);
 }
 
 size_t os_area_bytes_from(uintptr_t address) {

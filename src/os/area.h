@@ -54,7 +54,7 @@ void *os_area_start(enum area_name name);
  * bytes are zero. Each area's owner keeps two threads from growing it at once. */
 void *os_area_grow(enum area_name name, size_t size);
 
-/* Unmaps all of it. */
+/* Unmaps all of it, or failing that zeroes it. */
 void os_area_clear(enum area_name name);
 
 /* The bytes from `address` to the end of the area that holds it, or 0 if none does. */
