@@ -138,6 +138,22 @@ static void check_no_file(const struct outcome *outcome) {
     assert_string_equal(process_run("ls | grep snapshot")->output, "");
 }
 
+/* It lists what is left on the disk, which has room for one page. */
+#define ON_A_SMALL_DISK                                                            \
+    "unshare -rm sh -c 'mkdir -p disk && mount -t tmpfs -o size=4k tmpfs disk && " \
+    "\"$@\" && ls disk' sh"
+
+static void the_disk_fills_up(void) {
+    for (long size = 16; size < 64 * KB; size += size / 8) touched(size);
+}
+
+static void check_full_disk(const struct outcome *outcome) {
+    assert_success(outcome);
+    assert_matches(outcome->errors,
+                   "tenure: cannot write the snapshot [^\n]+: No space left on device\n");
+    assert_string_equal(outcome->output, "");
+}
+
 static void a_vfork_child_is_silent(void) {
     pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (child == 0) _exit(0);
@@ -153,6 +169,8 @@ static const struct scenario scenarios[] = {
     SCENARIO(nobody_reads_the_summary, "mode=audit"),
     SCENARIO(a_link_is_not_followed, AUDIT, .check = check_link),
     SCENARIO(a_limit_on_file_size, AUDIT, .check = check_no_file),
+    SCENARIO(the_disk_fills_up, AUDIT ":snapshot=disk/snapshot", .launcher = ON_A_SMALL_DISK,
+             .check = check_full_disk),
     SCENARIO(a_vfork_child_is_silent, AUDIT, .check = report_read_after),
 };
 
