@@ -18,11 +18,27 @@ CLEANFILES = examples/leak
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = tenure.pc
 
+# As in the source tree, so that the links between them hold.
+dist_doc_DATA = README.md NEWS
+pagesdir = $(docdir)/docs
+dist_pages_DATA = $(wildcard $(srcdir)/docs/*)
+
+uninstall-hook:
+	for directory in '$(pagesdir)' '$(docdir)' '$(pkglibdir)'; do \
+		rmdir '$(DESTDIR)'"$$directory" 2>/dev/null || :; \
+	done
+
 include src/library.am
 include src/cli/cli.am
 include tests/tests.am
 include tests/audit/audit-tests.am
 include tests/objects/objects-tests.am
 include tests/compaction/compaction-tests.am
+include tests/faults/faults.am
+include tests/sanitize/sanitize.am
+include tests/fuzz/fuzz.am
 include bench/bench.am
 include tests/world/world.am
+
+clean-local:
+	rm -rf fuzz sanitized

@@ -44,7 +44,8 @@
 #define PAGE (4 * KB)
 #define BLOCK 256L /* size of a watched block and of each piece of garbage */
 
-enum { OLDEST = TENURE_GENERATIONS - 1, EXIT_SKIPPED = 77 };
+#define OLDEST (TENURE_GENERATIONS - 1)
+enum { EXIT_SKIPPED = 77 };
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 #define REQUIRE(condition, ...) ((condition) ? (void)0 : die(__VA_ARGS__))

@@ -1,0 +1,139 @@
+/* The library's concurrent parts, for ThreadSanitizer, in the mode that TENURE_OPTIONS names.
+ *
+ * The sanitizer has a malloc of its own and cannot follow a stop by signal, so this program is
+ * linked with src/ alone, and its threads stop at a barrier. Between stops they race with each
+ * other and with the sweep. */
+#include "gc/collector.h"
+#include "gc/mark.h"
+#include "gc/sweep.h"
+#include "heap/heap.h"
+#include "os/pause.h"
+#include "runtime/blocks.h"
+#include "runtime/collected.h"
+#include "runtime/ending.h"
+#include "runtime/runtime.h"
+
+#include "../support/common.h"
+#include "../support/wrap.h"
+
+enum { THREADS = 3, MARKERS = 3, ROUNDS = 12, STEPS = 4000, PLACES = 4096 };
+
+/* Each thread frees what any other has left here. These are the only roots. */
+static _Alignas(CPU_FILTER_STEP) void *places[PLACES];
+static pthread_barrier_t barrier;
+
+static struct helper {
+    pthread_t thread;
+    int (*work)(void *);
+    void *argument;
+} helpers[MARKERS];
+static size_t helpers_started;
+
+static void *run_helper(void *argument) {
+    const struct helper *helper = argument;
+    helper->work(helper->argument);
+    return NULL;
+}
+
+WRAPPER(bool, os_helper_start, size_t number, int (*work)(void *), void *argument) {
+    helpers[number] = (struct helper){.work = work, .argument = argument};
+    helpers[number].thread = start_thread(run_helper, &helpers[number]);
+    helpers_started++;
+    return true;
+}
+
+WRAPPER(void, os_helper_join, size_t number) { join(helpers[number].thread); }
+
+WRAPPER(uintptr_t, os_try, void (*work)(void *), void *argument) {
+    work(argument);
+    return 0;
+}
+
+/* With these two left out, the library never stops the world itself. */
+WRAPPER(void, collector_start, const struct options *options) { (void)options; }
+WRAPPER(void, ending_start, void) {}
+
+/* A block starts with its size, and ends with the low byte of that. */
+static void *labelled(unsigned char *block, size_t size) {
+    MUST(block);
+    memcpy(block, &size, sizeof size);
+    block[size - 1] = (unsigned char)size;
+    return block;
+}
+
+static void check_label(unsigned char *block) {
+    size_t size;
+    memcpy(&size, block, sizeof size);
+    MUST(size <= block_usable_size(block) && block[size - 1] == (unsigned char)size);
+    MUST(!runtime_collects() || tenure_generation(block) >= 0);
+}
+
+static size_t random_size(unsigned *seed) {
+    int kind = rand_r(seed) % 500;
+    return 16 + (size_t)rand_r(seed) % (kind == 0 ? 600 * KB : kind < 20 ? 20 * KB : 500);
+}
+
+static void step(unsigned *seed) {
+    size_t size = random_size(seed);
+    int choice = rand_r(seed) % 1000;
+    void *block = choice % 8 ? collected_malloc(size) : block_allocate(size, 64, true);
+    block = __atomic_exchange_n(&places[rand_r(seed) % PLACES], labelled(block, size),
+                                __ATOMIC_ACQ_REL);
+    if (choice == 0) heap_trim(0);
+    if (choice == 1) MUST(statistics().reserved_bytes > 0);
+    if (!block) return;
+    check_label(block);
+    size = random_size(seed);
+    if (choice % 5 == 0) block = labelled(block_reallocate(block, size), size);
+    if (choice % 3 || !runtime_collects()) collected_free(block);
+}
+
+static void *visit_briefly(void *seed) {
+    for (int i = 0; i < STEPS / 10; i++) step(seed);
+    return NULL;
+}
+
+static void *work(void *argument) {
+    unsigned seed = (unsigned)(uintptr_t)argument;
+    for (int round = 0; round < ROUNDS; round++) {
+        join(start_thread(visit_briefly, &seed));
+        for (int i = 0; i < STEPS; i++) step(&seed);
+        pthread_barrier_wait(&barrier);
+        pthread_barrier_wait(&barrier);
+    }
+    return NULL;
+}
+
+static void mark_from_places(unsigned generation) {
+    generations_condemn(generation);
+    mark_begin();
+    mark_range((uintptr_t)places, (uintptr_t)(places + PLACES));
+    mark_finish();
+    sweep_begin(true);
+}
+
+static void sweep_alongside(void) {
+    for (bool is_done = false; !is_done; sched_yield()) {
+        lock_acquire_stoppable(&collector_lock);
+        is_done = sweep_some(SIZE_MAX, 1);
+        lock_release_stoppable(&collector_lock);
+    }
+}
+
+int main(void) {
+    pthread_t threads[THREADS];
+    MUST(mark_prepare(MARKERS) && pthread_barrier_init(&barrier, NULL, THREADS + 1) == 0);
+    for (uintptr_t i = 0; i < THREADS; i++) threads[i] = start_thread(work, (void *)(i + 1));
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        pthread_barrier_wait(&barrier);
+        heap_verify();
+        if (runtime_collects()) mark_from_places(round % GENERATION_COUNT);
+        pthread_barrier_wait(&barrier);
+        if (runtime_collects()) sweep_alongside();
+    }
+    for (int i = 0; i < THREADS; i++) join(threads[i]);
+    for (int i = 0; i < PLACES; i++)
+        if (places[i]) check_label(places[i]);
+    MUST(!runtime_collects() || (helpers_started && swept.small_bytes && swept.large_bytes));
+    return 0;
+}
