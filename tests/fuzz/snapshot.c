@@ -23,11 +23,12 @@ static size_t follow(const struct snapshot *snapshot) {
     return sum;
 }
 
+static volatile size_t sink;
+
 static void parse(const void *bytes, size_t size) {
-    static volatile size_t sum;
     struct snapshot snapshot;
     char *problem = snapshot_parse(&snapshot, bytes, size);
-    if (!problem) sum += follow(&snapshot);
+    if (!problem) sink = follow(&snapshot);
     free(problem);
     snapshot_free(&snapshot);
 }
