@@ -120,19 +120,22 @@ static struct word take_value(const char **cursor) {
     return (struct word){open + 1, (size_t)(close - open - 1)};
 }
 
+/* A complaint is one short line, and a quoted value may be neither. */
+static int shown_length(struct word word) {
+    enum { SHOWN = 80 };
+    return (int)min_size(min_size(word.length, strcspn(word.text, "\n")), SHOWN);
+}
+
 static bool apply(struct options *options, struct word key, struct word value,
                   void (*complain)(const char *line)) {
-    enum { SHOWN = 80 };
     char line[256];
     const struct option_spec *spec = option_specs;
     while (spec->key && !equals(key.text, key.length, spec->key)) spec++;
     if (!spec->key)
-        text_format(line, sizeof line, "unknown option '%.*s'",
-                    (int)(key.length < SHOWN ? key.length : SHOWN), key.text);
+        text_format(line, sizeof line, "unknown option '%.*s'", shown_length(key), key.text);
     else if (!options_set(options, spec, value.text, value.length))
         text_format(line, sizeof line, "bad value '%.*s' for option %s: expected %s",
-                    (int)(value.length < SHOWN ? value.length : SHOWN), value.text, spec->key,
-                    spec->expected);
+                    shown_length(value), value.text, spec->key, spec->expected);
     else
         return true;
     complain(line);
