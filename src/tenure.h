@@ -71,7 +71,7 @@ enum tenure_handle_kind {
 };
 
 /* Describes objects of `size` bytes that hold pointers only at these offsets, each a multiple of 8.
- */
+ * Those pointers, and handles, may point anywhere inside an object but not just past its end. */
 tenure_layout *tenure_layout_new(size_t size, const size_t *reference_offsets, size_t count);
 
 /* Returns a zeroed object. It may move whenever only handles and declared fields refer to it. */

@@ -64,8 +64,7 @@ NOINLINE static void bury_dropped_nodes(struct tally *tally) {
 }
 
 static void heap_matches_the_model(void) {
-    const char *seed = getenv("TEST_SEED");
-    for (int i = 0; i < THREADS; i++) graphs[i].seed = (seed ? atoi(seed) : 1) * THREADS + i;
+    for (int i = 0; i < THREADS; i++) graphs[i].seed = test_seed() * THREADS + i;
 
     struct tally tally = {0};
     for (int round = 0; round < ROUNDS; round++) {

@@ -3,6 +3,8 @@
 
 #include <malloc.h>
 
+#include "weights.h"
+
 /* The shadow hides addresses, so a step must hold a real one until the graph does. */
 static void keep_until_here(const void *pointer) {
     __asm__ volatile("" : : "r"(pointer) : "memory");
@@ -110,7 +112,7 @@ static void step_collect(struct graph *graph) {
 
 static void step_trim(struct graph *graph) { malloc_trim(graph_random(graph, 2) * MB); }
 
-static const struct step {
+static const struct {
     void (*take)(struct graph *graph);
     size_t weight;
 } steps[] = {
@@ -119,11 +121,4 @@ static const struct step {
     {step_realloc, 100}, {step_collect, 3}, {step_trim, 1},
 };
 
-void take_random_step(struct graph *graph) {
-    size_t total = 0;
-    for (int i = 0; i < COUNT(steps); i++) total += steps[i].weight;
-    const struct step *step = steps;
-    for (size_t draw = graph_random(graph, total); draw >= step->weight; step++)
-        draw -= step->weight;
-    step->take(graph);
-}
+void take_random_step(struct graph *graph) { CHOOSE_BY_WEIGHT(steps, &graph->seed).take(graph); }

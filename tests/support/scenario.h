@@ -35,6 +35,11 @@ struct scenario {
         assert_int_equal(errno, error);   \
     } while (0)
 
+static inline int test_seed(void) {
+    const char *seed = getenv("TEST_SEED");
+    return seed ? atoi(seed) : 1;
+}
+
 /* All of main. An argument is a pattern that picks the tests to run. */
 int scenarios_main(const struct scenario *scenarios, int count, char **argv);
 
