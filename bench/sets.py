@@ -129,6 +129,17 @@ def all_sets(built: Path, peers: list[str]) -> dict[str, WorkloadSet]:
             PauseTable(),
             runs=1,
         ),
+        "objects": WorkloadSet(
+            "Objects, handles and finalizers",
+            [
+                own(f"{name}-{count}", "bench-objects", name, count)
+                for name in subprocess.check_output([built / "bench-objects"], text=True).split()
+                for count in (20_000, 1_000_000)
+            ],
+            ["tenure-collect"],
+            FigureTable("The unit that ends each name"),
+            runs=3,
+        ),
         "programs-collect": WorkloadSet(
             "Real programs, collecting", real_programs(), ["jemalloc", "tenure-collect"]
         ),

@@ -78,10 +78,13 @@ class FigureTable(Table):
         self.unit = unit
 
     def legend(self, columns: list[str]) -> str:
-        return f"{self.unit}, with the ratio to {columns[0]}. Lower is better."
+        ratio = f", with the ratio to {columns[0]}" if len(columns) > 1 else ""
+        return f"{self.unit}{ratio}. Lower is better."
 
     def cells(self, row: Row) -> Cells:
         figures = {c: median(float(r["figure"]) for r in row[c].records[1:]) for c in row}
+        if len(figures) == 1:
+            return {c: f"{figure:.1f}" for c, figure in figures.items()}
         baseline = next(iter(figures.values()))
         return {c: f"{figure:.1f} ({figure / baseline:.2f})" for c, figure in figures.items()}
 

@@ -49,7 +49,7 @@ enum visit { REACHABLE, DEAD, REVIVING };
 static void check(struct world *world, int index, struct body *body, enum visit visit) {
     struct shadow *shadow = &world->shadows[index];
     if (shadow->is_freed) return;
-    REQUIRE(index == NO_OBJECT ? !body : !is_reclaimed(body) && body->shadow == shadow,
+    REQUIRE(index == NO_OBJECT ? !body : body && !is_reclaimed(body) && body->shadow == shadow,
             "a reference leads to the wrong place");
     if (index == NO_OBJECT || world_reaches(world, shadow)) return;
     shadow->seen = world->traces;
