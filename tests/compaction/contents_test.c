@@ -102,7 +102,7 @@ static void calloc_clears_the_gaps(void) {
     FOR_EACH_SLOT(entry, cache) {
         if (entry->bytes) continue;
         entry->bytes = calloc(1, entry->size);
-        assert_true(is_all(entry->bytes, 0, entry->size));
+        MUST(entry->bytes && is_all(entry->bytes, 0, entry->size));
         entry_rewrite(entry);
         if ((entry - cache.entries) % 500 == 0) on_merged_pages += is_merged(entry->bytes, 1);
     }
@@ -116,16 +116,17 @@ static void large_blocks_start_clear_on_once_merged_pages(void) {
     struct cache cache = merged_cache();
     uintptr_t low = UINTPTR_MAX, high = 0;
     FOR_EACH_ENTRY(entry, cache) {
-        if ((uintptr_t)entry->bytes < low) low = (uintptr_t)entry->bytes;
-        if ((uintptr_t)entry->bytes > high) high = (uintptr_t)entry->bytes;
+        uintptr_t address = (uintptr_t)entry->bytes;
         entry_evict(entry);
+        if (address < low) low = address;
+        if (address > high) high = address;
     }
     assert_int_equal(tenure_compact(), 0);
     static char *blocks[64];
     int reused = 0;
     for (int i = 0; i < COUNT(blocks); i++) {
         blocks[i] = calloc(1, LARGE);
-        assert_true(is_all(blocks[i], 0, LARGE));
+        MUST(blocks[i] && is_all(blocks[i], 0, LARGE));
         assert_false(is_merged(fill(blocks[i], LARGE), LARGE));
         reused += (uintptr_t)blocks[i] > low && (uintptr_t)blocks[i] < high;
     }
@@ -143,7 +144,7 @@ static void hand_over(int to, int from) {
 static void assert_child_is_separate(pid_t (*make_child)(void), bool may_allocate) {
     struct cache cache = merged_cache();
     int down[2], up[2];
-    assert_true(pipe(down) == 0 && pipe(up) == 0);
+    MUST(pipe(down) == 0 && pipe(up) == 0);
     pid_t child = make_child();
     if (child == 0) {
         close(down[1]);

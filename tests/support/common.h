@@ -25,7 +25,6 @@
 
 /* Tests are not linked to the library, so that they also run on glibc. There, these are NULL. */
 #pragma weak tenure_collect
-#pragma weak tenure_compact
 #pragma weak tenure_generation
 #pragma weak tenure_stats
 #pragma weak tenure_add_roots
