@@ -55,6 +55,7 @@ void records_visit(struct record_pool *pool, void (*visit)(uint32_t number)) {
 
 /* Every condemned target is promoted or dies, so none needs looking at. */
 void records_age(struct record_pool *pool) {
+    if (!pool->ages) return;
     size_t oldest_promoted = min_size(generations.collected, OLDEST - 1);
     for (uint8_t *age = pool->ages, *end = age + group_count(pool); age != end; age++)
         *age += *age <= oldest_promoted;
