@@ -34,6 +34,7 @@ static void flag_condemned(void) {
 void rehearsal_charge(const struct options *options, size_t bytes) {
     unreported += max_size(bytes, MIN_ALIGNMENT);
     if (unreported < BATCH_BYTES && !options->collect_every) return;
+    if (!collector_has_started()) return; /* Other constructors run before ours. */
     size_t last = LOAD(last_mark),
            now = __atomic_add_fetch(&allocated, unreported, __ATOMIC_RELAXED);
     unreported = 0;

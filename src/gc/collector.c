@@ -76,6 +76,8 @@ void collector_start(const struct options *chosen) {
     lock_release_stoppable(&collector_lock);
 }
 
+bool collector_has_started(void) { return LOAD(options); }
+
 /* The inherited descriptors act on the parent. The page map is opened again at once, because a
  * child that goes on to call setuid could not do it later. */
 void collector_after_fork(void) {

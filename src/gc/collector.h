@@ -13,6 +13,7 @@ INTERNAL struct lock collector_lock;
 
 /* Call from the constructor, in any mode that stops the world. Until then nothing is collected. */
 void collector_start(const struct options *options);
+bool collector_has_started(void);
 
 /* In a child, with the lock held or no other thread in existence. */
 void collector_after_fork(void);

@@ -132,6 +132,9 @@ TEST(gives_a_verdict_on_collect_mode) {
     expect(0, "No sign of hidden pointers in * checks*no proof",
            "tenure audit --check-collect --collect-every=1M --error-exitcode=1 ./disguise");
     expect(0, "No verdict", "tenure audit --check-collect --collect-every=1G ./disguise xor");
+    /* The C++ runtime allocates before any check can be made. */
+    prepare("$CXX $SUBJECTS/allocators.cc -o allocators && "
+            "tenure audit --check-collect ./allocators 2>text && ! grep 'given up' text");
 }
 
 TEST(shows_progress_only_on_a_terminal) {
