@@ -147,10 +147,25 @@ size_t space_release(uintptr_t start, uintptr_t end) {
     return released;
 }
 
+void space_note_fork(void) { STORE(space.maybe_shared_bytes, space_dirty_bytes()); }
+
+/* Slower than memset, unless it saves the fault that would copy a page shared by a fork. */
+static void zero_where_needed(uintptr_t start, uintptr_t end) {
+    static BULKY _Alignas(CACHE_LINE_BYTES) char zeros[PAGE_BYTES];
+    STORE(space.maybe_shared_bytes, excess_over(LOAD(space.maybe_shared_bytes), end - start));
+    for (size_t size; start < end; start += size) {
+        size = min_size(PAGE_BYTES - start % PAGE_BYTES, end - start);
+        if (memcmp((void *)start, zeros, size) != 0) memset((void *)start, 0, size);
+    }
+}
+
 void space_zero(uintptr_t start, uintptr_t end) {
     while (start < end && (start = find_page(PAGE_DIRTY, start, end, true)) < end) {
         uintptr_t run_end = find_page(PAGE_DIRTY, start, end, false);
-        memset((void *)start, 0, run_end - start);
+        if (LOAD(space.maybe_shared_bytes))
+            zero_where_needed(start, run_end);
+        else
+            memset((void *)start, 0, run_end - start);
         start = run_end;
     }
 }

@@ -49,11 +49,15 @@ struct space {
     size_t dirtied_bytes __attribute__((aligned(CACHE_LINE_BYTES)));
     size_t cleaned_bytes;
     size_t mapped_bytes;
+    size_t maybe_shared_bytes; /* a guess at what a fork still shares; a lost update is harmless */
 };
 
 INTERNAL struct space space;
 
 void space_init(void);
+
+/* Call before each fork. */
+void space_note_fork(void);
 
 ALWAYS_INLINE bool space_contains(uintptr_t address) {
     return address - space.base < __atomic_load_n(&space.span, __ATOMIC_ACQUIRE);
@@ -107,7 +111,7 @@ bool space_restore(uintptr_t start, uintptr_t end);
  * of them may be merged: such a page would go back to showing its file. */
 size_t space_release(uintptr_t start, uintptr_t end);
 
-/* Zeroes exactly this range, without touching pages that are zero already. */
+/* Zeroes exactly this range, without touching clean pages. */
 void space_zero(uintptr_t start, uintptr_t end);
 
 #endif

@@ -24,9 +24,15 @@ void collected_charge(size_t bytes) {
     collector_poll(spent);
 }
 
+NEVER_INLINE static void *zero_pages(char *slot, size_t bytes) {
+    space_zero((uintptr_t)slot, (uintptr_t)slot + bytes);
+    return slot;
+}
+
 ALWAYS_INLINE void *zero_slot(char *slot, size_t bytes) {
     enum { STEP = 2 * MIN_ALIGNMENT };
-    if (bytes > 2 * STEP) return memset(slot, 0, bytes);
+    if (bytes > 2 * STEP)
+        return bytes > PAGE_BYTES ? zero_pages(slot, bytes) : memset(slot, 0, bytes);
     /* Stores that may overlap cover each size up to 64 without a branch. */
     size_t last = bytes - MIN_ALIGNMENT, inner = bytes > STEP ? MIN_ALIGNMENT : 0;
     memset(slot, 0, MIN_ALIGNMENT);

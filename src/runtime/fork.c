@@ -21,6 +21,7 @@ void reset_stream_list_lock(void) __asm__("_IO_list_resetlock");
 static THREAD_LOCAL bool has_locked;
 
 static void before_fork(void) {
+    space_note_fork();
     has_locked = !__libc_single_threaded && !os_thread.critical_depth;
     if (!has_locked) return;
     runtime_ensure_started();
