@@ -38,11 +38,12 @@ int scenarios_main(const struct scenario *scenarios, int count, char **argv) {
     if (argv[1] && argv[2] && strcmp(argv[1], body_flag) == 0)
         return run_body(scenarios, count, argv[2]);
 
-    char program[PATH_MAX];
+    /* On the stack, these two would shelter stale pointers from start-up from scrub. */
+    static char program[PATH_MAX];
     MUST(realpath("/proc/self/exe", program) && setenv("TEST_PROGRAM", program, 1) == 0);
     if (argv[1]) cmocka_set_test_filter(argv[1]);
 
-    struct {
+    static struct {
         struct CMUnitTest tests[256];
         char names[256][160];
     } group;
