@@ -15,7 +15,8 @@ static int plan_file;
 static char *library, *workload;
 
 static long setting(const char *name, long otherwise) {
-    return getenv(name) ? atol(getenv(name)) : otherwise;
+    const char *value = getenv(name);
+    return value ? atol(value) : otherwise;
 }
 
 static int set_up(void **state) {

@@ -156,7 +156,7 @@ static void point_from_old_to_young(void) {
     struct held *private = map_anonymous(PAGE, MAP_PRIVATE);
     if (!GRANTED(in_heap = calloc(1, 100 * KB), ENOMEM)) return;
     bool is_added = GRANTED(tenure_add_roots(shared, PAGE) == 0, ENOMEM);
-    struct held *places[] = {in_heap, shared, private};
+    void *places[] = {in_heap, shared, private};
     for (int round = 0; round < 3; round++) {
         for (int i = 0; i < COUNT(places); i++) store_block(places[i]);
         collect(0);
