@@ -13,9 +13,9 @@ enum { HEADROOM_PERCENT = 70 };
 #define THREAD_WORK (128 * KIB)
 /* Asking which pages were written takes a little time for every page. */
 enum { HEAP_BYTES_PER_WORK = 512 };
-/* Survivors are traced into each generation, and scanned in each before their pages are protected.
- */
-enum { TIMES_SURVIVORS_ARE_READ = 4 };
+/* Survivors are traced into each generation, and scanned in each before their pages are protected;
+ * some more than once. */
+enum { TIMES_SURVIVORS_ARE_READ = 6 };
 
 /* The young budget is this many times the last collection's work. */
 enum { ALLOCATION_PER_WORK = 8 };

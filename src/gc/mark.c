@@ -7,7 +7,7 @@
 #include "os/pause.h"
 
 /* Between two looks at whether another marker is idle: some microseconds of work. */
-enum { STEPS_PER_TURN = 512 };
+enum { STEPS_PER_TURN = 32 };
 
 /* Helpers cost some tens of microseconds each, so they start only once this much is marked. */
 #define BYTES_BEFORE_HELPERS (512 * KIB)

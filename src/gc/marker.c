@@ -11,10 +11,14 @@
 /* Room above the limit for putting back the pieces of a range. */
 enum { STACK_RESERVE = 16 };
 
+/* Ranges that are read together: enough for the first prefetch to land before the last is made. */
+enum { BATCH = 96 };
+
 /* A pointer may straddle two slices, so they overlap; by this much, to keep their alignment. */
 enum { SLICE_OVERLAP = WORD_BITS, SLICE_WORDS = SCAN_SLICE_BYTES / WORD_BITS + 1 };
 
-/* Blocks that were allocated together are often reached together, so this far ahead is fetched too.
+/* Blocks that were allocated together are often reached together, so for a tiny one this far ahead
+ * is fetched too.
  */
 enum { NEIGHBOURHOOD_BYTES = 512 };
 
@@ -73,23 +77,46 @@ enum { IS_OBJECT = 1 };
 static struct range *pin(struct marker *marker, struct range *top, const struct arena *arena,
                          size_t slot, size_t inside, unsigned source_generation);
 
-/* Two markers may both find a block unmarked. They store the same state and both scan it, which
- * costs less than an atomic exchange for every block. */
-ALWAYS_INLINE struct range *visit(struct marker *marker, const struct heap_view *view,
-                                  struct range *top, uintptr_t address, unsigned source_generation,
-                                  bool is_declared) {
+ALWAYS_INLINE void prefetch_block(uintptr_t address, size_t bytes) {
+    size_t ahead = bytes <= CACHE_LINE_BYTES ? NEIGHBOURHOOD_BYTES : CACHE_LINE_BYTES;
+    __builtin_prefetch((const void *)address);
+    __builtin_prefetch((const void *)(address + ahead));
+    __builtin_prefetch((const void *)(address + min_size(bytes - 1, (size_t)2 * CACHE_LINE_BYTES)));
+}
+
+/* Where an address leads. `owner` is the unit's, or 0 if there is nothing to do. */
+struct target {
+    uintptr_t address, owner;
+    size_t slot;
+};
+
+ALWAYS_INLINE struct target locate(const struct heap_view *view, uintptr_t address,
+                                   unsigned source_generation) {
     size_t offset = address - view->base, unit = space_unit_in_chunk(address);
-    if (UNLIKELY(offset >= view->span)) return top;
+    if (UNLIKELY(offset >= view->span)) return (struct target){0};
     const struct chunk *chunk = &view->chunks[offset / CHUNK_BYTES];
     if (source_generation != TRACED &&
         LOAD(chunk->summaries[unit]) == (SUMMARY_SPARED | 1 << OLDEST))
-        return top;
+        return (struct target){0};
     uintptr_t owner = chunk->owners[unit];
-    if (UNLIKELY(owner & OWNER_IS_EXTENT)) return visit_large(marker, top, address);
-    if (UNLIKELY(!owner)) return top;
-
+    if (UNLIKELY(!owner || owner & OWNER_IS_EXTENT)) return (struct target){address, owner, 0};
     const struct arena *arena = (const struct arena *)owner;
-    size_t slot = arena_slot_of(arena, address), bytes = arena->slot_bytes;
+    size_t slot = arena_slot_of(arena, address);
+    __builtin_prefetch(&arena->states[slot]);
+    return (struct target){address, owner, slot};
+}
+
+/* Two markers may both find a block unmarked. They store the same state and both scan it, which
+ * costs less than an atomic exchange for every block. */
+ALWAYS_INLINE struct range *mark_target(struct marker *marker, struct range *top,
+                                        struct target target, unsigned source_generation,
+                                        bool is_declared) {
+    uintptr_t address = target.address;
+    if (UNLIKELY(target.owner & OWNER_IS_EXTENT)) return visit_large(marker, top, address);
+    if (UNLIKELY(!target.owner)) return top;
+
+    const struct arena *arena = (const struct arena *)target.owner;
+    size_t slot = target.slot, bytes = arena->slot_bytes;
     size_t inside = address - arena_slot_start(arena, slot);
     const uint32_t *notes = arena->notes;
     if (UNLIKELY(notes) && !is_declared)
@@ -102,6 +129,7 @@ ALWAYS_INLINE struct range *visit(struct marker *marker, const struct heap_view 
     if (!promoted) return top;
 
     STORE(*place, promoted);
+    prefetch_block(address, bytes);
     summary_add(summary, 1U << state_generation(promoted));
     marker->marked_bytes[state_generation(state)] += bytes;
     /* As a branch, this lets the processor go on down a list before the arithmetic is done. */
@@ -117,6 +145,13 @@ ALWAYS_INLINE struct range *visit(struct marker *marker, const struct heap_view 
     else if (layout->count)
         *top++ = (struct range){address | IS_OBJECT, (uintptr_t)layout};
     return top;
+}
+
+ALWAYS_INLINE struct range *visit(struct marker *marker, const struct heap_view *view,
+                                  struct range *top, uintptr_t address, unsigned source_generation,
+                                  bool is_declared) {
+    return mark_target(marker, top, locate(view, address, source_generation), source_generation,
+                       is_declared);
 }
 
 static void pin_slot(const struct arena *arena, size_t slot) {
@@ -177,24 +212,24 @@ ALWAYS_INLINE size_t filter_slice(const struct heap_view *view, struct range ran
     return words + 1;
 }
 
-ALWAYS_INLINE struct range *trace_matches(struct marker *marker, const struct heap_view *view,
-                                          struct range *top, uintptr_t start, uint64_t found) {
+ALWAYS_INLINE struct target *locate_matches(const struct heap_view *view, struct target *next,
+                                            uintptr_t start, uint64_t found) {
     for (; found; found &= found - 1)
-        top = visit(marker, view, top,
-                    cpu_address_ending_at((const char *)start + lowest_bit(found)), TRACED, false);
-    return top;
+        *next++ =
+            locate(view, cpu_address_ending_at((const char *)start + lowest_bit(found)), TRACED);
+    return next;
 }
 
-ALWAYS_INLINE struct range *trace(struct marker *marker, const struct heap_view *view,
-                                  struct range *top, struct range range) {
+ALWAYS_INLINE struct target *locate_in(const struct heap_view *view, struct target *next,
+                                       struct range range) {
     size_t size = range.end - range.start;
     if (LIKELY(size <= WORD_BITS))
-        return trace_matches(marker, view, top, range.start,
-                             filter_short(view, (const char *)range.start, size) & ~TOO_EARLY);
+        return locate_matches(view, next, range.start,
+                              filter_short(view, (const char *)range.start, size) & ~TOO_EARLY);
     uint64_t matches[SLICE_WORDS];
     for (size_t word = 0, words = filter_slice(view, range, matches); word < words; word++)
-        top = trace_matches(marker, view, top, range.start + word * WORD_BITS, matches[word]);
-    return top;
+        next = locate_matches(view, next, range.start + word * WORD_BITS, matches[word]);
+    return next;
 }
 
 /* Old and young slots alternate unpredictably, so the candidates are sorted out without a branch,
@@ -269,43 +304,58 @@ struct drain {
     size_t steps;
 };
 
-/* Ranges pass from the stack through a short queue, so that each has been prefetched by the time
- * that it is scanned. */
+/* Takes the object, or the first slice of the long range, that is on top of the stack. */
+static void trace_unusual(struct marker *marker) {
+    struct range *top = marker->top - 1, range = *top;
+    if (range.start & IS_OBJECT) {
+        marker->reading = NULL;
+        marker->scanning = range;
+        marker->top = top;
+        COMPILER_BARRIER();
+        marker->top = trace_object(marker, top, range);
+        return;
+    }
+    top->start += SCAN_SLICE_BYTES - SLICE_OVERLAP;
+    *marker->top++ = (struct range){range.start, range.start + SCAN_SLICE_BYTES};
+}
+
+ALWAYS_INLINE bool is_usual(const struct range *range) {
+    return LOAD(range->end) - LOAD(range->start) <= SCAN_SLICE_BYTES; /* An object's never is. */
+}
+
+/* Works in batches: first it only reads, to locate what several ranges point to, and then it marks.
+ * That way the cache misses of a batch overlap, and no load waits for the address of a store. */
 static void drain(void *argument) {
     struct marker *marker = ((struct drain *)argument)->marker;
     struct heap_view view = heap_view;
-    struct range *top = marker->top;
-    size_t head = marker->queue_head, tail = marker->queue_tail;
-    for (size_t steps = ((struct drain *)argument)->steps; steps; steps--) {
-        while (top > marker->stack && tail - head < PREFETCH_RANGES) {
-            /* One wide load could not take its halves from the two stores just made. */
-            top--;
-            struct range next = {LOAD(top->start), LOAD(top->end)};
-            __builtin_prefetch((const void *)next.start);
-            __builtin_prefetch((const void *)(next.start + NEIGHBOURHOOD_BYTES));
-            STORE(marker->queue[tail % PREFETCH_RANGES].start, next.start);
-            STORE(marker->queue[tail++ % PREFETCH_RANGES].end, next.end);
+    struct target targets[BATCH + SCAN_SLICE_BYTES];
+    for (size_t steps = ((struct drain *)argument)->steps; steps && marker_depth(marker); steps--) {
+        struct range *top = marker->top, *bottom = top - min_size(marker_depth(marker), BATCH);
+        if (UNLIKELY(!is_usual(top - 1))) {
+            trace_unusual(marker);
+            continue;
         }
-        if (head == tail) break;
-        struct range range = marker->queue[head++ % PREFETCH_RANGES];
-        bool is_long = range.end - range.start > SCAN_SLICE_BYTES; /* as any object's is */
-        if (UNLIKELY(is_long) && !(range.start & IS_OBJECT)) {
-            *top++ = (struct range){range.start + SCAN_SLICE_BYTES - SLICE_OVERLAP, range.end};
-            range.end = range.start + SCAN_SLICE_BYTES;
-        }
+        struct target *end = targets;
+        do {
+            STORE(marker->reading, --top);
+            COMPILER_BARRIER();
+            end = locate_in(&view, end, (struct range){LOAD(top->start), LOAD(top->end)});
+        } while (top > bottom && end < targets + BATCH && LIKELY(is_usual(top - 1)));
+        for (const struct target *target = targets; target < end; target++)
+            top = mark_target(marker, top, *target, TRACED, false);
         marker->top = top;
-        marker->queue_head = head;
-        marker->queue_tail = tail;
-        marker->scanning = range;
-        COMPILER_BARRIER();
-        top = UNLIKELY(is_long) && range.start & IS_OBJECT ? trace_object(marker, top, range)
-                                                           : trace(marker, &view, top, range);
     }
-    marker->top = top;
 }
 
 bool marker_drain(struct marker *marker, size_t steps) {
     uintptr_t fault = os_try(drain, &(struct drain){marker, steps});
-    if (fault) scan_around_fault(marker, fault);
-    return marker_depth(marker) || marker->queue_head != marker->queue_tail;
+    if (fault) {
+        /* The batch is still on the stack, and will be read again without this range. */
+        if (marker->reading) {
+            marker->scanning = *marker->reading;
+            *marker->reading = (struct range){0};
+        }
+        scan_around_fault(marker, fault);
+    }
+    return marker_depth(marker) != 0;
 }

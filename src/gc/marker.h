@@ -10,7 +10,7 @@ struct range {
 };
 
 /* The stack never grows. A block that does not fit is noted in its summary and found again. */
-enum { MARK_STACK_RANGES = 1 << 16, PREFETCH_RANGES = 32 };
+enum { MARK_STACK_RANGES = 1 << 16 };
 
 /* The most that marker_scan takes at once. */
 #define SCAN_SLICE_BYTES (PAGE_BYTES + WORD_BITS)
@@ -20,9 +20,7 @@ enum { MARK_STACK_RANGES = 1 << 16, PREFETCH_RANGES = 32 };
 
 struct marker {
     struct range *top;
-    struct range scanning; /* these three let a drain go on after a fault */
-    size_t queue_head, queue_tail;
-    struct range queue[PREFETCH_RANGES];
+    struct range scanning, *reading;       /* these let marking go on after a fault */
     size_t marked_bytes[GENERATION_COUNT]; /* by the generation that the blocks had */
     const struct arena *source;
     bool points_to_younger;
@@ -42,7 +40,7 @@ bool marker_scan(struct marker *marker, struct range range, const struct arena *
 /* Marks what a declared reference points to, without pinning it. */
 void marker_visit_reference(struct marker *marker, uintptr_t address);
 
-/* Scans up to `steps` ranges from the stack. Returns whether any are left. */
+/* Scans up to `steps` batches of ranges from the stack. Returns whether any are left. */
 bool marker_drain(struct marker *marker, size_t steps);
 
 static inline size_t marker_depth(const struct marker *marker) {
