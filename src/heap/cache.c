@@ -17,6 +17,9 @@ enum { MIN_CAPACITY = 2, MAX_CAPACITY = 1024, SMALL_ROOM = 31 };
  * pin hundreds of them, so its stack shrinks to this. */
 enum { SPREE_FLUSHES = 4, SPREE_CAPACITY = 32 };
 
+/* A thread that has taken this much in runs will fill the arenas that it opens. */
+#define DEMAND_BYTES MIB
+
 enum { SLOW_PATHS_PER_SCAVENGE = 1024 };
 
 enum { WARY_SLOT_BYTES = 2 * CACHE_LINE_BYTES, WARY_RUN_BYTES = 8192 };
@@ -152,7 +155,7 @@ static bool take_batch(struct cache *cache, struct batch *batch) {
     grow(cache, size_class);
     size_t capacity = capacity_of(cache, size_class);
     *batch = (struct batch){size_class, capacity, (capacity + 1) / 2,
-                            .in_demand = capacity == max_capacity(size_class),
+                            .in_demand = cache->taken_bytes >= DEMAND_BYTES,
                             .scattered = cache->histories[size_class].floor + 1};
     return capacity && shards_take(cache->shard, batch);
 }
@@ -179,6 +182,7 @@ bool cache_refill(size_t size_class) {
     STORE(bin->end, batch.run_end);
     history->run_was_zero = batch.run_is_zero;
     history->flushes_in_a_row = 0;
+    cache->taken_bytes += batch.run_end - batch.run_start;
     return true;
 }
 
@@ -219,7 +223,7 @@ void cache_reset(struct cache *cache) {
         cache->tags[size_class] = (struct bin_tags){0};
         cache->histories[size_class] = (struct bin_history){.floor = EMPTY_STACK};
     }
-    cache->capacity_bytes = cache->slow_paths = 0;
+    cache->capacity_bytes = cache->slow_paths = cache->taken_bytes = 0;
 }
 
 size_t cache_held_bytes(const struct cache *cache) {

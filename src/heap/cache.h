@@ -36,7 +36,7 @@ struct cache {
     struct bin_tags tags[CLASS_COUNT];
     struct bin_history histories[CLASS_COUNT];
     size_t capacity_bytes; /* of all the stacks */
-    size_t slow_paths;
+    size_t slow_paths, taken_bytes;
     size_t wary_frees; /* how many more blocks of other threads it will decline to cache */
     size_t shard;
     struct link link;

@@ -12,6 +12,9 @@ enum { CHECKS_PER_CLOCK = 256 };
 
 struct lock purge_lock;
 
+enum { NOT_PURGING, PURGING, PURGING_AGAIN };
+
+static unsigned purging;
 static struct retention retention;
 static size_t kept_for_program, kept_for_collector;
 static size_t locked_bytes; /* idle bytes that the kernel last refused to take */
@@ -66,10 +69,7 @@ static size_t release_idle(size_t bytes) {
     return released;
 }
 
-void purge_if_due(void) {
-    if (!overdue_bytes() && !search_is_due() &&
-        (!LOAD(retention.earned) || ++checks % CHECKS_PER_CLOCK))
-        return;
+static void purge(void) {
     lock_acquire(&purge_lock);
     observe();
     if (search_is_due()) search_arenas();
@@ -78,6 +78,22 @@ void purge_if_due(void) {
     observe();
     lock_release(&purge_lock);
 }
+
+void purge_if_due(void) {
+    if (!overdue_bytes() && !search_is_due() &&
+        (!LOAD(retention.earned) || ++checks % CHECKS_PER_CLOCK))
+        return;
+    /* One thread purges for all. The others go on, and leave word that there may be more to do. */
+    if (__atomic_exchange_n(&purging, PURGING_AGAIN, __ATOMIC_ACQ_REL) != NOT_PURGING) return;
+    unsigned expected;
+    do {
+        __atomic_exchange_n(&purging, expected = PURGING, __ATOMIC_ACQ_REL);
+        purge();
+    } while (!__atomic_compare_exchange_n(&purging, &expected, NOT_PURGING, false, __ATOMIC_ACQ_REL,
+                                          __ATOMIC_RELAXED));
+}
+
+void purge_after_fork(void) { purging = NOT_PURGING; }
 
 size_t purge_all(size_t keep) {
     lock_acquire(&purge_lock);

@@ -8,6 +8,7 @@
 INTERNAL struct lock purge_lock;
 
 void purge_if_due(void);
+void purge_after_fork(void);
 
 /* Releases every free page but `keep` bytes of them, and gives the bytes released. */
 size_t purge_all(size_t keep);
