@@ -92,9 +92,9 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
                          const struct outcome *outcome) {
     unsigned generation = outcome->generation;
     const size_t *marked = outcome->marked_bytes;
-    size_t fixed = (size.small_bytes + size.large_bytes) / HEAP_BYTES_PER_WORK +
-                   MAPPING_WORK * outcome->mapping_count + THREAD_WORK * outcome->thread_count;
+    size_t fixed = MAPPING_WORK * outcome->mapping_count + THREAD_WORK * outcome->thread_count;
     size_t work = fixed + outcome->scanned_bytes + marked[0] + marked[1] + marked[OLDEST];
+    size_t least_work = (fixed + (size.small_bytes + size.large_bytes) / HEAP_BYTES_PER_WORK) / 2;
     bool found_garbage = outcome->reclaimed_bytes > marked[0] / 16;
     budget->has_found_garbage |= found_garbage;
     budget->middle_bytes = marked[0] + (generation ? 0 : budget->middle_bytes);
@@ -106,12 +106,12 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
     } else {
         /* The first after a full collection scans all that was promoted, so it proves nothing. */
         if (!generation && budget->partial_streak > 1) judge_young(budget, outcome->pause);
-        /* While nothing dies, a bigger budget saves only the work that every pause repeats. It
-         * falls by halves, so that one quiet cycle does not undo it. */
+        /* While nothing dies, a bigger budget saves only the work that every pause repeats. It at
+         * most halves or doubles, so that one odd cycle does not set it. */
         size_t repeated = excess_over(
             work, budget->has_found_garbage ? 0 : TIMES_SURVIVORS_ARE_READ * budget->young);
-        size_t wanted =
-            max_size(ALLOCATION_PER_WORK * max_size(repeated, fixed / 2), budget->young / 2);
+        size_t wanted = clamp_size(ALLOCATION_PER_WORK * max_size(repeated, least_work),
+                                   budget->young / 2, 2 * budget->young);
         budget->young = clamp_size(wanted, MIN_YOUNG, young_limit(budget));
     }
     /* A program that frees, and shows no garbage, is only growing. Young collections would trace
