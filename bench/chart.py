@@ -8,6 +8,7 @@ Panel = dict[str, dict[str, float]]  # by workload, then by column with the base
 WIDTH, LEFT, RIGHT, LINE = 820, 220, 790, 18
 OCTAVES = 3  # on each side of the baseline; a ratio beyond that is drawn at the edge
 COLOURS = {"glibc": "#999999", "mimalloc": "#0072b2", "tcmalloc": "#009e73", "jemalloc": "#cc79a7"}
+COLOURS |= {"heaptrack": "#0072b2", "audit-sampled": "#e69f00"}
 TENURE_COLOUR = "#d55e00"
 
 
