@@ -202,6 +202,7 @@ const char *live_roots_scan(const struct live_roots *live) {
         roots_visit_mapping(&roots->mappings.list[index], &scan.visitor);
     for (uint32_t thread = 0; thread < roots->world.count; thread++)
         if (roots->world.threads[thread].context) scan_registers(live, thread);
+    leaks_note_root((struct root){0, ROOT_ADDED, 0}, os_unwinder_block(), true);
     added_roots_visit(&(struct range_visitor){scan_added});
     handles_visit_strong(&(struct range_visitor){scan_added});
     return os_kernel_visit(

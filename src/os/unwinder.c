@@ -149,6 +149,8 @@ bool os_unwinder_is_loaded(void) {
     return __atomic_load_n(&library.address_space, __ATOMIC_ACQUIRE);
 }
 
+uintptr_t os_unwinder_block(void) { return (uintptr_t)LOAD(library.address_space); }
+
 bool os_unwinder_load(void) {
     if (os_unwinder_is_loaded()) return true;
     library.is_shared = dlopen(CPU_UNWIND_LIBRARY, RTLD_LAZY | RTLD_NOLOAD) != NULL;

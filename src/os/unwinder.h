@@ -8,6 +8,9 @@
 bool os_unwinder_load(void);
 bool os_unwinder_is_loaded(void);
 
+/* The block of the heap that only Tenure's own data points to, or 0. */
+uintptr_t os_unwinder_block(void);
+
 struct os_frame {
     uintptr_t code; /* inside the instruction that made the call, or was interrupted */
     uintptr_t stack_pointer;

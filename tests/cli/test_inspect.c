@@ -56,6 +56,12 @@ TEST(gives_totals_in_the_other_modes) {
                                     "tenure inspect -q --snapshot=new $pid && tenure diff old new");
 }
 
+TEST(blames_none_of_its_own_blocks_on_a_collected_process) {
+    expect(0, "definitely lost: 0 bytes in 0 blocks",
+           "mkfifo in out && { tenure run --collect cat <in >out & } && exec 3>in 4<out && "
+           "echo started >&3 && read -r _ <&4 && tenure inspect $!");
+}
+
 TEST(finds_a_process_whose_main_thread_has_exited) {
     expect(0, "was still running*SUMMARY:*step 2",
            "argument=threaded; " START(
@@ -106,6 +112,7 @@ int main(void) {
         cmocka_unit_test(compares_separate_runs),
         cmocka_unit_test(gives_totals_in_the_other_modes),
         cmocka_unit_test(finds_a_process_whose_main_thread_has_exited),
+        cmocka_unit_test(blames_none_of_its_own_blocks_on_a_collected_process),
         cmocka_unit_test(leaves_other_processes_alone),
         cmocka_unit_test(gives_up_on_a_stopped_process),
         cmocka_unit_test(passes_on_a_refusal),
