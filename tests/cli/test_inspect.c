@@ -58,7 +58,8 @@ TEST(gives_totals_in_the_other_modes) {
 
 TEST(blames_none_of_its_own_blocks_on_a_collected_process) {
     expect(0, "definitely lost: 0 bytes in 0 blocks",
-           "mkfifo in out && { tenure run --collect cat <in >out & } && exec 3>in 4<out && "
+           "rm -f in out; mkfifo in out && "
+           "{ tenure run --collect cat <in >out & } && exec 3>in 4<out && "
            "echo started >&3 && read -r _ <&4 && tenure inspect $!");
 }
 
