@@ -129,7 +129,6 @@ size_t cache_registry_held_bytes(void) {
 
 /* Another thread's cache may have been copied in mid-change, so its slots are given up. */
 void cache_registry_after_fork(void) {
-    purge_after_fork();
     for (size_t count = attached_count; count && attached; count--) {
         struct cache *cache = cache_of(attached);
         attached = attached->next;

@@ -7,6 +7,7 @@
 #include "gc/finalizers.h"
 #include "heap/cache_registry.h"
 #include "heap/heap.h"
+#include "heap/purge.h"
 #include "runtime/next.h"
 #include "runtime/runtime.h"
 
@@ -46,6 +47,7 @@ static void in_parent(void) {
 }
 
 static void in_child(void) {
+    purge_after_fork();
     cache_registry_after_fork();
     collector_after_fork();
     finalizers_after_fork();
