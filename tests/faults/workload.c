@@ -10,15 +10,6 @@
 #include "audit/snapshot_format.h"
 #include "plan.h"
 
-#pragma weak tenure_compact
-#pragma weak tenure_layout_new
-#pragma weak tenure_new
-#pragma weak tenure_handle_new
-#pragma weak tenure_handle_get
-#pragma weak tenure_handle_free
-#pragma weak tenure_set_finalizer
-#pragma weak tenure_wait_for_finalizers
-
 static atomic_bool was_refused;
 
 #define GRANTED(succeeded, error) granted((errno = 0, (succeeded)), #succeeded, error)
