@@ -3,8 +3,8 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "os/next.h"
 #include "runtime/aside.h"
-#include "runtime/next.h"
 #include "runtime/runtime.h"
 
 #define WRAP(reason, name, parameters, ...)   \

@@ -2,11 +2,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "os/next.h"
 #include "runtime/ending.h"
-#include "runtime/next.h"
 #include "runtime/runtime.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 EXPORT void _exit(int status) {
     ending_report(CAUSE_IMMEDIATE_EXIT, status, NULL);
     NEXT(_exit)(status);
@@ -14,7 +13,6 @@ EXPORT void _exit(int status) {
 }
 
 EXPORT void _Exit(int status) { _exit(status); }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 EXPORT void quick_exit(int status) {
     ending_note_quick_exit(status);

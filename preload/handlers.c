@@ -1,5 +1,6 @@
-/* Where threads get stopped, the program's signal handlers run through relays (os/interruption.h).
- * The program reads back only its own, and never audit mode's stand-ins for the default action. */
+/* Where threads get stopped, the program's signal handlers run through relays
+ * (world/interruption.h). The program reads back only its own, and never audit mode's stand-ins for
+ * the default action. */
 #include "wait.h"
 
 #include <signal.h>
@@ -7,12 +8,12 @@
 #include "runtime/fatal_signals.h"
 
 static sighandler_t to_install(int number, sighandler_t handler) {
-    runtime_ensure_started();
-    return runtime_stops_world() ? os_relay_for(number, handler) : handler;
+    runtime_mode();
+    return runtime_stops_world() ? interruption_relay_for(number, handler) : handler;
 }
 
 static sighandler_t to_report(sighandler_t handler) {
-    return fatal_signals_is_stand_in(handler) ? SIG_DFL : os_handler_behind(handler);
+    return fatal_signals_is_stand_in(handler) ? SIG_DFL : interruption_handler_behind(handler);
 }
 
 static sighandler_t replace(sighandler_t (*install)(int, sighandler_t), int number,
@@ -45,7 +46,6 @@ EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) {
 }
 
 /* What `signal` is called in a program compiled as strict ISO C. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
     return sysv_signal(number, handler);
 }

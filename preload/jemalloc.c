@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "heap/size_class.h"
-#include "runtime/blocks.h"
 #include "runtime/runtime.h"
 
 enum { LOG_ALIGNMENT_BITS = 0x3f, ZEROED = 0x40 };
@@ -23,12 +22,13 @@ static size_t alignment_of(int flags) {
 }
 
 EXPORT size_t nallocx(size_t size, int flags) {
-    return block_usable_size_for(size, alignment_of(flags));
+    return mode_usable_size_for(runtime_mode(), size, alignment_of(flags));
 }
 
 EXPORT void *mallocx(size_t size, int flags) {
     if (!flags) return malloc(size);
-    void *block = block_allocate(size, alignment_of(flags), flags & ZEROED);
+    void *block = mode_allocate(runtime_mode(), size, alignment_of(flags),
+                                flags & ZEROED ? BY_CALLOC : BY_MEMALIGN);
     if (block && flags & ZEROED) memset((char *)block + size, 0, malloc_usable_size(block) - size);
     return block;
 }
@@ -49,22 +49,14 @@ EXPORT void *rallocx(void *block, size_t size, int flags) {
 }
 
 /* Never resizes, which the caller learns from the size that it gets back. */
-EXPORT size_t xallocx(void *block, size_t size, size_t extra, int flags) {
-    (void)size, (void)extra, (void)flags;
+EXPORT size_t xallocx(void *block, UNUSED size_t size, UNUSED size_t extra, UNUSED int flags) {
     return malloc_usable_size(block);
 }
 
-EXPORT size_t sallocx(const void *block, int flags) {
-    (void)flags;
+EXPORT size_t sallocx(const void *block, UNUSED int flags) {
     return malloc_usable_size((void *)block);
 }
 
-EXPORT void dallocx(void *block, int flags) {
-    (void)flags;
-    free(block);
-}
+EXPORT void dallocx(void *block, UNUSED int flags) { free(block); }
 
-EXPORT void sdallocx(void *block, size_t size, int flags) {
-    (void)size;
-    dallocx(block, flags);
-}
+EXPORT void sdallocx(void *block, UNUSED size_t size, int flags) { dallocx(block, flags); }

@@ -10,7 +10,7 @@
 #include "runtime/runtime.h"
 
 static struct heap_usage current_usage(void) {
-    runtime_ensure_started();
+    runtime_mode();
     return heap_usage();
 }
 
@@ -84,7 +84,7 @@ EXPORT int malloc_info(int options, FILE *stream) {
 }
 
 EXPORT int malloc_trim(size_t keep) {
-    runtime_ensure_started();
+    runtime_mode();
     return heap_trim(keep);
 }
 

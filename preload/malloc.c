@@ -6,8 +6,6 @@
 #include <string.h>
 
 #include "heap/cache.h"
-#include "runtime/blocks.h"
-#include "runtime/collected.h"
 #include "runtime/runtime.h"
 
 #define FAST_PATH EXPORT __attribute__((aligned(CACHE_LINE_BYTES)))
@@ -23,18 +21,16 @@ ALWAYS_INLINE size_t fast_class_of(const void *block) {
 }
 
 ALWAYS_INLINE void *allocate(size_t size) {
-    if (!is_fast_size(size)) return collected_malloc(size);
-    void *block = cache_pop(size_class_of(size));
-    return LIKELY(block) ? block : block_allocate(size, MIN_ALIGNMENT, false);
+    void *block = is_fast_size(size) ? cache_pop(size_class_of(size)) : NULL;
+    return LIKELY(block) ? block : runtime_mode_or_starting()->allocate(size, BY_MALLOC);
 }
 
 ALWAYS_INLINE void release(void *block) {
     size_t offset = (uintptr_t)block - space.base;
-    if (UNLIKELY(offset >= LOAD(space.fast_span))) {
-        if (block) collected_free(block);
-    } else if (UNLIKELY(!cache_push(space.classes[offset / UNIT_BYTES], block))) {
-        block_free(block);
-    }
+    if (LIKELY(offset < LOAD(space.fast_span)) &&
+        LIKELY(cache_push(space.classes[offset / UNIT_BYTES], block)))
+        return;
+    if (block) runtime_mode_or_starting()->release(block);
 }
 
 FAST_PATH void *malloc(size_t size) { return allocate(size); }
@@ -44,19 +40,17 @@ FAST_PATH void free(void *block) { release(block); }
 FAST_PATH void *calloc(size_t count, size_t each) {
     size_t size;
     if (__builtin_mul_overflow(count, each, &size)) size = SIZE_MAX;
-    if (!is_fast_size(size))
-        return runtime_collects() ? collected_malloc(size)
-                                  : block_allocate(size, MIN_ALIGNMENT, true);
-    void *block = cache_pop(size_class_of(size));
-    return LIKELY(block) ? memset(block, 0, size) : block_allocate(size, MIN_ALIGNMENT, true);
+    void *block = is_fast_size(size) ? cache_pop(size_class_of(size)) : NULL;
+    return LIKELY(block) ? memset(block, 0, size)
+                         : runtime_mode_or_starting()->allocate(size, BY_CALLOC);
 }
 
 NEVER_INLINE static void *move_small(void *block, size_t size, size_t size_class) {
     size_t wanted = size_with_headroom(class_slot_bytes[size_class], size);
     void *moved = cache_pop(size_class_of(is_fast_size(wanted) ? wanted : size));
-    if (UNLIKELY(!moved)) return block_reallocate(block, size);
+    if (UNLIKELY(!moved)) return runtime_mode()->reallocate(block, size);
     memcpy(moved, block, min_size(size, class_slot_bytes[size_class]));
-    if (UNLIKELY(!cache_push(size_class, block))) block_free(block);
+    cache_free(size_class, block);
     return moved;
 }
 
@@ -65,7 +59,7 @@ ALWAYS_INLINE void *reallocate(void *block, size_t size) {
     size_t size_class = fast_class_of(block), slot_bytes = class_slot_bytes[size_class];
     if (UNLIKELY(!size_class || !size || !is_fast_size(size) ||
                  cache_holds_last(size_class, block)))
-        return block_reallocate(block, size);
+        return runtime_mode()->reallocate(block, size);
     if (size <= slot_bytes && !slot_is_wasteful(slot_bytes, size)) return block;
     return move_small(block, size, size_class);
 }
@@ -79,20 +73,17 @@ EXPORT void *reallocarray(void *block, size_t count, size_t each) {
 
 EXPORT size_t malloc_usable_size(void *block) {
     size_t size_class = fast_class_of(block);
-    return LIKELY(size_class) ? class_slot_bytes[size_class] : block_usable_size(block);
+    return LIKELY(size_class) ? class_slot_bytes[size_class]
+                              : mode_usable_size(runtime_mode(), block);
 }
 
 /* New in C23, and so not in every <stdlib.h>. */
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t alignment, size_t size);
 
-EXPORT void free_sized(void *block, size_t size) {
-    (void)size;
-    release(block);
-}
+EXPORT void free_sized(void *block, UNUSED size_t size) { release(block); }
 
-EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size) {
-    (void)alignment, (void)size;
+EXPORT void free_aligned_sized(void *block, UNUSED size_t alignment, UNUSED size_t size) {
     release(block);
 }
 
@@ -101,7 +92,7 @@ ALWAYS_INLINE void *allocate_aligned(size_t alignment, size_t size) {
     size_t rounded = ((size - 1) | (alignment - 1)) + 1;
     bool is_fast = rounded && is_fast_size(rounded) && alignment <= UNIT_BYTES;
     void *block = is_fast ? cache_pop(size_class_of(rounded)) : NULL;
-    return LIKELY(block) ? block : block_allocate(size, alignment, false);
+    return LIKELY(block) ? block : mode_allocate(runtime_mode(), size, alignment, BY_MEMALIGN);
 }
 
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
@@ -113,7 +104,7 @@ EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
 }
 
 /* As in glibc, an alignment that is no power of two is rounded up to one. */
-static void *allocate_loosely_aligned(size_t alignment, size_t size) {
+EXPORT void *memalign(size_t alignment, size_t size) {
     if (alignment > SIZE_MAX / 2 + 1) {
         errno = EINVAL;
         return NULL;
@@ -121,17 +112,13 @@ static void *allocate_loosely_aligned(size_t alignment, size_t size) {
     return allocate_aligned((size_t)2 << highest_bit(max_size(alignment, 2) - 1), size);
 }
 
-EXPORT void *memalign(size_t alignment, size_t size) {
-    return allocate_loosely_aligned(alignment, size);
-}
+EXPORT void *aligned_alloc(size_t, size_t) __attribute__((alias("memalign")));
 
-EXPORT void *aligned_alloc(size_t alignment, size_t size) {
-    return allocate_loosely_aligned(alignment, size);
+EXPORT void *valloc(size_t size) {
+    return mode_allocate(runtime_mode(), size, PAGE_BYTES, BY_MEMALIGN);
 }
-
-EXPORT void *valloc(size_t size) { return block_allocate(size, PAGE_BYTES, false); }
 
 EXPORT void *pvalloc(size_t size) {
     size_t rounded = size > PTRDIFF_MAX ? size : align_up(max_size(size, 1), PAGE_BYTES);
-    return block_allocate(rounded, PAGE_BYTES, false);
+    return mode_allocate(runtime_mode(), rounded, PAGE_BYTES, BY_MEMALIGN);
 }

@@ -8,15 +8,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "gc/collector.h"
-#include "gc/kernel_roots.h"
+#include "gc/gc.h"
+#include "os/next.h"
+#include "roots/kernel.h"
 #include "runtime/aside.h"
 #include "runtime/ending.h"
 #include "runtime/fork.h"
-#include "runtime/next.h"
 #include "runtime/runtime.h"
+#include "world/stop.h"
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 EXPORT int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                              void *object) {
     fork_register_handlers();
@@ -64,7 +64,7 @@ EXPORT int mq_send(mqd_t queue, const char *message, size_t size, unsigned prior
 EXPORT int sigaltstack(const stack_t *stack, stack_t *before) {
     int result = NEXT(sigaltstack)(stack, before);
     if (result == 0 && stack && !(stack->ss_flags & SS_DISABLE) && runtime_stops_world())
-        os_world_note_signal_stack(stack->ss_size);
+        world_note_signal_stack(stack->ss_size);
     return result;
 }
 
@@ -97,7 +97,7 @@ EXPORT long syscall(long number, ...) {
     for (size_t index = 0; index < COUNT_OF(argument); index++)
         argument[index] = va_arg(list, long);
     va_end(list);
-    if (number == SYS_userfaultfd && runtime_collects()) collector_stop_tracking();
+    if (number == SYS_userfaultfd && runtime_collects()) gc_stop_tracking();
     if (number == SYS_exit_group) ending_report(CAUSE_IMMEDIATE_EXIT, (int)argument[0], NULL);
     STAND_ASIDE_IF((number == SYS_unshare || number == SYS_setns) && aside_for_namespaces());
     long result = NEXT(syscall)(number, argument[0], argument[1], argument[2], argument[3],

@@ -2,14 +2,13 @@
  * they fail with EINTR, and once some bytes have gone, when they return a short count. */
 #include "wait.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/random.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/uio.h>
 #include <unistd.h>
+
+#include "os/socket.h"
 
 enum kind { READING, RECEIVING, WRITING, SENDING };
 
@@ -28,13 +27,12 @@ struct transfer {
  * errno says why. */
 static bool await_readiness(const struct transfer *transfer) {
     bool outgoing = transfer->kind >= WRITING;
-    struct timeval timeout = {0};
-    getsockopt(transfer->descriptor, SOL_SOCKET, outgoing ? SO_SNDTIMEO : SO_RCVTIMEO, &timeout,
-               &(socklen_t){sizeof timeout});
+    uint64_t timeout =
+        os_socket_timeout(transfer->descriptor, outgoing ? SO_SNDTIMEO : SO_RCVTIMEO);
     errno = transfer->wait->program_errno;
-    if (!timeout.tv_sec && !timeout.tv_usec) return true;
-    struct timespec whole = {timeout.tv_sec, timeout.tv_usec * (long)MICROSECOND};
-    struct timespec left = os_timespec(wait_left(transfer->wait, os_nanoseconds(&whole)));
+    if (!timeout) return true;
+
+    struct timespec left = os_timespec(wait_left(transfer->wait, timeout));
     struct pollfd descriptor = {transfer->descriptor, outgoing ? POLLOUT : POLLIN, 0};
     int ready = os_nanoseconds(&left) ? ppoll(&descriptor, 1, &left, NULL) : 0;
     if (!ready) errno = EAGAIN;
@@ -51,17 +49,11 @@ static bool await_readiness(const struct transfer *transfer) {
 
 /* Whether the call would have gone on to the end. Most reads return what there is. */
 static bool waits_for_all(const struct transfer *transfer) {
-    enum { MEMORY_DEVICES = 1, KERNEL_LOG = 11 }; /* /dev/zero, /dev/urandom and the like */
-    struct stat status;
-    int type = 0;
-    if (transfer->flags & MSG_DONTWAIT || fcntl(transfer->descriptor, F_GETFL) & O_NONBLOCK)
-        return false;
+    if (transfer->flags & MSG_DONTWAIT || !os_is_blocking(transfer->descriptor)) return false;
     if (transfer->kind >= WRITING) return true;
-    if (transfer->kind == READING)
-        return fstat(transfer->descriptor, &status) == 0 && S_ISCHR(status.st_mode) &&
-               major(status.st_rdev) == MEMORY_DEVICES && minor(status.st_rdev) != KERNEL_LOG;
-    getsockopt(transfer->descriptor, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
-    return type == SOCK_STREAM && (transfer->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+    if (transfer->kind == READING) return os_is_endless(transfer->descriptor);
+    return (transfer->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+           os_socket_option(transfer->descriptor, SO_TYPE) == SOCK_STREAM;
 }
 
 ALWAYS_INLINE ssize_t move_bytes(const struct transfer *transfer, char *bytes, size_t size) {

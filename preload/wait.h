@@ -1,8 +1,7 @@
 /* What the call wrappers share. Where the world gets stopped, a stop can end a waiting call early,
  * and its wrapper then makes it again with the time or the bytes that remain. Elsewhere each
  * wrapper is a jump to the next definition. */
-#ifndef TENURE_PRELOAD_WAIT_H
-#define TENURE_PRELOAD_WAIT_H
+#pragma once
 
 /* These files define the functions that fortified headers would define inline. */
 #undef _FORTIFY_SOURCE
@@ -11,9 +10,9 @@
 
 #include "os/clock.h"
 #include "os/critical.h"
-#include "os/interruption.h"
-#include "runtime/next.h"
+#include "os/next.h"
 #include "runtime/runtime.h"
+#include "world/interruption.h"
 
 struct wait {
     uint64_t start;
@@ -35,7 +34,7 @@ ALWAYS_INLINE struct wait wait_begin(bool timed) {
 }
 
 ALWAYS_INLINE void wait_end(struct wait *wait) {
-    if (UNLIKELY(wait->is_retrying)) os_retry_end();
+    if (UNLIKELY(wait->is_retrying)) interruption_end_retry();
 }
 
 #define WAIT(name, timed) struct wait name __attribute__((cleanup(wait_end))) = wait_begin(timed)
@@ -65,16 +64,15 @@ static inline uint64_t wait_left(const struct wait *wait, uint64_t nanoseconds) 
     return excess_over(nanoseconds, wait_clock() - wait->start);
 }
 
-/* Makes `call` until no stop interrupts it. Its arguments may use the `wait` declared here, and
- * `again`, which is false the first time. */
-#define RETURN_RETRIED(timed, call)                      \
-    WAIT(wait, timed);                                   \
-    for (bool again = false;; again = true) {            \
-        __auto_type result = call;                       \
-        (void)again;                                     \
-        if (!wait_goes_on(&wait, result)) return result; \
-    }
+/* Makes `call` until no stop interrupts it. Its arguments may use `again`, which is NULL the first
+ * time and then points to the wait. */
+#define RETURN_RETRIED(timed, call)                             \
+    const struct wait *again = NULL;                            \
+    if (!runtime_stops_world()) return call;                    \
+    WAIT(wait, timed);                                          \
+    __typeof__(call) result;                                    \
+    while (wait_goes_on(&wait, result = (call))) again = &wait; \
+    (void)again;                                                \
+    return result
 
 __attribute__((noreturn)) void buffer_overflow_detected(void) __asm__("__chk_fail");
-
-#endif

@@ -12,42 +12,40 @@
 #include <sys/sem.h>
 #include <unistd.h>
 
-#include "gc/kernel_roots.h"
 #include "os/signals.h"
+#include "roots/kernel.h"
 
-static int milliseconds_left(const struct wait *wait, int timeout) {
-    if (timeout <= 0) return timeout;
+ALWAYS_INLINE int milliseconds_left(const struct wait *wait, int timeout) {
+    if (!wait || timeout <= 0) return timeout;
     return (int)((wait_left(wait, (uint64_t)timeout * MILLISECOND) + MILLISECOND - 1) /
                  MILLISECOND);
 }
 
-static const struct timespec *time_left(const struct wait *wait, const struct timespec *timeout,
-                                        struct timespec *left) {
-    if (!timeout) return NULL;
+ALWAYS_INLINE const struct timespec *
+time_left(const struct wait *wait, const struct timespec *timeout, struct timespec *left) {
+    if (!wait || !timeout) return timeout;
     *left = os_timespec(wait_left(wait, os_nanoseconds(timeout)));
     return left;
 }
 
 /* sigfillset leaves the stop signal out, but a set filled by memset would hold it up or eat it. */
 static const sigset_t *without_stop_signal(const sigset_t *set, sigset_t *copy) {
-    if (!set) return NULL;
+    if (!set || !runtime_stops_world()) return set;
     copy->__val[0] = set->__val[0] & ~os_signal_bit(OS_STOP_SIGNAL);
     return copy;
 }
 
-#define MILLISECONDS(timeout) (again ? milliseconds_left(&wait, timeout) : (timeout))
-#define TIME(timeout) (again ? time_left(&wait, timeout, &(struct timespec){0}) : (timeout))
+#define MILLISECONDS(timeout) milliseconds_left(again, timeout)
+#define TIME(timeout) time_left(again, timeout, &(struct timespec){0})
 #define SIGNALS(set) without_stop_signal(set, &(sigset_t){0})
 
 EXPORT int poll(struct pollfd *descriptors, nfds_t count, int timeout) {
-    if (!runtime_stops_world()) return NEXT(poll)(descriptors, count, timeout);
-    RETURN_RETRIED(timeout > 0, NEXT(poll)(descriptors, count, MILLISECONDS(timeout)))
+    RETURN_RETRIED(timeout > 0, NEXT(poll)(descriptors, count, MILLISECONDS(timeout)));
 }
 
 EXPORT int ppoll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout,
                  const sigset_t *mask) {
-    if (!runtime_stops_world()) return NEXT(ppoll)(descriptors, count, timeout, mask);
-    RETURN_RETRIED(timeout, NEXT(ppoll)(descriptors, count, TIME(timeout), SIGNALS(mask)))
+    RETURN_RETRIED(timeout, NEXT(ppoll)(descriptors, count, TIME(timeout), SIGNALS(mask)));
 }
 
 /* What _FORTIFY_SOURCE turns those two into. glibc's own would not come back through them. */
@@ -69,75 +67,57 @@ EXPORT int checked_ppoll(struct pollfd *descriptors, nfds_t count, const struct 
 /* Linux leaves the time that remains in *timeout, and the sets alone when it fails. */
 EXPORT int select(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
                   struct timeval *timeout) {
-    if (!runtime_stops_world())
-        return NEXT(select)(count, readable, writable, exceptional, timeout);
-    RETURN_RETRIED(false, NEXT(select)(count, readable, writable, exceptional, timeout))
+    RETURN_RETRIED(false, NEXT(select)(count, readable, writable, exceptional, timeout));
 }
 
 EXPORT int pselect(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
                    const struct timespec *timeout, const sigset_t *mask) {
-    if (!runtime_stops_world())
-        return NEXT(pselect)(count, readable, writable, exceptional, timeout, mask);
     RETURN_RETRIED(timeout, NEXT(pselect)(count, readable, writable, exceptional, TIME(timeout),
-                                          SIGNALS(mask)))
+                                          SIGNALS(mask)));
 }
 
 EXPORT int epoll_wait(int epoll, struct epoll_event *events, int count, int timeout) {
-    if (!runtime_stops_world()) return NEXT(epoll_wait)(epoll, events, count, timeout);
-    RETURN_RETRIED(timeout > 0, NEXT(epoll_wait)(epoll, events, count, MILLISECONDS(timeout)))
+    RETURN_RETRIED(timeout > 0, NEXT(epoll_wait)(epoll, events, count, MILLISECONDS(timeout)));
 }
 
 EXPORT int epoll_pwait(int epoll, struct epoll_event *events, int count, int timeout,
                        const sigset_t *mask) {
-    if (!runtime_stops_world()) return NEXT(epoll_pwait)(epoll, events, count, timeout, mask);
     RETURN_RETRIED(timeout > 0,
-                   NEXT(epoll_pwait)(epoll, events, count, MILLISECONDS(timeout), SIGNALS(mask)))
+                   NEXT(epoll_pwait)(epoll, events, count, MILLISECONDS(timeout), SIGNALS(mask)));
 }
 
 EXPORT int epoll_pwait2(int epoll, struct epoll_event *events, int count,
                         const struct timespec *timeout, const sigset_t *mask) {
-    if (!runtime_stops_world()) return NEXT(epoll_pwait2)(epoll, events, count, timeout, mask);
-    RETURN_RETRIED(timeout, NEXT(epoll_pwait2)(epoll, events, count, TIME(timeout), SIGNALS(mask)))
+    RETURN_RETRIED(timeout, NEXT(epoll_pwait2)(epoll, events, count, TIME(timeout), SIGNALS(mask)));
 }
 
-EXPORT int pause(void) {
-    if (!runtime_stops_world()) return NEXT(pause)();
-    RETURN_RETRIED(false, NEXT(pause)())
-}
+EXPORT int pause(void) { RETURN_RETRIED(false, NEXT(pause)()); }
 
 EXPORT int sigsuspend(const sigset_t *mask) {
-    if (!runtime_stops_world()) return NEXT(sigsuspend)(mask);
-    RETURN_RETRIED(false, NEXT(sigsuspend)(SIGNALS(mask)))
+    RETURN_RETRIED(false, NEXT(sigsuspend)(SIGNALS(mask)));
 }
 
-EXPORT int sigwait(const sigset_t *set, int *signal) {
-    return NEXT(sigwait)(runtime_stops_world() ? SIGNALS(set) : set, signal);
-}
+EXPORT int sigwait(const sigset_t *set, int *signal) { return NEXT(sigwait)(SIGNALS(set), signal); }
 
 EXPORT int sigwaitinfo(const sigset_t *set, siginfo_t *info) {
-    if (!runtime_stops_world()) return NEXT(sigwaitinfo)(set, info);
-    RETURN_RETRIED(false, NEXT(sigwaitinfo)(SIGNALS(set), info))
+    RETURN_RETRIED(false, NEXT(sigwaitinfo)(SIGNALS(set), info));
 }
 
 EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout) {
-    if (!runtime_stops_world()) return NEXT(sigtimedwait)(set, info, timeout);
-    RETURN_RETRIED(timeout, NEXT(sigtimedwait)(SIGNALS(set), info, TIME(timeout)))
+    RETURN_RETRIED(timeout, NEXT(sigtimedwait)(SIGNALS(set), info, TIME(timeout)));
 }
 
 EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
-    if (!runtime_stops_world()) return NEXT(sem_timedwait)(semaphore, deadline);
-    RETURN_RETRIED(false, NEXT(sem_timedwait)(semaphore, deadline))
+    RETURN_RETRIED(false, NEXT(sem_timedwait)(semaphore, deadline));
 }
 
 EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline) {
-    if (!runtime_stops_world()) return NEXT(sem_clockwait)(semaphore, clock, deadline);
-    RETURN_RETRIED(false, NEXT(sem_clockwait)(semaphore, clock, deadline))
+    RETURN_RETRIED(false, NEXT(sem_clockwait)(semaphore, clock, deadline));
 }
 
 EXPORT int aio_suspend(const struct aiocb *const requests[], int count,
                        const struct timespec *timeout) {
-    if (!runtime_stops_world()) return NEXT(aio_suspend)(requests, count, timeout);
-    RETURN_RETRIED(timeout, NEXT(aio_suspend)(requests, count, TIME(timeout)))
+    RETURN_RETRIED(timeout, NEXT(aio_suspend)(requests, count, TIME(timeout)));
 }
 
 /* The name under _FILE_OFFSET_BITS=64. The two structures are the same on a 64-bit system. */
@@ -147,26 +127,24 @@ EXPORT int aio_suspend64(const struct aiocb64 *const requests[], int count,
 }
 
 EXPORT int semop(int set, struct sembuf *operations, size_t count) {
-    if (!runtime_stops_world()) return NEXT(semop)(set, operations, count);
-    RETURN_RETRIED(false, NEXT(semop)(set, operations, count))
+    RETURN_RETRIED(false, NEXT(semop)(set, operations, count));
 }
 
 EXPORT int semtimedop(int set, struct sembuf *operations, size_t count,
                       const struct timespec *timeout) {
-    if (!runtime_stops_world()) return NEXT(semtimedop)(set, operations, count, timeout);
-    RETURN_RETRIED(timeout, NEXT(semtimedop)(set, operations, count, TIME(timeout)))
+    RETURN_RETRIED(timeout, NEXT(semtimedop)(set, operations, count, TIME(timeout)));
 }
 
 EXPORT ssize_t msgrcv(int queue, void *message, size_t size, long type, int flags) {
-    if (!runtime_stops_world()) return NEXT(msgrcv)(queue, message, size, type, flags);
-    RETURN_RETRIED(false, NEXT(msgrcv)(queue, message, size, type, flags))
+    RETURN_RETRIED(false, NEXT(msgrcv)(queue, message, size, type, flags));
 }
 
-static int send_message(int queue, const void *message, size_t size,
-                        int flags){RETURN_RETRIED(false, NEXT(msgsnd)(queue, message, size, flags))}
+static int send_message(int queue, const void *message, size_t size, int flags) {
+    RETURN_RETRIED(false, NEXT(msgsnd)(queue, message, size, flags));
+}
 
 EXPORT int msgsnd(int queue, const void *message, size_t size, int flags) {
-    if (!runtime_stops_world()) return NEXT(msgsnd)(queue, message, size, flags);
+
     int result = send_message(queue, message, size, flags);
     if (result == 0) kernel_roots_note_message(queue, true, message, sizeof(long) + size);
     return result;

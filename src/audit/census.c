@@ -30,14 +30,11 @@ static size_t slots_of(const struct extent *extent) {
 }
 
 static struct region describe(struct extent *extent) {
-    if (extent->use == EXTENT_LARGE)
-        return (struct region){.slot_bytes = extent_size(extent),
-                               .records = arenas_keep_records ? record_of_large(extent) : NULL,
-                               .states = arenas_keep_states ? &extent->state : NULL};
-    const struct arena *arena = arena_at(extent->start);
-    return (struct region){.slot_bytes = arena->slot_bytes,
-                           .records = arenas_keep_records ? record_of_slot(arena, 0) : NULL,
-                           .states = arena->states};
+    struct block first = block_holding(extent->start);
+    const uint8_t *states = first.arena ? first.arena->states : &extent->state;
+    return (struct region){.slot_bytes = first.bytes,
+                           .origins = arenas_keep_origins ? origin_of(first) : NULL,
+                           .states = arenas_keep_states ? states : NULL};
 }
 
 static void add_region(struct extent *extent, size_t slots) {
@@ -64,11 +61,11 @@ static void add_region(struct extent *extent, size_t slots) {
 }
 
 static void strike_out(uintptr_t address) {
-    size_t slot;
-    const struct region *region = space_contains(address) ? census_locate(address, &slot) : NULL;
-    if (!region || census.verdicts[region->first + slot] == VERDICT_FREE) return;
-    census.verdicts[region->first + slot] = VERDICT_FREE;
-    census.blocks--;
+    struct block block = block_holding(address);
+    if (!block.start) return;
+    uint8_t *verdict = &census.verdicts[census_region_of(block)->first + block.slot];
+    census.blocks -= *verdict != VERDICT_FREE;
+    *verdict = VERDICT_FREE;
 }
 
 /* Without states, only the caches know which of the slots that they took are blocks. The caller's
@@ -88,6 +85,7 @@ static void strike_out_cached(void) {
 }
 
 bool census_begin(void) {
+    ASSERT_WORLD_STOPPED();
     size_t regions = 0, numbers = 0;
     for (const struct extent *extent = extents.lowest; extent; extent = extent->above) {
         regions += slots_of(extent) != 0;

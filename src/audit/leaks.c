@@ -1,11 +1,10 @@
 #include "audit/leaks.h"
 
-#include <dlfcn.h>
-
 #include "base/sort.h"
 #include "os/area.h"
 #include "os/pages.h"
-#include "os/pause.h"
+#include "os/side_stack.h"
+#include "profile/modules.h"
 
 #define WORD sizeof(uintptr_t)
 
@@ -57,12 +56,11 @@ bool leaks_begin(void) {
 void leaks_end(void) { os_area_clear(AREA_ROOTS_FOUND); }
 
 static bool is_in_module(uintptr_t address) {
-    struct dl_find_object object;
-    return address % WORD == 0 && _dl_find_object((void *)address, &object) == 0;
+    return address % WORD == 0 && modules_contain(address);
 }
 
 struct interior {
-    const struct block *block;
+    const struct census_block *block;
     size_t offset;
     bool is_usual;
 };
@@ -82,7 +80,7 @@ static void judge_interior(void *argument) {
                          ((const intptr_t *)words[index])[-2] == -(intptr_t)pointer->offset);
 }
 
-static bool counts_as_start(const struct block *block, size_t offset) {
+static bool counts_as_start(const struct census_block *block, size_t offset) {
     if (offset % WORD) return false;
     struct interior pointer = {block, offset, offset == 0};
     if (offset) os_try(judge_interior, &pointer);
@@ -95,21 +93,22 @@ static void enqueue(uint32_t number, uint8_t verdict) {
 }
 
 static void follow(uintptr_t value, bool is_certain) {
-    size_t slot;
-    const struct region *region = census_locate(value, &slot);
-    if (!region) return;
+    struct block found = block_holding(value);
+    if (!found.start) return;
+    const struct region *region = census_region_of(found);
+    size_t slot = found.slot;
     uint32_t number = region->first + (uint32_t)slot;
     uint8_t *verdict = &census.verdicts[number];
     bool is_open = *verdict == VERDICT_UNREACHED || *verdict == VERDICT_POINTED_AT ||
                    (*verdict == LEAK_POSSIBLE && search.phase == FROM_ROOTS);
     if (!is_open) return;
-    size_t offset = value - region->start - slot * region->slot_bytes;
+    size_t offset = value - found.start;
     if (offset && offset >= region_block(region, slot).size && !is_certain) return;
 
     switch (search.phase) {
     case FROM_ROOTS:
         if (offset && !is_certain) {
-            struct block block = region_block(region, slot);
+            struct census_block block = region_block(region, slot);
             *verdict = LEAK_POSSIBLE;
             if (!counts_as_start(&block, offset)) return;
         }
@@ -129,12 +128,8 @@ static void follow(uintptr_t value, bool is_certain) {
     }
 }
 
-struct words {
-    uintptr_t start, end;
-};
-
 static void scan_words(void *argument) {
-    const struct words *words = argument;
+    const struct range *words = argument;
     uintptr_t base = space.base, span = space.span;
     for (uintptr_t at = words->start, end = words->end; at + WORD <= end; at += WORD) {
         uintptr_t value = *(const uintptr_t *)at;
@@ -145,7 +140,7 @@ static void scan_words(void *argument) {
 }
 
 static void scan(uintptr_t start, uintptr_t end) {
-    struct words words = {align_up(start, WORD), end};
+    struct range words = {align_up(start, WORD), end};
     for (uintptr_t fault; (fault = os_try(scan_words, &words)) >= words.start;)
         words.start = fault + 1;
 }
@@ -160,7 +155,7 @@ static void scan_pages(struct range_visitor *visitor, uintptr_t start, uintptr_t
 }
 
 static void scan_block(uint32_t number) {
-    struct block block = census_block(number);
+    struct census_block block = census_block(number);
     uintptr_t end = block.start + block.size;
     search.scanned = number;
     if (block.size < SPARSE_BYTES || block.start % PAGE_BYTES) {
@@ -221,8 +216,8 @@ static void break_cycles(void) {
     count = 0;
     for (uint32_t number = 0; number < census.numbers; number++) {
         if (!is_lost(number)) continue;
-        struct record record = census_block(number).record;
-        uint64_t age = (uint64_t)record.birth << RECORD_SITE_BITS | record.site;
+        struct origin origin = census_block(number).origin;
+        uint64_t age = (uint64_t)origin.birth << ORIGIN_SITE_BITS | origin.site;
         if (order)
             order[count++] = (struct sort_item){age, number};
         else
@@ -246,9 +241,13 @@ static void break_cycles(void) {
         if (is_lost(order[leaders].key)) declare_definite((uint32_t)order[leaders].key);
 }
 
-void leaks_finish(void) {
+void leaks_follow_roots(void) {
     search.in_root = false;
     drain();
+}
+
+void leaks_finish(void) {
+    leaks_follow_roots();
 
     search.phase = FROM_POSSIBLE;
     for (uint32_t number = 0; number < census.numbers; number++)
@@ -278,7 +277,7 @@ const struct root *leaks_holder(uint32_t *number) {
 }
 
 struct pointer_search {
-    const struct block *holder, *held;
+    const struct census_block *holder, *held;
     size_t offset;
 };
 
@@ -291,7 +290,7 @@ static void find_pointer(void *argument) {
     }
 }
 
-size_t leaks_pointer_offset(const struct block *holder, const struct block *held) {
+size_t leaks_pointer_offset(const struct census_block *holder, const struct census_block *held) {
     struct pointer_search found = {holder, held, 0};
     for (uintptr_t fault; (fault = os_try(find_pointer, &found));)
         found.offset = fault + 1 - holder->start;

@@ -2,10 +2,9 @@
  *
  * The collector's marker asks only whether anything might point near a block. Here, as in valgrind,
  * only an aligned word that points into the requested bytes counts, and it matters whether it
- * points to their start. The search is breadth-first, so each block's holder is on a shortest path.
- */
-#ifndef TENURE_AUDIT_LEAKS_H
-#define TENURE_AUDIT_LEAKS_H
+ * points to their start. The search is breadth-first, so each block's holder is on a shortest path:
+ * from a global if there is one, or else from any root. */
+#pragma once
 
 #include "audit/census.h"
 
@@ -23,6 +22,8 @@ void leaks_scan_root(uint32_t kind, uintptr_t start, uintptr_t end);
 /* With `is_certain`, a pointer into a block is as good as one to its start. */
 void leaks_note_root(struct root root, uintptr_t value, bool is_certain);
 
+/* Credits the roots given so far with all that they reach, however short a later path is. */
+void leaks_follow_roots(void);
 void leaks_finish(void);
 void leaks_end(void);
 
@@ -33,6 +34,4 @@ size_t leaks_indirect_bytes(size_t number);
 const struct root *leaks_holder(uint32_t *number);
 
 /* Where in `holder` the pointer to `held` is. */
-size_t leaks_pointer_offset(const struct block *holder, const struct block *held);
-
-#endif
+size_t leaks_pointer_offset(const struct census_block *holder, const struct census_block *held);

@@ -1,13 +1,13 @@
 #include "audit/ledger.h"
 
-#include "audit/births.h"
-#include "audit/frames.h"
 #include "audit/output.h"
 #include "audit/sites.h"
 #include "base/text.h"
-#include "gc/compactor.h"
+#include "merge/merge.h"
 #include "os/pages.h"
 #include "os/proc.h"
+#include "profile/births.h"
+#include "profile/frames.h"
 
 /* No arena is longer than a few of the largest slots. */
 enum { MAX_ARENA_PAGES = 8 * (size_t)MAX_SLOT_BYTES / PAGE_BYTES };
@@ -43,18 +43,8 @@ static size_t bytes_where(bool (*holds)(uintptr_t), uintptr_t start, uintptr_t e
 
 static bool is_in_memory(uintptr_t address) { return is_resident(address) || is_shared(address); }
 
-static void note_heap_pages(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
-    (void)visitor;
+static void note_heap_pages(UNUSED struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
     bits_set(books->resident, page_number(start), page_number(end));
-}
-
-struct page_count {
-    struct range_visitor visitor;
-    size_t bytes;
-};
-
-static void count_pages(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
-    ((struct page_count *)visitor)->bytes += end - start;
 }
 
 static uint64_t kilobytes_field(const char *text, const char *label) {
@@ -64,18 +54,18 @@ static uint64_t kilobytes_field(const char *text, const char *label) {
 
 /* The kernel counts shared memory once for each address that has read it, which may be never. */
 static void count_shared_memory_once(void) {
-    struct compaction_totals totals = compactor_totals();
+    struct merge_totals totals = merge_totals();
     books->compaction = (struct snapshot_compaction){
         .merged_into_bytes = totals.now.shared_bytes,
         .free_bytes = totals.now.shared_bytes,
         .rss_bytes = books->ledger.resident - books->ledger.swapped,
         .pinned_large_bytes = extents.large_bytes,
-        .pinned_stack_bytes = totals.pinned_bytes[PIN_STACK],
-        .pinned_protected_bytes = totals.pinned_bytes[PIN_PROTECTED],
-        .pinned_io_bytes = totals.pinned_bytes[PIN_IO],
-        .pinned_limit_bytes = totals.pinned_bytes[PIN_MAPPING_LIMIT],
+        .pinned_stack_bytes = totals.unmerged_bytes[OBSTACLE_STACK],
+        .pinned_protected_bytes = totals.unmerged_bytes[OBSTACLE_PROTECTED],
+        .pinned_io_bytes = totals.unmerged_bytes[OBSTACLE_IO],
+        .pinned_limit_bytes = totals.unmerged_bytes[OBSTACLE_MAPPING_LIMIT],
     };
-    struct page_count aliases = {{count_pages}, 0};
+    struct range_counter aliases = {.visitor = {os_count_range}};
     for (uintptr_t chunk = space.base; space_contains(chunk); chunk += CHUNK_BYTES) {
         if (!space_count_flag(PAGE_MERGED, chunk, chunk + CHUNK_BYTES)) continue;
         os_pages_visit_files(chunk, chunk + CHUNK_BYTES, &aliases.visitor);
@@ -91,7 +81,7 @@ bool ledger_begin(void) {
     if (!text) text = os_proc_read("status", NULL);
     size_t swapped = kilobytes_field(text, "\nSwap:") + kilobytes_field(text, "\nVmSwap:");
     size_t resident = kilobytes_field(text, "\nRss:") + kilobytes_field(text, "\nVmRSS:") + swapped;
-    struct page_count metadata = {{count_pages}, 0};
+    struct range_counter metadata = {.visitor = {os_count_range}};
     for (enum area_name name = 0; name < AREA_COUNT; name++) {
         uintptr_t start = (uintptr_t)os_area_start(name);
         os_pages_visit_private(start, start + os_area_bytes_from(start), &metadata.visitor);
@@ -123,23 +113,23 @@ static void measure_pages(const struct region *region, size_t pages) {
 }
 
 /* Shares are differences of running totals, so that each page's add up exactly. */
-static size_t pinned_by(const struct region *region, size_t slot) {
-    size_t pinned = 0;
+static size_t stranded_by(const struct region *region, size_t slot) {
+    size_t stranded = 0;
     for (size_t at = slot * region->slot_bytes, end = at + region->slot_bytes, next; at < end;
          at = next) {
         next = min_size(align_down(at, PAGE_BYTES) + PAGE_BYTES, end);
         unsigned used = books->used[at / PAGE_BYTES], free = (unsigned)PAGE_BYTES - used;
         if (!free || !is_resident(region->start + at)) continue;
         uint16_t *seen = &books->seen[at / PAGE_BYTES];
-        pinned -= free * *seen / used;
+        stranded -= free * *seen / used;
         *seen += (uint16_t)(next - at);
-        pinned += free * *seen / used;
+        stranded += free * *seen / used;
     }
-    return pinned;
+    return stranded;
 }
 
 static unsigned generation_of(const struct region *region, size_t slot) {
-    if (region->records) return births_generation(region->records[slot].birth);
+    if (region->origins) return births_generation(region->origins[slot].birth);
     return region->states ? state_generation(region->states[slot]) : 0;
 }
 
@@ -151,32 +141,32 @@ static void add_to(struct snapshot_amount *amount, size_t bytes) {
 /* Returns the resident bytes that the block accounts for. */
 static size_t enter_block(const struct region *region, size_t slot, struct snapshot_cell *cell,
                           struct snapshot_amount *ages, struct snapshot_totals *totals) {
-    struct block block = region_block(region, slot);
+    struct census_block block = region_block(region, slot);
     size_t requested = bytes_where(is_in_memory, block.start, block.start + block.size);
     struct block_share share = {
         generation_of(region, slot),
         bytes_where(is_in_memory, block.start + block.size, block.start + region->slot_bytes),
-        cell->use == CELL_ARENA ? pinned_by(region, slot) : 0,
+        cell->use == CELL_ARENA ? stranded_by(region, slot) : 0,
     };
-    size_t all = requested + share.rounding_bytes + share.pinned_bytes;
+    size_t all = requested + share.rounding_bytes + share.stranded_bytes;
     if (books->compaction.merged_bytes) {
         size_t shared = bytes_where(is_shared, block.start, block.start + region->slot_bytes);
         cell->resident += shared;
         books->compaction.free_bytes = excess_over(books->compaction.free_bytes, shared);
     }
-    if (block.record.site == FRAME_OWN) {
+    if (block.origin.site == FRAME_OWN) {
         books->ledger.metadata += all;
         return all;
     }
     uint8_t kind = census.verdicts[block.number];
     *(kind == LEAK_DEFINITE || kind == LEAK_INDIRECT ? &cell->leaked : &cell->live) += requested;
-    cell->pinned += share.pinned_bytes;
+    cell->pinned += share.stranded_bytes;
     books->ledger.rounding += share.rounding_bytes;
     books->ledger.untouched += block.size - requested;
     add_to(&totals->kinds[kind], block.size);
     add_to(&totals->generations[share.generation], block.size);
     add_to(&ages[share.generation], block.size);
-    if (region->records) sites_add(&block, &share);
+    if (region->origins) sites_add(&block, &share);
     return all;
 }
 

@@ -1,6 +1,5 @@
 /* Accounts for every resident byte, and gives each block its share of the free ones. */
-#ifndef TENURE_AUDIT_LEDGER_H
-#define TENURE_AUDIT_LEDGER_H
+#pragma once
 
 #include "audit/census.h"
 
@@ -11,7 +10,5 @@ bool ledger_begin(void);
  * totals and, in audit mode, passes each block to sites.h. */
 void ledger_write(struct snapshot_totals *totals);
 
-/* After that, with compact=1: writes what has been merged and what was pinned. */
+/* After that, with compact=1: writes what has been merged and what could not be. */
 void ledger_write_compaction(void);
-
-#endif

@@ -1,16 +1,13 @@
 #include "audit/live_roots.h"
 
-#include "audit/frames.h"
-#include "audit/trace.h"
 #include "base/sort.h"
-#include "gc/added_roots.h"
-#include "gc/handles.h"
 #include "os/area.h"
-#include "os/kernel_held.h"
-#include "os/pause.h"
 #include "os/process.h"
+#include "os/side_stack.h"
 #include "os/thread_block.h"
 #include "os/unwinder.h"
+#include "profile/frames.h"
+#include "profile/trace.h"
 
 /* Where a thread's own frames begin, and the stack that it was born with. */
 struct thread_view {
@@ -21,23 +18,24 @@ struct thread_view {
 };
 
 static struct thread_view *views;
+static const struct live_roots *live;
 
 /* Ranges that hold no roots: keys are starts, and values are ends. */
 static struct sort_item *dead;
-static size_t dead_count;
+static size_t dead_count, dead_passed;
+static bool is_in_globals;
 
 static void add_dead(uintptr_t start, uintptr_t end) {
     if (start >= end || !os_area_grow(AREA_DEAD_RANGES, (dead_count + 1) * sizeof *dead)) return;
     dead[dead_count++] = (struct sort_item){start, end};
 }
 
-static const ucontext_t *context_of(const struct live_roots *live, size_t thread) {
+static const ucontext_t *context_of(size_t thread) {
     return !thread && live->interrupted ? live->interrupted
                                         : live->roots.world.threads[thread].context;
 }
 
 struct frame_walk {
-    const struct live_roots *live;
     struct thread_view *view;
     uint32_t thread;
     bool is_skipping, has_left_exit, is_coroutine;
@@ -56,8 +54,8 @@ static bool visit_frame(const struct os_frame *frame, void *argument) {
     /* A stack in a block keeps that block. */
     leaks_note_root((struct root){0, ROOT_REGISTER, walk->thread}, frame->stack_pointer, true);
     walk->is_coroutine = frame->code + 1 == cpu_coroutine_return_address();
-    if (view->is_in_call && !walk->has_left_exit && frame->code >= walk->live->exit_start &&
-        frame->code < walk->live->exit_end)
+    if (view->is_in_call && !walk->has_left_exit && frame->code >= live->exit_start &&
+        frame->code < live->exit_end)
         walk->is_skipping = walk->has_left_exit = true;
     return true;
 }
@@ -69,7 +67,7 @@ static void read_thread_block(void *argument) {
     view->stack_start = block.stack_start;
 }
 
-static void find_own_stack(const struct live_roots *live, size_t thread) {
+static void find_own_stack(size_t thread) {
     struct thread_view *view = &views[thread];
     view->stack_end = live->roots.world.threads[thread].thread_pointer;
     os_try(read_thread_block, view);
@@ -79,14 +77,14 @@ static void find_own_stack(const struct live_roots *live, size_t thread) {
     view->stack_end = initial ? initial->end : 0;
 }
 
-static void find_live_stack(const struct live_roots *live, uint32_t thread) {
+static void find_live_stack(uint32_t thread) {
     struct thread_view *view = &views[thread];
-    const ucontext_t *context = context_of(live, thread);
-    find_own_stack(live, thread);
+    const ucontext_t *context = context_of(thread);
+    find_own_stack(thread);
     view->is_in_call = !thread && !live->interrupted;
     view->live_start = view->stack_end;
     view->innermost.stack_pointer = cpu_stack_pointer(context);
-    struct frame_walk walk = {live, view, thread, .is_skipping = view->is_in_call};
+    struct frame_walk walk = {view, thread, .is_skipping = view->is_in_call};
     os_unwind(context, visit_frame, &walk);
 
     size_t red_zone = view->is_in_call || cpu_is_in_system_call(context) ? 0 : CPU_RED_ZONE_BYTES;
@@ -103,72 +101,74 @@ static void find_live_stack(const struct live_roots *live, uint32_t thread) {
     add_dead(spare, in_use - spare < spare_bytes ? in_use - red_zone : spare + spare_bytes);
 }
 
-static void scan_registers(const struct live_roots *live, uint32_t thread) {
+static void scan_registers(size_t thread) {
     uintptr_t values[CPU_MAX_REGISTER_WORDS];
     const struct thread_view *view = &views[thread];
     const uintptr_t *words = view->is_in_call ? view->innermost.saved : values;
-    size_t count = view->is_in_call ? CPU_SAVED_REGISTERS
-                                    : cpu_live_registers(context_of(live, thread), values);
-    while (count--) leaks_note_root((struct root){0, ROOT_REGISTER, thread}, words[count], false);
+    size_t count =
+        view->is_in_call ? CPU_SAVED_REGISTERS : cpu_live_registers(context_of(thread), values);
+    while (count--)
+        leaks_note_root((struct root){0, ROOT_REGISTER, (uint32_t)thread}, words[count], false);
 }
 
 struct stack_search {
     struct range_visitor visitor;
-    const struct live_roots *live;
     const struct mapping *mapping;
     uintptr_t at, end;
 };
 
 /* A stack that glibc made has a guard below it, which the mapping leaves out. */
 static void note_if_exited(const struct stack_search *search) {
-    const struct world *world = &search->live->roots.world;
+    const struct world *world = &live->roots.world;
     for (size_t thread = 0; thread < world->count; thread++)
         if (world->threads[thread].context && world->threads[thread].thread_pointer == search->at)
             return;
     struct os_thread_block block = os_thread_block_read(search->at);
     if (!block.stack_start || block.stack_start >= search->mapping->start) return;
     leaks_note_root((struct root){0, ROOT_THREAD_LOCAL, 0}, block.storage_table, true);
-    /* Until it is joined, the record holds the thread's result. */
+    /* Until it is joined, the thread block holds the thread's result. */
     add_dead(search->mapping->start, block.can_be_joined ? search->at : block.stack_end);
 }
 
-static void search_for_records(void *argument) {
+static void search_for_thread_blocks(void *argument) {
     struct stack_search *search = argument;
     for (; search->at < search->end; search->at += OS_THREAD_BLOCK_ALIGNMENT)
         if (os_thread_block_is_at(search->at)) note_if_exited(search);
 }
 
-static void find_exited_threads(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
+static void search_pages(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
     struct stack_search *search = (struct stack_search *)visitor;
     search->end = end;
-    for (search->at = start; os_try(search_for_records, search);)
+    for (search->at = start; os_try(search_for_thread_blocks, search);)
         search->at = align_down(search->at, PAGE_BYTES) + PAGE_BYTES;
 }
 
-/* Ranges come in address order, so the dead ones are passed once. */
-struct memory_scan {
-    struct range_visitor visitor;
-    size_t passed;
-};
+static void find_exited_threads(const struct mapping *mapping, uintptr_t start, uintptr_t end) {
+    struct stack_search search = {{search_pages}, mapping, 0, 0};
+    if (mapping->writable) roots_visit_pages(mapping, start, end, &search.visitor);
+}
 
-static void scan_memory(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
-    size_t *next = &((struct memory_scan *)visitor)->passed;
-    for (; *next < dead_count && dead[*next].key < end; ++*next) {
-        leaks_scan_root(ROOT_MAPPING, start, dead[*next].key);
-        start = max_size(start, dead[*next].value);
+/* Ranges come in address order, so the dead ones are passed once. */
+static void scan_pages(UNUSED struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
+    for (; dead_passed < dead_count && dead[dead_passed].key < end; dead_passed++) {
+        leaks_scan_root(ROOT_MAPPING, start, dead[dead_passed].key);
+        start = max_size(start, dead[dead_passed].value);
         if (start > end) return;
     }
     leaks_scan_root(ROOT_MAPPING, start, end);
 }
 
-static void scan_added(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
-    (void)visitor;
+static void scan_memory(const struct mapping *mapping, uintptr_t start, uintptr_t end) {
+    if (modules_contain(mapping->start) == is_in_globals)
+        roots_visit_pages(mapping, start, end, &(struct range_visitor){scan_pages});
+}
+
+static void scan_added(UNUSED struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
     leaks_note_root((struct root){start, ROOT_ADDED, 0}, start, true);
     leaks_scan_root(ROOT_ADDED, start, end);
 }
 
-static void scan_in_flight(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
-    (void)visitor;
+static void scan_in_flight(UNUSED struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
     leaks_scan_root(ROOT_KERNEL, start, end);
 }
 
@@ -176,37 +176,44 @@ static void note_kernel_value(uintptr_t value) {
     leaks_note_root((struct root){0, ROOT_KERNEL, 0}, value, false);
 }
 
-static void find_dead_ranges(const struct live_roots *live) {
+static void note_reference(uintptr_t address, UNUSED bool pins) {
+    leaks_note_root((struct root){0, ROOT_ADDED, 0}, address, true);
+}
+
+static void find_dead_ranges(void) {
     const struct roots *roots = &live->roots;
     dead = os_area_start(AREA_DEAD_RANGES);
     dead_count = 0;
     add_dead((uintptr_t)__ehdr_start, (uintptr_t)_end);
     for (uint32_t thread = 0; thread < roots->world.count; thread++)
-        if (roots->world.threads[thread].context) find_live_stack(live, thread);
-    for (size_t index = 0; index < roots->mappings.count; index++) {
-        struct stack_search search = {
-            {find_exited_threads}, live, &roots->mappings.list[index], 0, 0};
-        if (search.mapping->writable) roots_visit_mapping(search.mapping, &search.visitor);
-    }
+        if (roots->world.threads[thread].context) find_live_stack(thread);
+    roots_visit_memory(roots, find_exited_threads, NULL);
     sort_items(dead, dead_count);
 }
 
-const char *live_roots_scan(const struct live_roots *live) {
-    const struct roots *roots = &live->roots;
-    if (!(views = census_scratch(roots->world.count, sizeof *views)))
+const char *live_roots_scan(const struct live_roots *scanned) {
+    live = scanned;
+    if (!(views = census_scratch(live->roots.world.count, sizeof *views)))
         return "no memory for the roots";
-    find_dead_ranges(live);
-    /* The first root to reach a block names it, so the most telling kinds go first. */
-    struct memory_scan scan = {{scan_memory}, 0};
-    for (size_t index = 0; index < roots->mappings.count; index++)
-        roots_visit_mapping(&roots->mappings.list[index], &scan.visitor);
-    for (uint32_t thread = 0; thread < roots->world.count; thread++)
-        if (roots->world.threads[thread].context) scan_registers(live, thread);
-    leaks_note_root((struct root){0, ROOT_ADDED, 0}, os_unwinder_block(), true);
-    added_roots_visit(&(struct range_visitor){scan_added});
-    handles_visit_strong(&(struct range_visitor){scan_added});
-    return os_kernel_visit(
-        &(struct kernel_visitor){{scan_in_flight}, note_kernel_value, note_kernel_value});
+    find_dead_ranges();
+    /* Globals go first and to the end, or a stale word on a stack would be named for its shorter
+     * path. */
+    is_in_globals = true;
+    dead_passed = 0;
+    roots_visit_memory(&live->roots, scan_memory, NULL);
+    leaks_follow_roots();
+    is_in_globals = false;
+    dead_passed = 0;
+    struct root_visitor visitor = {
+        .memory = scan_memory,
+        .thread = scan_registers,
+        .declared_range = {scan_added},
+        .kernel_data = {scan_in_flight},
+        .kernel_value = note_kernel_value,
+        .reference = note_reference,
+        .generation = EVERY_GENERATION,
+    };
+    return roots_visit(&live->roots, &visitor);
 }
 
 /* Gathers the frame that holds an address, and its callers. */
@@ -231,29 +238,26 @@ static uint32_t frame_holding(const ucontext_t *context, uintptr_t address) {
     return frame;
 }
 
-static bool describe_in_thread(const struct live_roots *live, size_t index, const struct root *root,
-                               struct snapshot_path *path) {
+static bool describe_in_thread(size_t index, const struct root *root, struct snapshot_path *path) {
     const struct stopped_thread *thread = &live->roots.world.threads[index];
     const struct thread_view *view = &views[index];
-    size_t storage_bytes = os_thread_storage_bytes();
+
     if (root->kind == ROOT_REGISTER) {
         if (root->thread != index) return false;
-        path->frame = frame_holding(context_of(live, index), view->innermost.stack_pointer);
-    } else if (root->address + storage_bytes - thread->thread_pointer <
-               storage_bytes + OS_THREAD_BLOCK_BYTES) {
+        path->frame = frame_holding(context_of(index), view->innermost.stack_pointer);
+    } else if (os_thread_storage_holds(thread->thread_pointer, root->address)) {
         path->root = ROOT_THREAD_LOCAL;
     } else if (root->address >= view->live_start && root->address < view->stack_end) {
         path->root = ROOT_STACK;
-        path->frame = frame_holding(context_of(live, index), root->address);
+        path->frame = frame_holding(context_of(index), root->address);
     } else {
         return false;
     }
-    path->thread = (uint32_t)os_world_thread_id(thread);
+    path->thread = (uint32_t)world_thread_id(thread);
     return true;
 }
 
-const char *live_roots_describe(const struct live_roots *live, const struct root *root,
-                                struct snapshot_path *path) {
+const char *live_roots_describe(const struct root *root, struct snapshot_path *path) {
     path->root = root->kind;
     if (root->kind != ROOT_MAPPING && root->kind != ROOT_REGISTER) return "";
     if ((path->module = modules_find(root->address))) {
@@ -262,7 +266,7 @@ const char *live_roots_describe(const struct live_roots *live, const struct root
         return "";
     }
     for (size_t index = 0; index < live->roots.world.count; index++)
-        if (live->roots.world.threads[index].context && describe_in_thread(live, index, root, path))
+        if (live->roots.world.threads[index].context && describe_in_thread(index, root, path))
             return "";
     const struct mapping *mapping = os_mappings_find(&live->roots.mappings, root->address);
     if (!mapping) return "";

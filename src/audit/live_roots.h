@@ -1,10 +1,9 @@
-/* The roots as the auditor sees them: the collector's, less the memory that is known to be dead. A
+/* The auditor's visit to the roots, which leaves out the memory that is known to be dead. A
  * stale word there only delays a collection, but would hide a leak from a report. */
-#ifndef TENURE_AUDIT_LIVE_ROOTS_H
-#define TENURE_AUDIT_LIVE_ROOTS_H
+#pragma once
 
 #include "audit/leaks.h"
-#include "gc/roots.h"
+#include "roots/roots.h"
 
 /* The first thread is the one that makes the snapshot. */
 struct live_roots {
@@ -16,9 +15,6 @@ struct live_roots {
 /* Hands them all to leaks.h. Returns NULL, or why some may have been missed. */
 const char *live_roots_scan(const struct live_roots *live);
 
-/* Says what a root is. `frame` is a number of frames.h; the name is returned, and ends at a
- * newline. */
-const char *live_roots_describe(const struct live_roots *live, const struct root *root,
-                                struct snapshot_path *path);
-
-#endif
+/* After that, says what a root is. `frame` is a number of frames.h; the name is returned, and ends
+ * at a newline. */
+const char *live_roots_describe(const struct root *root, struct snapshot_path *path);

@@ -1,7 +1,7 @@
 #include "audit/output.h"
 
 #include "audit/census.h"
-#include "audit/frames.h"
+#include "profile/frames.h"
 
 /* Describing roots interns a few stacks more. */
 enum { LATE_FRAMES = 1 << 16 };
@@ -90,8 +90,8 @@ void output_frames_and_modules(void) {
     }
     output_section(SECTION_MODULES, sizeof(struct snapshot_module));
     output_records(&(struct snapshot_module){0}, 1);
-    for (size_t number = NO_MODULE + 1; number < modules_count(); number++) {
-        const struct module *module = module_at(number);
+    for (size_t number = NO_MODULE + 1; number < module_count; number++) {
+        const struct module *module = &modules[number];
         struct snapshot_module record = {.flags = (module->is_program ? MODULE_IS_PROGRAM : 0) |
                                                   (module->link_map ? 0 : MODULE_WAS_UNLOADED)};
         record.path = output_string(module->path, strlen(module->path));

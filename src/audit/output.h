@@ -1,6 +1,5 @@
 /* Assembles a snapshot's bytes in an area. After any failure the rest is ignored. */
-#ifndef TENURE_AUDIT_OUTPUT_H
-#define TENURE_AUDIT_OUTPUT_H
+#pragma once
 
 #include "audit/snapshot_format.h"
 #include "os/area.h"
@@ -24,5 +23,3 @@ void output_frames_and_modules(void);
 
 /* Adds the strings and the header. Returns the length, or 0 if memory ran out. */
 size_t output_finish(void);
-
-#endif

@@ -1,5 +1,6 @@
 #include "audit/paths.h"
 
+#include "audit/live_roots.h"
 #include "audit/output.h"
 #include "base/sort.h"
 
@@ -27,7 +28,7 @@ static struct run *run_at(struct chain *chain, size_t index) {
 
 static void climb(struct chain *chain, uint32_t number) {
     for (uint32_t held = number; !chain->root; chain->links++) {
-        uint32_t site = census_block(number).record.site;
+        uint32_t site = census_block(number).origin.site;
         if (!chain->count || run_at(chain, chain->count - 1)->site != site) {
             struct run *run = run_at(chain, chain->count++);
             chain->omitted_blocks += run->blocks;
@@ -44,7 +45,7 @@ static uint32_t write_steps(struct chain *chain) {
     for (size_t index = chain->count; index--;) {
         if (index >= HALF && index + HALF < chain->count) continue;
         const struct run *run = run_at(chain, index);
-        struct block last = census_block(run->last), held = census_block(run->held);
+        struct census_block last = census_block(run->last), held = census_block(run->held);
         struct snapshot_step step = {
             .frame = output_frame(run->site),
             .blocks = run->blocks,
@@ -58,7 +59,7 @@ static uint32_t write_steps(struct chain *chain) {
     return written;
 }
 
-void paths_write(const struct live_roots *live, struct sites sites) {
+void paths_write(struct sites sites) {
     struct sort_item *order = census_scratch(sites.count, sizeof *order);
     struct snapshot_path *paths = census_scratch(MAX_PATHS, sizeof *paths);
     if (!order || !paths) return;
@@ -79,7 +80,7 @@ void paths_write(const struct live_roots *live, struct sites sites) {
         links += chain.links;
         path->first_step = steps;
         steps += path->step_count = write_steps(&chain);
-        const char *name = live_roots_describe(live, chain.root, path);
+        const char *name = live_roots_describe(chain.root, path);
         size_t length = strcspn(name, "\n");
         path->name = length ? output_string(name, length) : 0;
         path->frame = output_frame(path->frame);

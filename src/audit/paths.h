@@ -1,11 +1,7 @@
 /* Why the biggest reachable sites are alive. */
-#ifndef TENURE_AUDIT_PATHS_H
-#define TENURE_AUDIT_PATHS_H
+#pragma once
 
-#include "audit/live_roots.h"
 #include "audit/sites.h"
 
 /* Writes the paths and their steps. */
-void paths_write(const struct live_roots *live, struct sites sites);
-
-#endif
+void paths_write(struct sites sites);

@@ -1,8 +1,8 @@
 #include "audit/quarantine.h"
 
-#include "audit/modules.h"
 #include "heap/cache.h"
 #include "os/area.h"
+#include "profile/modules.h"
 
 #define QUARANTINE_BYTES MIB
 
@@ -14,8 +14,7 @@ static void end_quarantine(void) {
     STORE(quarantine_is_over, true);
     for (void **slots = os_area_start(AREA_QUARANTINE); held_count;) {
         void *slot = slots[--held_count];
-        size_t size_class = LOAD(*space_class((uintptr_t)slot));
-        if (!cache_push(size_class, slot)) cache_flush_and_push(size_class, slot);
+        cache_free(LOAD(*space_class((uintptr_t)slot)), slot);
     }
     os_area_clear(AREA_QUARANTINE);
 }

@@ -1,8 +1,7 @@
 /* A dangling pointer to a slot that is used again would hide the new block's leak. So the first
  * slots that a process frees are not reused. That makes short runs exact; a long one gets them
  * back, and then has the speed and the fragmentation that it would have in the other modes. */
-#ifndef TENURE_AUDIT_QUARANTINE_H
-#define TENURE_AUDIT_QUARANTINE_H
+#pragma once
 
 #include "base/bits.h"
 
@@ -10,5 +9,3 @@ INTERNAL bool quarantine_is_over;
 
 /* Frees a live small block, unless it returns false. */
 bool quarantine_take(void *block);
-
-#endif

@@ -1,10 +1,10 @@
 #include "audit/sites.h"
 
-#include "audit/frames.h"
 #include "audit/leaks.h"
 #include "audit/output.h"
 #include "audit/rehearsal.h"
-#include "audit/sampling.h"
+#include "profile/frames.h"
+#include "profile/sampling.h"
 
 static struct sites sites;
 static uint32_t *position_of_frame; /* 1 + the index in the list */
@@ -13,7 +13,7 @@ static size_t frame_count, period;
 bool sites_begin(size_t sample_bytes) {
     period = sample_bytes;
     frame_count = frames.count;
-    size_t most = min_size(frame_count, census.blocks + rehearsal_totals().hidden.blocks);
+    size_t most = min_size(frame_count, census.blocks + rehearsals.hidden.blocks);
     sites = (struct sites){census_scratch(most, sizeof *sites.list), 0};
     position_of_frame = census_scratch(frame_count, sizeof *position_of_frame);
     return sites.list && position_of_frame;
@@ -28,17 +28,17 @@ static struct site *site_of(uint32_t frame, uint32_t allocator) {
     return &sites.list[position_of_frame[frame] - 1];
 }
 
-void sites_add(const struct block *block, const struct block_share *share) {
-    uint32_t frame = block->record.site;
+void sites_add(const struct census_block *block, const struct block_share *share) {
+    uint32_t frame = block->origin.site;
     if (frame >= frame_count || (period && frame == NO_FRAME)) return;
-    struct site *site = site_of(frame, block->record.allocator);
+    struct site *site = site_of(frame, block->origin.allocator);
     struct snapshot_site *figures = &site->figures;
     uint64_t weight = sampling_weight(period, block->size);
     uint8_t kind = census.verdicts[block->number];
     figures->kinds[kind].bytes += weight * block->size;
     figures->kinds[kind].blocks += weight;
     figures->rounding_bytes += weight * share->rounding_bytes;
-    figures->pinned_bytes += weight * share->pinned_bytes;
+    figures->pinned_bytes += weight * share->stranded_bytes;
     if (kind == LEAK_DEFINITE)
         figures->held_indirect_bytes += weight * leaks_indirect_bytes(block->number);
     if (kind != LEAK_REACHABLE) return;
@@ -59,9 +59,8 @@ static void unscale_amount(struct snapshot_amount *amount) {
 }
 
 struct sites sites_write(void) {
-    size_t hidden_count;
-    const struct hidden_site *hidden = rehearsal_sites(&hidden_count);
-    for (uint32_t frame = 0; frame < min_size(hidden_count, frame_count); frame++)
+    const struct hidden_site *hidden = rehearsals.sites;
+    for (uint32_t frame = 0; frame < min_size(rehearsals.site_count, frame_count); frame++)
         if (hidden[frame].weighed.blocks)
             site_of(frame, hidden[frame].allocator)->figures.hidden = hidden[frame].weighed;
 

@@ -1,6 +1,5 @@
 /* Adds up the blocks of a census by site. */
-#ifndef TENURE_AUDIT_SITES_H
-#define TENURE_AUDIT_SITES_H
+#pragma once
 
 #include "audit/census.h"
 
@@ -18,13 +17,11 @@ struct sites {
 /* A block's part in the ledger. */
 struct block_share {
     unsigned generation;
-    size_t rounding_bytes, pinned_bytes;
+    size_t rounding_bytes, stranded_bytes;
 };
 
 bool sites_begin(size_t sample_bytes);
-void sites_add(const struct block *block, const struct block_share *share);
+void sites_add(const struct census_block *block, const struct block_share *share);
 
 /* Writes the section. Each site's index there is its index in the list. */
 struct sites sites_write(void);
-
-#endif

@@ -1,11 +1,9 @@
 /* Stops the world and describes the heap. */
-#ifndef TENURE_AUDIT_SNAPSHOT_H
-#define TENURE_AUDIT_SNAPSHOT_H
+#pragma once
 
 #include <ucontext.h>
 
 #include "audit/snapshot_format.h"
-#include "base/options.h"
 #include "os/area.h"
 
 struct snapshot {
@@ -22,11 +20,8 @@ struct snapshot {
     struct snapshot_totals totals;
 };
 
-/* Call from the constructor, and in a forked child. */
-void snapshots_prepare(const struct options *options);
-void snapshots_after_fork(void);
+/* Call from the constructor. */
+void snapshots_prepare(void);
 
-/* Runs under collector_pause. */
-void snapshot_take(struct snapshot *snapshot, const ucontext_t *caller);
-
-#endif
+/* Work for pause_run. The argument is a struct snapshot. */
+void snapshot_take(const ucontext_t *caller, void *argument);

@@ -1,6 +1,5 @@
 /* Puts a snapshot in a file, whole or not at all, where no other user can read or redirect it. */
-#ifndef TENURE_AUDIT_SNAPSHOT_FILE_H
-#define TENURE_AUDIT_SNAPSHOT_FILE_H
+#pragma once
 
 #include "base/bits.h"
 
@@ -9,7 +8,4 @@ void snapshot_file_prepare(const char *name);
 
 /* Returns 0 or an errno value. *path is the name that it has, or would have had, or NULL if none
  * was wanted. *is_misplaced says that the name asked for could not be had. */
-int snapshot_file_write(const void *bytes, size_t length, bool is_forked, const char **path,
-                        bool *is_misplaced);
-
-#endif
+int snapshot_file_write(const void *bytes, size_t length, const char **path, bool *is_misplaced);

@@ -1,8 +1,7 @@
 /* The snapshot file and the inspect protocol, shared by the library and the tenure program.
  * docs/snapshot.md gives the rules. In short: numbers here never change their meaning, records grow
  * only at their end, and a reader skips what it does not know. */
-#ifndef TENURE_AUDIT_SNAPSHOT_FORMAT_H
-#define TENURE_AUDIT_SNAPSHOT_FORMAT_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -130,11 +129,12 @@ enum snapshot_root {
     ROOT_REGISTER,     /* likewise */
     ROOT_THREAD_LOCAL, /* thread, which is 0 if it has exited */
     ROOT_MAPPING,      /* name, which is empty if anonymous; mapping_start and offset */
-    ROOT_KERNEL,       /* an epoll entry, a timer, or data in a pipe or socket */
+    ROOT_KERNEL,       /* an epoll entry, a timer, a queued signal or message, or data in flight */
     ROOT_ADDED,        /* tenure_add_roots */
 };
 
-/* The shortest chain of pointers from a root to one typical reachable block of a site. */
+/* The shortest chain of pointers to one typical reachable block of a site: from a global if there
+ * is one, or else from any root. */
 struct snapshot_path {
     uint32_t site; /* index in SECTION_SITES */
     uint32_t root;
@@ -220,5 +220,3 @@ static inline uint64_t snapshot_checksum(const void *bytes, size_t size) {
     }
     return sum;
 }
-
-#endif

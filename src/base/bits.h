@@ -1,6 +1,5 @@
 /* Alignment, and ranges in arrays of 64-bit words. */
-#ifndef TENURE_BASE_BITS_H
-#define TENURE_BASE_BITS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -10,12 +9,16 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
+#define UNUSED __attribute__((unused))
 /* Lets code reach a shared variable directly, and not through the global offset table. */
 #define INTERNAL extern __attribute__((visibility("hidden")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 /* For a big zeroed variable. The linker puts these last, so that the small ones share a page and a
  * process starts with fewer faults. */
 #define BULKY __attribute__((section(".bss.bulky")))
+/* For a variable that describes this process's threads or its work in progress. A forked child
+ * starts with all of these zero, so no module needs a hook of its own. */
+#define PER_PROCESS __attribute__((section("per_process")))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* For a value that one thread may read while another writes it, where no order is needed. */
@@ -29,6 +32,10 @@
 
 enum { WORD_BITS = 64 };
 
+struct range {
+    uintptr_t start, end;
+};
+
 static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t clamp_size(size_t value, size_t low, size_t high) {
@@ -36,6 +43,11 @@ static inline size_t clamp_size(size_t value, size_t low, size_t high) {
 }
 static inline size_t excess_over(size_t value, size_t limit) {
     return value > limit ? value - limit : 0;
+}
+
+/* Fibonacci hashing: the top `bits` bits of a product that every bit of the value affects. */
+static inline uint64_t hash_bits(uint64_t value, unsigned bits) {
+    return value * UINT64_C(0x9e3779b97f4a7c15) >> (WORD_BITS - bits);
 }
 
 static inline bool is_power_of_two(size_t value) { return value && !(value & (value - 1)); }
@@ -87,5 +99,3 @@ static inline size_t bits_find(const uint64_t *words, size_t first, size_t end, 
     }
     return end;
 }
-
-#endif

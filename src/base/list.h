@@ -1,6 +1,5 @@
 /* An intrusive ring. A list is a pointer to its first link, so a zeroed one is valid and empty. */
-#ifndef TENURE_BASE_LIST_H
-#define TENURE_BASE_LIST_H
+#pragma once
 
 #include <stddef.h>
 
@@ -35,5 +34,3 @@ static inline void list_remove(struct link **list, struct link *link) {
     link->previous->next = link->next;
     link->next->previous = link->previous;
 }
-
-#endif

@@ -17,6 +17,8 @@ const struct option_spec option_specs[] = {
      "force a collection whenever this many bytes have been allocated"},
     {FIELD(markers, OPTION_COUNT), 1, 1, OPTIONS_MAX_MARKERS, "a number from 1 to 64",
      "threads that mark in a long collection (default 1)"},
+    {FIELD(shards, OPTION_COUNT), 0, 1, OPTIONS_MAX_SHARDS, "a number from 1 to 64",
+     "parts of the heap that threads lock separately (default: one for each processor)"},
     {FIELD(write_tracking, OPTION_SWITCH), 1, 0, 1, "0 or 1",
      "ask the kernel which pages were written, to shorten young collections (default 1)"},
     {FIELD(huge_pages, OPTION_SWITCH), 1, 0, 1, "0 or 1",

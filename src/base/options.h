@@ -1,14 +1,13 @@
 /* TENURE_OPTIONS. One table drives the parser, the tenure program's flags and its --help. */
-#ifndef TENURE_BASE_OPTIONS_H
-#define TENURE_BASE_OPTIONS_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
-enum mode { MODE_MANUAL, MODE_COLLECT, MODE_AUDIT };
+enum mode_name { MODE_MANUAL, MODE_COLLECT, MODE_AUDIT };
 
-enum { OPTIONS_MAX_LOH_THRESHOLD = 1 << 20, OPTIONS_MAX_MARKERS = 64 };
+enum { OPTIONS_MAX_LOH_THRESHOLD = 1 << 20, OPTIONS_MAX_MARKERS = 64, OPTIONS_MAX_SHARDS = 64 };
 
 /* The value of a switch that was not given, and whose default depends on the mode. */
 enum { OPTION_BY_MODE = 2 };
@@ -19,6 +18,7 @@ struct options {
     size_t loh_threshold;
     size_t collect_every;
     size_t markers;
+    size_t shards;
     size_t write_tracking;
     size_t huge_pages;
     size_t compact;
@@ -58,5 +58,3 @@ bool options_set(struct options *options, const struct option_spec *spec, const 
  * hold those. Each bad pair is left out and described to `complain`. Returns whether all were good.
  */
 bool options_parse(struct options *options, const char *text, void (*complain)(const char *line));
-
-#endif

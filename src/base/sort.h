@@ -1,6 +1,5 @@
 /* A heap sort, since qsort may allocate. */
-#ifndef TENURE_BASE_SORT_H
-#define TENURE_BASE_SORT_H
+#pragma once
 
 #include "base/bits.h"
 
@@ -28,5 +27,3 @@ static inline void sort_items(struct sort_item *items, size_t count) {
         sort_sift(items, 0, count);
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Text without malloc, locks or locale, so that it works inside the allocator and in a pause. */
-#ifndef TENURE_BASE_TEXT_H
-#define TENURE_BASE_TEXT_H
+#pragma once
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -23,5 +22,3 @@ static inline bool text_starts_with(const char *text, const char *prefix) {
     while (*prefix && *text == *prefix) text++, prefix++;
     return !*prefix;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* When to collect, and which generation. Pure arithmetic.
  *
  * Budgets count net growth, so a program that frees what it allocates spends nothing. */
-#ifndef TENURE_GC_BUDGET_H
-#define TENURE_GC_BUDGET_H
+#pragma once
 
 #include "gc/generation.h"
 
@@ -52,5 +51,3 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
 
 /* For a collection that could not be done: waits twice as long before the next. */
 void budget_note_skipped(struct budget *budget, struct heap_size size);
-
-#endif

@@ -1,23 +1,27 @@
-/* One pause: stop the world, condemn, mark, resume. The sweep follows outside it. */
-#ifndef TENURE_GC_COLLECTION_H
-#define TENURE_GC_COLLECTION_H
+/* One collection's pause: stop the world, condemn, mark, resume. The sweep follows outside it. */
+#pragma once
 
 #include "gc/budget.h"
-#include "gc/move.h"
+#include "roots/roots.h"
+
+enum collection_reason { FOR_BUDGET, FOR_REQUEST, FOR_INTERVAL, FOR_EXHAUSTION, FOR_COMPACTION };
 
 struct collection {
     unsigned generation;
-    bool tracking, verifying;
-    enum move_policy moving;
+    enum collection_reason reason;
+    bool tracking;
     void (*rehearsal)(void); /* if not NULL, it sees what is condemned, and nothing is reclaimed */
 
     /* Results. */
+    struct roots roots;
     const char *failure; /* why nothing may be reclaimed, or NULL */
     bool condemned;      /* if so a sweep must follow, even after a failure */
     struct outcome outcome;
 };
 
-/* The caller holds the collector's lock, and has finished the last sweep. */
-void collection_run(struct collection *collection);
+/* Steps that higher folders add to each collection, or NULL. The first may mark more. */
+INTERNAL void (*collection_after_marking)(const struct collection *collection);
+INTERNAL void (*collection_after_resuming)(void);
 
-#endif
+/* After pause_begin, with the last sweep finished. */
+void collection_run(struct collection *collection);

@@ -2,23 +2,10 @@
 
 #include <string.h>
 
-#include "heap/large.h"
-
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 
 struct generations generations = {
     .current = {STATE_FIRST_LIVE, STATE_FIRST_LIVE + 2, STATE_FIRST_LIVE + 4}};
-
-uint8_t generation_state_at(uintptr_t address) {
-    if (!space_contains(address)) return STATE_FREE;
-    uintptr_t owner = __atomic_load_n(space_owner(address), __ATOMIC_ACQUIRE);
-    if (owner && !(owner & OWNER_IS_EXTENT)) {
-        const struct arena *arena = (const struct arena *)owner;
-        return LOAD(arena->states[arena_slot_of(arena, address)]);
-    }
-    const struct extent *block = large_find(address);
-    return block ? LOAD(block->state) : STATE_FREE;
-}
 
 static uint8_t condemned_summary(uint8_t summary, unsigned condemned) {
     unsigned spared = summary & (SUMMARY_UNSWEPT - 1) & ~condemned;
@@ -27,6 +14,7 @@ static uint8_t condemned_summary(uint8_t summary, unsigned condemned) {
 }
 
 void generations_condemn(unsigned oldest) {
+    ASSERT_WORLD_STOPPED();
     generations.collected = oldest;
     for (unsigned generation = 0; generation <= oldest; generation++)
         generations.current[generation] ^= 1;

@@ -5,8 +5,7 @@
  * generation, and whatever still has a stale code afterwards is dead. So there are no mark bits to
  * clear, and the sweep, which writes only the bytes of dead blocks, can run while the program does.
  */
-#ifndef TENURE_GC_GENERATION_H
-#define TENURE_GC_GENERATION_H
+#pragma once
 
 #include "heap/arena.h"
 
@@ -70,13 +69,9 @@ ALWAYS_INLINE void generation_note_small(const void *block) {
 
 static inline void generation_note_large(struct extent *block) {
     space_clear_flag(PAGE_RECLAIMED, block->start, block->end);
-    block->note = 0;
+    block->annotation = 0;
     block->state = generations.current[OLDEST];
 }
-
-/* The state of the block that holds this address, or STATE_FREE. Needs the extents' lock or a
- * stopped world. */
-uint8_t generation_state_at(uintptr_t address);
 
 /* Starts a collection of this generation and the younger ones. The last sweep must be over. */
 void generations_condemn(unsigned oldest);
@@ -87,5 +82,3 @@ uintptr_t summaries_find(uintptr_t unit, unsigned bits);
 ALWAYS_INLINE uint8_t *summary_of_unit(uintptr_t unit) {
     return &space_chunk(unit)->summaries[space_unit_in_chunk(unit)];
 }
-
-#endif

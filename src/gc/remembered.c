@@ -1,7 +1,8 @@
 #include "gc/remembered.h"
 
-#include "gc/mark.h"
-#include "heap/large.h"
+#include "gc/mark_phase.h"
+#include "heap/block.h"
+#include "os/process.h"
 #include "os/tracking.h"
 
 /* Less of a mapping than this is quicker to scan each time than to track. */
@@ -21,15 +22,13 @@ struct page_walk {
     uintptr_t clean_start, clean_end; /* pages waiting to be protected by one call */
 };
 
-static bool strict;
-
-void remembered_be_strict(void) { strict = true; }
-
+/* Under verify=1 a page is protected only if nothing in it could later come to look like a pointer
+ * to a young block without being written. */
 static bool has_address_without_block(uintptr_t page) {
     for (size_t at = CPU_ADDRESS_BYTES - 1; at < PAGE_BYTES; at++) {
         uintptr_t address = cpu_address_ending_at((const char *)page + at);
         if (address > space.base && address - space.base < space.span + 1024 * GIB &&
-            generation_state_at(address) < STATE_FIRST_LIVE)
+            block_state(block_holding(address)) < STATE_FIRST_LIVE)
             return true;
     }
     return false;
@@ -41,7 +40,7 @@ static void protect_clean(struct page_walk *walk) {
 }
 
 static void note_clean(struct page_walk *walk, uintptr_t page) {
-    if (!walk->protecting || (strict && has_address_without_block(page))) return;
+    if (!walk->protecting || (process_options.verify && has_address_without_block(page))) return;
     if (page != walk->clean_end) {
         protect_clean(walk);
         walk->clean_start = page;

@@ -6,6 +6,7 @@
 #include "heap/large.h"
 #include "heap/shard.h"
 
+struct lock sweep_lock;
 struct swept swept;
 
 static size_t next_offset; /* not an address: this variable is scanned as a root */
@@ -28,6 +29,7 @@ static void sweep_large(void) {
 }
 
 void sweep_begin(bool reclaim) {
+    ASSERT_WORLD_STOPPED();
     reclaiming = reclaim;
     next_offset = 0;
     if (generations.collected == OLDEST) sweep_large();
@@ -54,7 +56,7 @@ static void spare(struct arena *arena) {
 
 static void reclaim(struct arena *arena) {
     size_t count = 0, lowest = SIZE_MAX;
-    uint32_t *notes = __atomic_load_n(&arena->notes, __ATOMIC_ACQUIRE);
+    uint32_t *annotations = __atomic_load_n(&arena->annotations, __ATOMIC_ACQUIRE);
     for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
         uint8_t *states = arena->states + first;
         uint64_t dead = find_stale(states);
@@ -63,12 +65,12 @@ static void reclaim(struct arena *arena) {
         count += count_bits(dead);
         lowest = min_size(lowest, first);
         if (dead == UINT64_MAX) {
-            if (notes) memset(notes + first, 0, WORD_BITS * sizeof *notes);
+            if (annotations) memset(annotations + first, 0, WORD_BITS * sizeof *annotations);
             memset(states, STATE_RECLAIMED, WORD_BITS);
             continue;
         }
-        for (uint64_t each = notes ? dead : 0; each; each &= each - 1)
-            notes[first + lowest_bit(each)] = 0;
+        for (uint64_t each = annotations ? dead : 0; each; each &= each - 1)
+            annotations[first + lowest_bit(each)] = 0;
         for (; dead; dead &= dead - 1) STORE(states[lowest_bit(dead)], STATE_RECLAIMED);
     }
     if (!count) return;
@@ -78,6 +80,7 @@ static void reclaim(struct arena *arena) {
 }
 
 bool sweep_some(size_t bytes, size_t arenas) {
+    ASSERT_LOCKED(&sweep_lock);
     for (size_t before = swept.small_bytes; arenas && swept.small_bytes - before < bytes;
          arenas--) {
         uintptr_t unit = summaries_find(space.base + next_offset, SUMMARY_UNSWEPT);

@@ -1,9 +1,11 @@
 /* Frees what marking left condemned. Arenas are swept lazily, a few at a time, while the program
- * runs. The caller serialises these with one another and with collections. */
-#ifndef TENURE_GC_SWEEP_H
-#define TENURE_GC_SWEEP_H
+ * runs. These need the sweep lock. */
+#pragma once
 
-#include "base/bits.h"
+#include "os/lock.h"
+
+/* Also guards the budget. Its holder never stops the world. */
+INTERNAL struct lock sweep_lock;
 
 /* Totals over all collections. */
 struct swept {
@@ -20,5 +22,3 @@ void sweep_spare_the_rest(void);
 
 /* Sweeps until so many bytes are freed or so many arenas visited. Returns whether it is done. */
 bool sweep_some(size_t bytes, size_t arenas);
-
-#endif

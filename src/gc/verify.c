@@ -1,6 +1,7 @@
 #include "gc/verify.h"
 
-#include "gc/mark.h"
+#include "gc/mark_phase.h"
+#include "gc/mark_roots.h"
 #include "os/message.h"
 
 static void verify_arena_states(const struct arena *arena) {
@@ -38,12 +39,10 @@ static void excuse_dangling_pointers(void) {
 }
 
 void verify_young_mark(const struct roots *roots) {
-    if (!roots->tracking) return;
+
     excuse_dangling_pointers();
     struct mark_totals before = mark_finish();
-    struct roots untracked = *roots;
-    untracked.tracking = false;
-    roots_mark_memory(&untracked);
+    mark_from_memory(roots, false);
     struct mark_totals after = mark_finish();
     for (unsigned generation = 0; generation < GENERATION_COUNT; generation++)
         CHECK(after.marked_bytes[generation] == before.marked_bytes[generation]);

@@ -1,13 +1,11 @@
 /* The checks of verify=1. Each aborts on a fault, and needs a stopped world. */
-#ifndef TENURE_GC_VERIFY_H
-#define TENURE_GC_VERIFY_H
+#pragma once
 
-#include "gc/roots.h"
+#include "roots/roots.h"
 
 /* Before condemning: every state is current, and known to its arena's summary. */
 void verify_states(void);
 
-/* After a young mark: a scan of all the roots and all the old blocks finds nothing more. */
+/* After a young mark with tracking: a scan of all the roots and all the old blocks finds nothing
+ * more. */
 void verify_young_mark(const struct roots *roots);
-
-#endif

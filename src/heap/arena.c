@@ -4,6 +4,7 @@
 
 #include "heap/huge_pages.h"
 #include "heap/metadata.h"
+#include "heap/shard.h"
 
 /* Fewer slots would send every few blocks through the extents' lock. */
 enum { MIN_SLOTS = 4 };
@@ -12,7 +13,7 @@ enum { MIN_SLOTS = 4 };
  * pages. */
 #define DENSE_SLOT_BYTES (2 * PAGE_BYTES)
 
-bool arenas_keep_states, arenas_keep_records;
+bool arenas_keep_states, arenas_keep_origins;
 
 static size_t arena_bytes_for(size_t slot_bytes) {
     size_t bytes = align_up(MIN_SLOTS * slot_bytes, UNIT_BYTES);
@@ -27,9 +28,9 @@ static size_t state_bytes(size_t slots) {
     return arenas_keep_states ? align_up(slots + 1, WORD_BITS) : 0;
 }
 
-static size_t record_bytes(size_t slots) {
+static size_t metadata_bytes(size_t slots) {
     return sizeof(struct arena) + map_bytes(slots) + state_bytes(slots) +
-           (arenas_keep_records ? slots * sizeof(uint64_t) : 0);
+           (arenas_keep_origins ? slots * sizeof(uint64_t) : 0);
 }
 
 /* When an arena is the first to reach into a chunk, the arenas after it will fill the rest. */
@@ -61,7 +62,7 @@ static void init_states(struct arena *arena) {
 struct arena *arena_new(size_t size_class, size_t shard, bool in_demand) {
     size_t slot_bytes = class_slot_bytes[size_class], bytes = arena_bytes_for(slot_bytes);
     size_t slots = bytes / slot_bytes;
-    struct arena *arena = metadata_allocate(record_bytes(slots));
+    struct arena *arena = metadata_allocate(metadata_bytes(slots));
     if (!arena) return NULL;
 
     lock_acquire(&extents.lock);
@@ -69,7 +70,7 @@ struct arena *arena_new(size_t size_class, size_t shard, bool in_demand) {
     if (extent && in_demand && slot_bytes <= DENSE_SLOT_BYTES) offer_huge_page(extent);
     lock_release(&extents.lock);
     if (!extent) {
-        metadata_free(arena, record_bytes(slots));
+        metadata_free(arena, metadata_bytes(slots));
         return NULL;
     }
 
@@ -94,18 +95,20 @@ struct arena *arena_new(size_t size_class, size_t shard, bool in_demand) {
 }
 
 void arena_delete(struct arena *arena) {
+    ASSERT_LOCKED(&shards[arena->shard].lock);
     struct extent *extent = arena->extent;
     set_owner(extent, NULL);
     STORE(*arena->summary, 0);
     if (arena->has_reclaimed) space_set_flag(PAGE_RECLAIMED, extent->start, extent->end);
-    if (arena->notes) metadata_free(arena->notes, arena_note_bytes(arena));
+    if (arena->annotations) metadata_free(arena->annotations, arena_annotation_bytes(arena));
     lock_acquire(&extents.lock);
     extent_free(extent);
     lock_release(&extents.lock);
-    metadata_free(arena, record_bytes(arena->slot_count));
+    metadata_free(arena, metadata_bytes(arena->slot_count));
 }
 
 size_t arena_release_free_pages(struct arena *arena) {
+    ASSERT_LOCKED(&shards[arena->shard].lock);
     size_t released = 0, slots = arena->slot_count;
     /* Testing page by page takes the same few steps however finely the free slots are scattered. */
     for (uintptr_t page = arena->start; page < arena->extent->end; page += PAGE_BYTES) {

@@ -2,8 +2,7 @@
  *
  * A slot is free (its bit is set in free_map), in a thread's cache, or a live block. The heap never
  * writes into a slot, so a use after free cannot corrupt it and any free page can be released. */
-#ifndef TENURE_HEAP_ARENA_H
-#define TENURE_HEAP_ARENA_H
+#pragma once
 
 #include "heap/extent.h"
 #include "heap/size_class.h"
@@ -17,10 +16,10 @@ enum { RECIPROCAL_SHIFT = 44 };
 struct arena {
     /* Fixed for the arena's life. */
     uintptr_t start;
-    uint64_t reciprocal; /* of slot_bytes */
-    uint8_t *states;     /* a byte for each slot, in the modes that keep block states */
-    uint8_t *summary;    /* in the chunk */
-    uint32_t *notes;     /* the collector's word for each slot; it may be added later */
+    uint64_t reciprocal;   /* of slot_bytes */
+    uint8_t *states;       /* a byte for each slot, in the modes that keep block states */
+    uint8_t *summary;      /* in the chunk */
+    uint32_t *annotations; /* the collector's word for each slot; it may be added later */
     uint32_t slot_bytes, slot_count;
     uint8_t size_class, shard;
 
@@ -35,15 +34,15 @@ struct arena {
 };
 
 /* Set before the first arena is made. */
-INTERNAL bool arenas_keep_states, arenas_keep_records;
+INTERNAL bool arenas_keep_states, arenas_keep_origins;
 
 /* The auditor's word for each slot. They follow the states, and start with any contents. */
-ALWAYS_INLINE uint64_t *arena_records(const struct arena *arena) {
+ALWAYS_INLINE uint64_t *arena_origins(const struct arena *arena) {
     return (uint64_t *)(void *)(arena->states + align_up(arena->slot_count + 1, WORD_BITS));
 }
 
-static inline size_t arena_note_bytes(const struct arena *arena) {
-    return (arena->slot_count + 1) * sizeof *arena->notes;
+static inline size_t arena_annotation_bytes(const struct arena *arena) {
+    return (arena->slot_count + 1) * sizeof *arena->annotations;
 }
 
 ALWAYS_INLINE struct arena *arena_at(uintptr_t address) {
@@ -75,5 +74,3 @@ void arena_delete(struct arena *arena);
 
 /* Returns to the system the pages on which every slot is free. Gives their bytes. */
 size_t arena_release_free_pages(struct arena *arena);
-
-#endif

@@ -14,15 +14,15 @@
 enum { MIN_CAPACITY = 2, MAX_CAPACITY = 1024, SMALL_ROOM = 31 };
 
 /* Cached slots keep their arenas alive. A thread that is only freeing, all over the heap, would
- * pin hundreds of them, so its stack shrinks to this. */
-enum { SPREE_FLUSHES = 4, SPREE_CAPACITY = 32 };
+ * hold hundreds of them, so its stack shrinks to this. */
+enum { TEARDOWN_FLUSHES = 4, TEARDOWN_CAPACITY = 32 };
 
 /* A thread that has taken this much in runs will fill the arenas that it opens. */
 #define DEMAND_BYTES MIB
 
 enum { SLOW_PATHS_PER_SCAVENGE = 1024 };
 
-enum { WARY_SLOT_BYTES = 2 * CACHE_LINE_BYTES, WARY_RUN_BYTES = 8192 };
+enum { ISOLATED_SLOT_BYTES = 2 * CACHE_LINE_BYTES, ISOLATED_RUN_BYTES = 8192 };
 
 static void *const nothing = NULL;
 #define EMPTY_STACK ((void **)&nothing)
@@ -77,7 +77,7 @@ static void grow(struct cache *cache, size_t size_class) {
     if (!capacity)
         set_capacity(cache, size_class, clamp_size(FIRST_CAPACITY_BYTES / slot_bytes, 1, 16));
     else if (capacity < MAX_CAPACITY &&
-             cache->capacity_bytes + capacity * slot_bytes <= cache_registry_share())
+             cache->capacity_bytes + capacity * slot_bytes <= LOAD(cache_share))
         set_capacity(cache, size_class, min_size(2 * capacity, max_capacity(size_class)));
 }
 
@@ -117,7 +117,7 @@ static void scavenge(struct cache *cache) {
         const struct bin *bin = &cache->bins[size_class];
         struct bin_history *history = &cache->histories[size_class];
         uintptr_t mixed = (uintptr_t)bin->top + (uintptr_t)*bin->top + bin->cursor;
-        uint16_t fingerprint = (uint16_t)(mixed * 0x9e3779b97f4a7c15 >> 48);
+        uint16_t fingerprint = (uint16_t)hash_bits(mixed, 16);
         if (!history->active && fingerprint == history->fingerprint) flush_bin(cache, size_class);
         history->fingerprint = fingerprint;
         history->active = false;
@@ -138,14 +138,14 @@ void *cache_bypass(size_t size_class) {
 /* A new thread is often handed small blocks that share cache lines with other threads' blocks. If
  * it cached them, it would go on reusing them, and the threads would fight over the lines for good.
  * So it starts with a run of its own lines and no stack, until it frees a block from that run. */
-static bool is_wary(const struct cache *cache, size_t size_class) {
-    return cache->wary_frees && class_slot_bytes[size_class] < WARY_SLOT_BYTES &&
+static bool avoids_false_sharing(const struct cache *cache, size_t size_class) {
+    return cache->uncached_frees && class_slot_bytes[size_class] < ISOLATED_SLOT_BYTES &&
            !capacity_of(cache, size_class);
 }
 
-static bool take_wary_run(struct cache *cache, struct batch *batch) {
-    if (!is_wary(cache, batch->size_class)) return false;
-    batch->run_limit = WARY_RUN_BYTES / class_slot_bytes[batch->size_class];
+static bool take_isolated_run(struct cache *cache, struct batch *batch) {
+    if (!avoids_false_sharing(cache, batch->size_class)) return false;
+    batch->run_limit = ISOLATED_RUN_BYTES / class_slot_bytes[batch->size_class];
     return !cache->bins[batch->size_class].end && shards_take_whole_lines(cache->shard, batch);
 }
 
@@ -175,7 +175,7 @@ bool cache_refill(size_t size_class) {
     struct bin_history *history = &cache->histories[size_class];
     if (*bin->top || bin->cursor != bin->end) flush_bin(cache, size_class); /* used in attaching */
     struct batch batch = {.size_class = size_class};
-    if (!take_wary_run(cache, &batch) && !take_batch(cache, &batch)) return false;
+    if (!take_isolated_run(cache, &batch) && !take_batch(cache, &batch)) return false;
     reverse(batch.scattered, batch.scattered_count); /* so that they pop in address order */
     STORE(bin->top, history->floor + batch.scattered_count);
     STORE(bin->cursor, batch.run_start);
@@ -190,17 +190,17 @@ bool cache_refill(size_t size_class) {
 static bool make_way(struct cache *cache, size_t size_class) {
     struct bin_history *history = &cache->histories[size_class];
     note_slow_path(cache, size_class);
-    bool on_a_spree = history->flushes_in_a_row >= SPREE_FLUSHES;
-    if (!on_a_spree) grow(cache, size_class);
+    bool is_tearing_down = history->flushes_in_a_row >= TEARDOWN_FLUSHES;
+    if (!is_tearing_down) grow(cache, size_class);
     size_t count = count_of(cache, size_class);
     if (count < capacity_of(cache, size_class)) return false;
 
-    history->flushes_in_a_row += !on_a_spree;
+    history->flushes_in_a_row += !is_tearing_down;
     struct give_result result =
         flush_stack(cache, size_class, history->flushes_in_a_row > 1 ? 0 : count / 2);
-    if (on_a_spree && result.arenas_visited > count / 2)
-        set_capacity(cache, size_class, min_size(count, SPREE_CAPACITY));
-    else if (on_a_spree)
+    if (is_tearing_down && result.arenas_visited > count / 2)
+        set_capacity(cache, size_class, min_size(count, TEARDOWN_CAPACITY));
+    else if (is_tearing_down)
         grow(cache, size_class);
     return result.worth_purging;
 }
@@ -208,10 +208,10 @@ static bool make_way(struct cache *cache, size_t size_class) {
 void cache_flush_and_push(size_t size_class, void *slot) {
     if (cache_holds_last(size_class, slot)) os_die("free(%p): double free", slot);
     struct cache *cache = cache_registry_own();
-    bool shunned = cache && is_wary(cache, size_class) &&
-                   cache->bins[size_class].cursor - (uintptr_t)slot > WARY_RUN_BYTES;
-    if (shunned) cache->wary_frees--;
-    bool worth_purging = cache && !shunned && make_way(cache, size_class);
+    bool is_foreign = cache && avoids_false_sharing(cache, size_class) &&
+                      cache->bins[size_class].cursor - (uintptr_t)slot > ISOLATED_RUN_BYTES;
+    if (is_foreign) cache->uncached_frees--;
+    bool worth_purging = cache && !is_foreign && make_way(cache, size_class);
     if (!cache_push(size_class, slot))
         worth_purging |= shards_give(size_class, &slot, 1).worth_purging;
     if (worth_purging) purge_if_due();

@@ -1,7 +1,6 @@
 /* A thread's cache of free slots: for each size class, a stack of the slots that it freed, whoever
  * allocated them, and a run to bump through when the stack is empty. Only its thread changes it. */
-#ifndef TENURE_HEAP_CACHE_H
-#define TENURE_HEAP_CACHE_H
+#pragma once
 
 #include <pthread.h>
 
@@ -37,7 +36,7 @@ struct cache {
     struct bin_history histories[CLASS_COUNT];
     size_t capacity_bytes; /* of all the stacks */
     size_t slow_paths, taken_bytes;
-    size_t wary_frees; /* how many more blocks of other threads it will decline to cache */
+    size_t uncached_frees; /* how many more blocks of other threads it will decline to cache */
     size_t shard;
     struct link link;
     pthread_mutex_t owner_alive;
@@ -97,6 +96,10 @@ static inline void *cache_refill_and_pop(size_t size_class) {
 /* For when cache_push fails. Aborts on a double free. */
 void cache_flush_and_push(size_t size_class, void *slot);
 
+ALWAYS_INLINE void cache_free(size_t size_class, void *slot) {
+    if (UNLIKELY(!cache_push(size_class, slot))) cache_flush_and_push(size_class, slot);
+}
+
 /* Gives every slot back to its arena. */
 void cache_flush(struct cache *cache);
 
@@ -105,5 +108,3 @@ void cache_reset(struct cache *cache);
 
 /* An estimate, unless it is the calling thread's. */
 size_t cache_held_bytes(const struct cache *cache);
-
-#endif

@@ -17,14 +17,14 @@
 enum { PROBES = 2 };
 
 /* Each costs a visit to a shard, so this many add a few microseconds to a thread's life. */
-enum { WARY_FREES = 300 };
+enum { UNCACHED_FREES = 300 };
 
 struct lock cache_registry_lock;
 
 static struct link *attached, *spare;
 static size_t attached_count;
-static size_t share = MAX_SHARE;
-static size_t shard_threads[MAX_SHARDS];
+size_t cache_share = MAX_SHARE;
+static size_t shard_threads[OPTIONS_MAX_SHARDS];
 static pthread_key_t exit_key;
 static bool has_exit_key;
 static THREAD_LOCAL bool exiting;
@@ -32,9 +32,10 @@ static THREAD_LOCAL bool exiting;
 static struct cache *cache_of(struct link *link) { return CONTAINER_OF(link, struct cache, link); }
 
 static void count_thread(const struct cache *cache, size_t change) {
+
     shard_threads[cache->shard] += change;
     attached_count += change;
-    STORE(share, clamp_size(TOTAL_BYTES / max_size(attached_count, 1), MIN_SHARE, MAX_SHARE));
+    STORE(cache_share, clamp_size(TOTAL_BYTES / max_size(attached_count, 1), MIN_SHARE, MAX_SHARE));
 }
 
 static void detach(struct cache *cache) {
@@ -99,7 +100,7 @@ struct cache *cache_registry_attach(void) {
         cache->shard = 0;
         for (size_t shard = 1; shard < shard_count; shard++)
             if (shard_threads[shard] < shard_threads[cache->shard]) cache->shard = shard;
-        cache->wary_frees = attached ? WARY_FREES : 0;
+        cache->uncached_frees = attached ? UNCACHED_FREES : 0;
         hold_while_alive(cache);
         list_append(&attached, &cache->link);
         count_thread(cache, 1);
@@ -109,8 +110,6 @@ struct cache *cache_registry_attach(void) {
     if (cache && has_exit_key) pthread_setspecific(exit_key, cache); /* may allocate */
     return cache;
 }
-
-size_t cache_registry_share(void) { return LOAD(share); }
 
 void cache_registry_flush(void) {
     if (thread_cache != &no_cache) cache_flush(thread_cache);
@@ -128,7 +127,7 @@ size_t cache_registry_held_bytes(void) {
 }
 
 /* Another thread's cache may have been copied in mid-change, so its slots are given up. */
-void cache_registry_after_fork(void) {
+void cache_registry_drop_others(void) {
     for (size_t count = attached_count; count && attached; count--) {
         struct cache *cache = cache_of(attached);
         attached = attached->next;

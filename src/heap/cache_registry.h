@@ -1,6 +1,5 @@
 /* Gives each thread a cache, and takes it back when the thread has gone. */
-#ifndef TENURE_HEAP_CACHE_REGISTRY_H
-#define TENURE_HEAP_CACHE_REGISTRY_H
+#pragma once
 
 #include "heap/cache.h"
 
@@ -17,7 +16,7 @@ static inline struct cache *cache_registry_own(void) {
 }
 
 /* The most bytes of capacity that one cache should have. */
-size_t cache_registry_share(void);
+INTERNAL size_t cache_share;
 
 /* Flushes the caches of the calling thread and of all that have gone. */
 void cache_registry_flush(void);
@@ -25,6 +24,4 @@ void cache_registry_flush(void);
 size_t cache_registry_held_bytes(void);
 
 /* In a child, where the other threads do not exist. */
-void cache_registry_after_fork(void);
-
-#endif
+void cache_registry_drop_others(void);

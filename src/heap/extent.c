@@ -8,34 +8,34 @@
  * under a limit. Shorter ones stay, because each hole costs the process one of its mappings. */
 #define UNMAP_BYTES (16 * MIB)
 
-/* The most records that one allocation or resize needs: a gap, new space, and both ends of a cut.
- * Setting them aside first means that nothing fails half-way. */
-enum { RECORDS_NEEDED = 4 };
+/* The most new extents that one allocation or resize needs: a gap, new space, and both ends of a
+ * cut. Setting them aside first means that nothing fails half-way. */
+enum { SPARES_NEEDED = 4 };
 
 struct extents extents;
 
-static struct extent *spare_records; /* linked through `above` */
+static struct extent *spares; /* linked through `above` */
 static size_t spare_count;
 
-static void put_record(struct extent *record) {
-    record->above = spare_records;
-    spare_records = record;
+static void put_spare(struct extent *spare) {
+    spare->above = spares;
+    spares = spare;
     spare_count++;
 }
 
-static bool set_records_aside(void) {
-    while (spare_count < RECORDS_NEEDED) {
-        struct extent *record = metadata_allocate(sizeof *record);
-        if (!record) return false;
-        put_record(record);
+static bool set_spares_aside(void) {
+    while (spare_count < SPARES_NEEDED) {
+        struct extent *spare = metadata_allocate(sizeof *spare);
+        if (!spare) return false;
+        put_spare(spare);
     }
     return true;
 }
 
 /* The new extent is free and clean, and on no free list. `below` is NULL only for the first. */
 static struct extent *insert_above(struct extent *below, uintptr_t start, uintptr_t end) {
-    struct extent *extent = spare_records;
-    spare_records = extent->above;
+    struct extent *extent = spares;
+    spares = extent->above;
     spare_count--;
     extent->start = start;
     extent->end = end;
@@ -62,7 +62,7 @@ static void absorb_above(struct extent *extent) {
     extent->end = above->end;
     extent->above = above->above;
     *(extent->above ? &extent->above->below : &extents.highest) = extent;
-    put_record(above);
+    put_spare(above);
 }
 
 /* Cuts an unlisted extent in two and returns the upper part. */
@@ -100,6 +100,7 @@ static struct extent *merge_and_list(struct extent *extent) {
 
 /* Makes the highest extent a free one that has room for `size` bytes so aligned. */
 static struct extent *grow(size_t size, size_t alignment) {
+    ASSERT_LOCKED(&extents.lock);
     uintptr_t top = space.base + space.span;
     for (size_t gap = 0;; gap = max_size(2 * gap, GIB)) {
         uintptr_t start = top + gap;
@@ -132,6 +133,7 @@ static struct extent *take(struct extent *extent, uintptr_t start, uintptr_t end
 
 /* `change` may have wrapped round, to subtract. */
 static void account(enum extent_use use, size_t change) {
+    ASSERT_LOCKED(&extents.lock);
     size_t *total = use == EXTENT_ARENA ? &extents.arena_bytes : &extents.large_bytes;
     STORE(*total, *total + change);
 }
@@ -140,7 +142,7 @@ struct extent *extent_allocate(size_t size, size_t alignment, enum extent_use us
     if (size > OS_HEAP_ROOM || alignment > OS_HEAP_ROOM) return NULL;
     enum os_map_result result;
     do {
-        if (!set_records_aside()) return NULL;
+        if (!set_spares_aside()) return NULL;
         struct extent *extent = free_lists_find(size, alignment);
         if (!extent && !(extent = grow(size, alignment))) return NULL;
         uintptr_t start = align_up(extent->start, alignment);
@@ -185,7 +187,7 @@ static bool extend(struct extent *extent, uintptr_t end) {
 
 bool extent_resize(struct extent *extent, size_t size) {
     size_t old_size = extent_size(extent);
-    if (size > OS_HEAP_ROOM || !set_records_aside()) return false;
+    if (size > OS_HEAP_ROOM || !set_spares_aside()) return false;
     if (size > old_size && !extend(extent, extent->start + size)) return false;
     if (size < old_size) make_free(split(extent, extent->start + size));
     account(extent->use, size - old_size);

@@ -2,8 +2,7 @@
  *
  * Arenas and large blocks are cut from the same free extents, and a freed one merges with its free
  * neighbours at once, so either kind of use can follow the other. Nothing here ever moves. */
-#ifndef TENURE_HEAP_EXTENT_H
-#define TENURE_HEAP_EXTENT_H
+#pragma once
 
 #include "base/list.h"
 #include "heap/space.h"
@@ -22,9 +21,9 @@ struct extent {
     uint8_t use;
     uint8_t state; /* of a large block, in the modes that keep block states */
 
-    uint32_t note;      /* the collector's, of a large block */
-    size_t asked_bytes; /* of a large block, by the latest malloc or realloc */
-    uint64_t record;    /* the auditor's, of a large block */
+    uint32_t annotation; /* the collector's, of a large block */
+    size_t asked_bytes;  /* of a large block, by the latest malloc or realloc */
+    uint64_t origin;     /* the auditor's, of a large block */
 
     /* The rest describes a free extent. */
     size_t dirty_bytes;
@@ -68,5 +67,3 @@ size_t extents_release(size_t bytes);
 
 /* Gives back the address space of every chunk that is wholly free. */
 void extents_unmap_all_free(void);
-
-#endif

@@ -19,6 +19,7 @@ static size_t list_of(size_t size) {
 }
 
 void free_lists_add(struct extent *extent) {
+    ASSERT_LOCKED(&extents.lock);
     enum condition condition = extent->dirty_bytes ? DIRTY : CLEAN;
     size_t list = list_of(extent_size(extent));
     /* Those that could hold an arena go first, where the probes reach them. */
@@ -33,6 +34,7 @@ void free_lists_add(struct extent *extent) {
 }
 
 void free_lists_remove(struct extent *extent) {
+    ASSERT_LOCKED(&extents.lock);
     enum condition condition = extent->dirty_bytes ? DIRTY : CLEAN;
     size_t list = list_of(extent_size(extent));
     list_remove(&lists[list][condition], &extent->by_size);
@@ -56,6 +58,7 @@ static struct extent *find_in(enum condition condition, size_t size, size_t alig
 }
 
 struct extent *free_lists_find(size_t size, size_t alignment) {
+    ASSERT_LOCKED(&extents.lock);
     struct extent *extent = find_in(DIRTY, size, alignment);
     return extent ? extent : find_in(CLEAN, size, alignment);
 }

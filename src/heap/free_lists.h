@@ -1,7 +1,6 @@
 /* The free extents, by size: a good fit in constant time, however many there are.
  * Everything here needs the extents' lock. */
-#ifndef TENURE_HEAP_FREE_LISTS_H
-#define TENURE_HEAP_FREE_LISTS_H
+#pragma once
 
 #include "heap/extent.h"
 
@@ -14,5 +13,3 @@ struct extent *free_lists_find(size_t size, size_t alignment);
 
 /* Of the extents with dirty pages, the one that has gone longest unchanged; or NULL. */
 struct extent *free_lists_longest_idle(void);
-
-#endif

@@ -9,16 +9,17 @@
 
 size_t heap_large_threshold;
 
-void heap_init(const struct options *options) {
-    heap_large_threshold = options->loh_threshold;
+void heap_init(void) {
+    heap_large_threshold = process_options.loh_threshold;
     size_classes_init(heap_large_threshold);
-    shard_count = min_size(os_processor_count(), MAX_SHARDS);
-    arenas_keep_states = options->mode != MODE_MANUAL;
-    arenas_keep_records = options->mode == MODE_AUDIT;
-    shard_reopening_sixteenths = options->mode == MODE_COLLECT ? 2 : 0;
-    if (options->huge_pages) huge_pages_enable();
+    shard_count = process_options.shards ? process_options.shards
+                                         : min_size(os_processor_count(), OPTIONS_MAX_SHARDS);
+    arenas_keep_states = process_options.mode != MODE_MANUAL;
+    arenas_keep_origins = process_options.mode == MODE_AUDIT;
+    shard_reopening_sixteenths = process_options.mode == MODE_COLLECT ? 2 : 0;
+    if (process_options.huge_pages) huge_pages_enable();
     cache_registry_init();
-    if (options->mode == MODE_MANUAL)
+    if (process_options.mode == MODE_MANUAL)
         __atomic_store_n(&space.fast_size_limit, heap_large_threshold, __ATOMIC_RELEASE);
 }
 
@@ -60,13 +61,10 @@ struct heap_usage heap_usage(void) {
     return usage;
 }
 
-static void for_each_lock(void (*apply)(struct lock *)) {
+void heap_for_each_lock(void (*apply)(struct lock *)) {
     apply(&cache_registry_lock);
     apply(&purge_lock);
     for (size_t index = 0; index < shard_count; index++) apply(&shards[index].lock);
     apply(&extents.lock);
     apply(&metadata_lock);
 }
-
-void heap_lock_all(void) { for_each_lock(lock_acquire); }
-void heap_unlock_all(void) { for_each_lock(lock_release); }

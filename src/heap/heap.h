@@ -1,8 +1,6 @@
 /* The heap as a whole. */
-#ifndef TENURE_HEAP_HEAP_H
-#define TENURE_HEAP_HEAP_H
+#pragma once
 
-#include "base/options.h"
 #include "heap/cache.h"
 #include "heap/large.h"
 
@@ -10,7 +8,7 @@
 INTERNAL size_t heap_large_threshold;
 
 /* Follows space_init. */
-void heap_init(const struct options *options);
+void heap_init(void);
 
 /* The class for `size` bytes so aligned, of which the program asked for `requested`; or 0 if the
  * block has to be a large one. */
@@ -38,11 +36,8 @@ struct heap_usage {
 
 struct heap_usage heap_usage(void);
 
-/* For fork. The order is: cache registry, purge, shards, extents, metadata. */
-void heap_lock_all(void);
-void heap_unlock_all(void);
+/* In the order in which they may be taken. */
+void heap_for_each_lock(void (*apply)(struct lock *));
 
 /* Aborts unless the heap's invariants hold. Needs a stopped world. */
 void heap_verify(void);
-
-#endif

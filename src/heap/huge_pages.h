@@ -1,6 +1,5 @@
 /* Decides when memory that is about to be filled is worth faulting in as a huge page. */
-#ifndef TENURE_HEAP_HUGE_PAGES_H
-#define TENURE_HEAP_HUGE_PAGES_H
+#pragma once
 
 #include "heap/extent.h"
 
@@ -14,5 +13,3 @@ bool huge_pages_offer(uintptr_t chunk_start);
  * block that was seen to be filled, as it was freed or grown, earns as much for later ones. */
 void huge_pages_observe(uintptr_t start, uintptr_t end);
 void huge_pages_offer_block(uintptr_t start, uintptr_t end);
-
-#endif

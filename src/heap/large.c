@@ -68,8 +68,8 @@ struct extent *large_lookup(uintptr_t address) {
     return block;
 }
 
-/* A block that reaches a unit's first byte owns the unit, and extent records are never put to
- * another use, so the usual case needs no lock. */
+/* A block that reaches a unit's first byte owns the unit, and the metadata of extents is never put
+ * to another use, so the usual case needs no lock. */
 struct extent *large_block_at(uintptr_t start) {
     uintptr_t unit = align_up(start, UNIT_BYTES);
     uintptr_t owner = space_contains(unit) ? LOAD(*space_owner(unit)) : 0;

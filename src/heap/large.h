@@ -1,6 +1,5 @@
 /* The large object heap: each block is one extent, and never moves unless realloc asks. */
-#ifndef TENURE_HEAP_LARGE_H
-#define TENURE_HEAP_LARGE_H
+#pragma once
 
 #include "heap/extent.h"
 
@@ -10,6 +9,7 @@ struct extent *large_allocate(size_t size, size_t alignment, bool zeroed);
 /* The block that holds this address of the space, or NULL. Needs the extents' lock or a stopped
  * world. */
 static inline struct extent *large_find(uintptr_t address) {
+    ASSERT_LOCKED(&extents.lock);
     uintptr_t owner = LOAD(*space_owner(address));
     if (!(owner & OWNER_IS_EXTENT)) return NULL;
     struct extent *extent = (struct extent *)(owner - OWNER_IS_EXTENT);
@@ -34,5 +34,3 @@ size_t large_size_for_move(const struct extent *block, size_t size);
 
 /* Frees `from`, having given its contents to `to`, which is no smaller. */
 void large_move(struct extent *from, struct extent *to, size_t asked_bytes);
-
-#endif

@@ -5,35 +5,35 @@
 
 struct lock metadata_lock;
 
-struct free_record {
-    struct free_record *next;
+struct free_piece {
+    struct free_piece *next;
 };
 
 static size_t used_bytes;
 static bool has_freed; /* until then the lists need not even be faulted in */
-static BULKY struct free_record *free_records[METADATA_MAX_BYTES / CACHE_LINE_BYTES + 1];
+static BULKY struct free_piece *free_pieces[METADATA_MAX_BYTES / CACHE_LINE_BYTES + 1];
 
 static size_t lines_for(size_t size) { return align_up(size, CACHE_LINE_BYTES) / CACHE_LINE_BYTES; }
 
 void *metadata_allocate(size_t size) {
     size_t lines = lines_for(size);
     lock_acquire(&metadata_lock);
-    struct free_record *record = has_freed ? free_records[lines] : NULL;
-    if (record) {
-        free_records[lines] = record->next;
+    struct free_piece *piece = has_freed ? free_pieces[lines] : NULL;
+    if (piece) {
+        free_pieces[lines] = piece->next;
     } else {
         char *area = os_area_grow(AREA_METADATA, used_bytes + lines * CACHE_LINE_BYTES);
         if (area) {
-            record = (void *)(area + used_bytes);
+            piece = (void *)(area + used_bytes);
             used_bytes += lines * CACHE_LINE_BYTES;
         }
     }
     lock_release(&metadata_lock);
-    return record;
+    return piece;
 }
 
-void metadata_free(void *record, size_t size) {
-    struct free_record *freed = record, **list = &free_records[lines_for(size)];
+void metadata_free(void *piece, size_t size) {
+    struct free_piece *freed = piece, **list = &free_pieces[lines_for(size)];
     lock_acquire(&metadata_lock);
     freed->next = *list;
     *list = freed;

@@ -1,7 +1,6 @@
-/* The allocator of the heap's own records. They lie apart from all blocks, where an overflow does
- * not reach them and the collector does not look. */
-#ifndef TENURE_HEAP_METADATA_H
-#define TENURE_HEAP_METADATA_H
+/* The allocator of the heap's own metadata. That lies apart from all blocks, where an overflow does
+ * not reach it and the collector does not look. */
+#pragma once
 
 #include "os/lock.h"
 
@@ -12,6 +11,4 @@ INTERNAL struct lock metadata_lock;
 
 /* Returns whole cache lines with any contents, or NULL. */
 void *metadata_allocate(size_t size);
-void metadata_free(void *record, size_t size);
-
-#endif
+void metadata_free(void *piece, size_t size);

@@ -14,17 +14,16 @@ struct lock purge_lock;
 
 enum { NOT_PURGING, PURGING, PURGING_AGAIN };
 
-static unsigned purging;
+static PER_PROCESS unsigned purging;
 static struct retention retention;
-static size_t kept_for_program, kept_for_collector;
+static size_t kept_for_program, kept_for_gc;
 static size_t locked_bytes; /* idle bytes that the kernel last refused to take */
 static bool search_paid;    /* the last search of the arenas found free pages */
 static THREAD_LOCAL unsigned checks;
 
 static size_t allowance(void) {
     size_t used = LOAD(extents.arena_bytes) + LOAD(extents.large_bytes);
-    return max_size(retention_allowance(&retention, used) +
-                        min_size(LOAD(kept_for_collector), used),
+    return max_size(retention_allowance(&retention, used) + min_size(LOAD(kept_for_gc), used),
                     LOAD(kept_for_program));
 }
 
@@ -46,7 +45,7 @@ static bool search_is_due(void) {
     if (overdue_bytes() && excess_slack() > releasable_idle()) return true;
     size_t limit = BATCH_BYTES + LOAD(retention.earned) + LOAD(extents.arena_bytes) / 32;
     return LOAD(search_paid) &&
-           shards_slack() > max_size(limit, LOAD(kept_for_program)) + LOAD(kept_for_collector);
+           shards_slack() > max_size(limit, LOAD(kept_for_program)) + LOAD(kept_for_gc);
 }
 
 static void search_arenas(void) {
@@ -93,8 +92,6 @@ void purge_if_due(void) {
                                           __ATOMIC_RELAXED));
 }
 
-void purge_after_fork(void) { purging = NOT_PURGING; }
-
 size_t purge_all(size_t keep) {
     lock_acquire(&purge_lock);
     size_t released = shards_release_free_pages(true);
@@ -108,4 +105,4 @@ size_t purge_all(size_t keep) {
 }
 
 void purge_keep_for_program(size_t bytes) { STORE(kept_for_program, bytes); }
-void purge_keep_for_collector(size_t bytes) { STORE(kept_for_collector, bytes); }
+void purge_keep_for_gc(size_t bytes) { STORE(kept_for_gc, bytes); }

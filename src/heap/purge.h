@@ -1,6 +1,5 @@
 /* Returns free memory to the system when there is more of it than the allowance. */
-#ifndef TENURE_HEAP_PURGE_H
-#define TENURE_HEAP_PURGE_H
+#pragma once
 
 #include "os/lock.h"
 
@@ -8,13 +7,10 @@
 INTERNAL struct lock purge_lock;
 
 void purge_if_due(void);
-void purge_after_fork(void);
 
 /* Releases every free page but `keep` bytes of them, and gives the bytes released. */
 size_t purge_all(size_t keep);
 
 /* The program, and the collector, can each ask for at least so much to be kept from now on. */
 void purge_keep_for_program(size_t bytes);
-void purge_keep_for_collector(size_t bytes);
-
-#endif
+void purge_keep_for_gc(size_t bytes);

@@ -3,8 +3,7 @@
  * An idle process runs no timer, so whatever is kept at the last free is kept indefinitely. The
  * allowance is therefore small, and grows only while the program keeps faulting back in the memory
  * that was released. */
-#ifndef TENURE_HEAP_RETENTION_H
-#define TENURE_HEAP_RETENTION_H
+#pragma once
 
 #include "base/bits.h"
 
@@ -25,5 +24,3 @@ void retention_observe(struct retention *retention, size_t dirtied, size_t clean
 static inline size_t retention_allowance(const struct retention *retention, size_t used_bytes) {
     return RETENTION_FLOOR + used_bytes / 8 + LOAD(retention->earned);
 }
-
-#endif

@@ -11,7 +11,7 @@ enum { MIN_RUN_SLOTS = 32 };
 /* How often, in slack gained, the caller is told to consider a purge. */
 #define PURGE_CHECK_BYTES MIB
 
-BULKY struct shard shards[MAX_SHARDS];
+BULKY struct shard shards[OPTIONS_MAX_SHARDS];
 size_t shard_count, shard_reopening_sixteenths;
 
 static size_t unsettled_slack(const struct arena *arena) {
@@ -24,6 +24,7 @@ static void count_free_slots(struct shard *shard, const struct arena *arena, siz
 }
 
 static void open_arena(struct shard *shard, struct arena *arena) {
+    ASSERT_LOCKED(&shard->lock);
     list_prepend(&shard->classes[arena->size_class].open, &arena->link);
     count_free_slots(shard, arena, arena->free_count);
     arena->is_open = true;
@@ -36,6 +37,7 @@ static void close_arena(struct shard *shard, struct arena *arena) {
 }
 
 ALWAYS_INLINE void set_free_count(struct shard *shard, struct arena *arena, size_t free_count) {
+    ASSERT_LOCKED(&shard->lock);
     size_t old_count = arena->free_count, change = free_count - old_count; /* wraps to subtract */
     size_t slack_before = unsettled_slack(arena);
     arena->free_count = (uint32_t)free_count;

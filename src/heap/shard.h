@@ -2,12 +2,10 @@
  *
  * There is one for each processor, so that threads seldom meet on a lock. A thread takes slots
  * from its own shard, or from one that has plenty; a slot always returns to its arena's shard. */
-#ifndef TENURE_HEAP_SHARD_H
-#define TENURE_HEAP_SHARD_H
+#pragma once
 
+#include "base/options.h"
 #include "heap/arena.h"
-
-enum { MAX_SHARDS = 64 };
 
 struct shard {
     struct lock lock;    /* one at a time, before the extents' */
@@ -22,7 +20,7 @@ struct shard {
     } classes[CLASS_COUNT];
 } __attribute__((aligned(CACHE_LINE_BYTES)));
 
-INTERNAL struct shard shards[MAX_SHARDS];
+INTERNAL struct shard shards[OPTIONS_MAX_SHARDS];
 INTERNAL size_t shard_count;
 
 /* A full arena opens again when this many sixteenths of it are free. A young collection has to scan
@@ -71,5 +69,3 @@ size_t shards_release_free_pages(bool all);
 
 size_t shards_used_bytes(void);
 size_t shards_slack(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Slot sizes: every multiple of 16 up to 256, then eight steps to each doubling up to 8 KB, then
  * four. Class 0 stands for memory that is not in an arena. */
-#ifndef TENURE_HEAP_SIZE_CLASS_H
-#define TENURE_HEAP_SIZE_CLASS_H
+#pragma once
 
 #include "base/bits.h"
 
@@ -36,5 +35,3 @@ ALWAYS_INLINE size_t size_with_headroom(size_t old_bytes, size_t size) {
 ALWAYS_INLINE bool slot_is_wasteful(size_t slot_bytes, size_t size) {
     return size + (size < HEADROOM_FROM_BYTES ? size / 4 : size / 2) + MIN_ALIGNMENT < slot_bytes;
 }
-
-#endif

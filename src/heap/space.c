@@ -125,7 +125,7 @@ static uintptr_t find_page(enum page_flag flag, uintptr_t start, uintptr_t end, 
 static bool replace_flagged(enum page_flag flag, uintptr_t start, uintptr_t end) {
     while (start < end && (start = find_page(flag, start, end, true)) < end) {
         uintptr_t run_end = find_page(flag, start, end, false);
-        if (!os_alias_dissolve(start, run_end - start, NULL)) return false;
+        if (!os_alias_replace(start, run_end - start, -1, 0, NULL)) return false;
         space_clear_flag(flag, start, run_end);
         space_mark_clean(start, run_end);
     }

@@ -3,8 +3,7 @@
  * The space is one range from `base` to `base + span`. It is mapped in chunks of 2 MB, given to
  * arenas in units of 64 KB, and to large blocks in pages. Chunks that hold nothing may be unmapped.
  * The first unit is never used, so `base` itself points into no block. */
-#ifndef TENURE_HEAP_SPACE_H
-#define TENURE_HEAP_SPACE_H
+#pragma once
 
 #include "os/memory.h"
 
@@ -79,6 +78,11 @@ ALWAYS_INLINE uint8_t *space_class(uintptr_t address) {
     return &space.classes[(address - space.base) / UNIT_BYTES];
 }
 
+/* Takes any address. */
+ALWAYS_INLINE size_t space_class_or_0(uintptr_t address) {
+    return LIKELY(space_contains(address)) ? LOAD(*space_class(address)) : 0;
+}
+
 static inline size_t space_dirty_bytes(void) {
     size_t cleaned = LOAD(space.cleaned_bytes);
     return excess_over(LOAD(space.dirtied_bytes), cleaned);
@@ -113,5 +117,3 @@ size_t space_release(uintptr_t start, uintptr_t end);
 
 /* Zeroes exactly this range, without touching clean pages. */
 void space_zero(uintptr_t start, uintptr_t end);
-
-#endif

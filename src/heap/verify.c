@@ -32,7 +32,7 @@ static void verify_arena(const struct extent *extent, struct totals *totals) {
         if (!bits_test(arena->free_map, slot)) continue;
         CHECK(slot >= arena->lowest_free);
         CHECK(!arena->states || arena->states[slot] < STATE_FIRST_LIVE);
-        CHECK(!arena->notes || !arena->notes[slot]);
+        CHECK(!arena->annotations || !arena->annotations[slot]);
         free_count++;
     }
     CHECK(free_count == arena->free_count && free_count < slots);
@@ -70,6 +70,7 @@ static void verify_shard(const struct shard *shard) {
 }
 
 void heap_verify(void) {
+    ASSERT_WORLD_STOPPED();
     struct totals totals = {0};
     uintptr_t reached = space.base;
     for (const struct extent *extent = extents.lowest; extent; extent = extent->above) {

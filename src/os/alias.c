@@ -19,7 +19,7 @@ int os_alias_file_new(const void *pages, size_t size) {
 
 void os_alias_file_close(int file) { os_call(close, file); }
 
-static bool replace(uintptr_t start, size_t size, int file, size_t offset, const void *contents) {
+bool os_alias_replace(uintptr_t start, size_t size, int file, size_t offset, const void *contents) {
     int flags = MAP_PRIVATE | MAP_FIXED | (file < 0 ? MAP_ANONYMOUS : 0);
     bool replaced =
         os_call(mmap, start, size, PROT_READ | PROT_WRITE, flags, file, offset) == (long)start;
@@ -28,14 +28,6 @@ static bool replace(uintptr_t start, size_t size, int file, size_t offset, const
     os_call(madvise, start, size, MADV_NOHUGEPAGE); /* like its neighbours, so as to join them */
     if (contents) memcpy((void *)start, contents, size);
     return replaced;
-}
-
-bool os_alias_map(uintptr_t page, int file, size_t offset, const void *contents) {
-    return replace(page, PAGE_BYTES, file, offset, contents);
-}
-
-bool os_alias_dissolve(uintptr_t start, size_t size, const void *contents) {
-    return replace(start, size, -1, 0, contents);
 }
 
 void os_split_huge_page(uintptr_t page) { os_call(madvise, page, PAGE_BYTES, MADV_COLD); }

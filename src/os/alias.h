@@ -3,8 +3,7 @@
  * The page lives in a memory file that is never written again, and each address maps it privately.
  * So a write, by the program, the kernel or a forked child, goes to a copy that only its own
  * address and process see. The kernel frees the file when its last mapping has gone. */
-#ifndef TENURE_OS_ALIAS_H
-#define TENURE_OS_ALIAS_H
+#pragma once
 
 #include "os/cpu.h"
 
@@ -12,14 +11,10 @@
 int os_alias_file_new(const void *pages, size_t size);
 void os_alias_file_close(int file);
 
-/* Puts a page of the file, which holds `contents`, in place of the one at this address. On failure
- * the page holds either what it did, or `contents`. */
-bool os_alias_map(uintptr_t page, int file, size_t offset, const void *contents);
-
-/* Puts ordinary memory back: a copy of `contents`, or zeros if that is NULL. */
-bool os_alias_dissolve(uintptr_t start, size_t size, const void *contents);
+/* Puts a part of the file, which holds `contents`, in place of these pages. A file of -1 puts
+ * ordinary memory back: a copy of `contents`, or zeros if that is NULL. On failure the pages hold
+ * either what they did, or `contents`. */
+bool os_alias_replace(uintptr_t start, size_t size, int file, size_t offset, const void *contents);
 
 /* Until a huge page is split, the kernel keeps the parts of it that have been replaced. */
 void os_split_huge_page(uintptr_t page);
-
-#endif

@@ -10,13 +10,9 @@
 #ifdef UNDER_THREAD_SANITIZER /* which leaves a program only a few stretches of addresses */
 #define AREA_ROOM GIB
 #define METADATA_ROOM (64 * GIB)
-enum { FIRST_TOP_BYTE = 0x55, TOP_BYTES = 1 };
 #else
 #define AREA_ROOM (16 * GIB)
 #define METADATA_ROOM (1024 * GIB)
-/* The heap's top address byte is one of these eight control characters, which are rare in data.
- * They lie above where mappings start under an unlimited stack, and below the legacy layout's. */
-enum { FIRST_TOP_BYTE = 0x17, TOP_BYTES = 8 };
 #endif
 
 static uintptr_t first_area;
@@ -24,7 +20,7 @@ static size_t mapped[AREA_COUNT];
 
 uintptr_t os_areas_place(void) {
     uint64_t random = os_random();
-    uintptr_t top_byte = FIRST_TOP_BYTE + (random >> 56) % TOP_BYTES;
+    uintptr_t top_byte = CPU_HEAP_FIRST_TOP_BYTE + (random >> 56) % CPU_HEAP_TOP_BYTES;
     /* The next byte, 0x80 to 0xbf, follows no control character in ASCII or UTF-8 text. */
     uintptr_t base = top_byte << CPU_TOP_BYTE_SHIFT | 512 * GIB |
                      align_down((random >> 16) % (256 * GIB), HUGE_PAGE_BYTES);

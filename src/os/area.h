@@ -3,8 +3,7 @@
  * Nothing is reserved. The heap grows upward from a random base in a part of the address space
  * that the kernel fills last, and below it lie the areas: tables and buffers that each have room to
  * grow in place. Areas are never scanned as roots. */
-#ifndef TENURE_OS_AREA_H
-#define TENURE_OS_AREA_H
+#pragma once
 
 #include "base/bits.h"
 
@@ -17,14 +16,15 @@ enum area_name {
     AREA_FILE_TEXT,
     AREA_ADDED_ROOTS,
     AREA_HELD_VALUES,
-    AREA_PAUSE_STACKS,
+    AREA_SIDE_STACKS,
     AREA_MARKERS,
     AREA_LAYOUTS,
     AREA_WATCHES,
     AREA_WATCH_AGES,
+    AREA_WATCHED_LAYOUTS,
     AREA_HANDLES,
     AREA_HANDLE_AGES,
-    AREA_MERGE_LEDGER,
+    AREA_MERGE_TABLES,
     AREA_MERGE_WORK,
     AREA_MODULES,
     AREA_RULES,
@@ -61,5 +61,3 @@ void os_area_clear(enum area_name name);
 size_t os_area_bytes_from(uintptr_t address);
 
 size_t os_areas_mapped_bytes(void);
-
-#endif

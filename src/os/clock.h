@@ -1,6 +1,5 @@
-/* Monotonic time in nanoseconds. */
-#ifndef TENURE_OS_CLOCK_H
-#define TENURE_OS_CLOCK_H
+/* Time in nanoseconds. */
+#pragma once
 
 #include <stdint.h>
 #include <time.h>
@@ -20,6 +19,5 @@ static inline struct timespec os_timespec(uint64_t nanoseconds) {
 }
 
 /* Never goes through an interposed clock_gettime, which may allocate. */
-uint64_t os_now(void);
-
-#endif
+uint64_t os_time_on(clockid_t clock);
+static inline uint64_t os_now(void) { return os_time_on(CLOCK_MONOTONIC); }

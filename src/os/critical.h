@@ -1,7 +1,6 @@
 /* A critical section is a stretch of allocator code in which a thread cannot be stopped for a
  * collection. The stop waits until the thread leaves its outermost one. */
-#ifndef TENURE_OS_CRITICAL_H
-#define TENURE_OS_CRITICAL_H
+#pragma once
 
 #include "base/bits.h"
 
@@ -10,12 +9,14 @@ struct os_thread {
     unsigned critical_depth;
     unsigned deferred_stop; /* the ticket of a stop that is waiting, or 0 */
     int deferred_signal;    /* one that is waiting likewise, or 0 */
-    /* The rest is for os/interruption.h. */
+    bool has_stopped_world;
+
+    /* The rest is for world/interruption.h. */
     uintptr_t cut_short_at; /* the stack pointer of the system call that a stop last cut short */
     uintptr_t restart_at;   /* and of the last that the kernel was to restart after one */
     unsigned handlers_run;  /* of the program's own */
     unsigned retries;       /* wrappers that are making a call again */
-    int nudge_timer;        /* 1 + its ID, or 0 */
+    int kick_timer;         /* as os_timer_start gave it */
 };
 
 INTERNAL THREAD_LOCAL struct os_thread os_thread;
@@ -41,5 +42,3 @@ ALWAYS_INLINE bool os_critical_leave_owing_stop(void) {
 ALWAYS_INLINE void os_critical_leave(void) {
     if (UNLIKELY(os_critical_leave_owing_stop())) os_take_deferred_stop();
 }
-
-#endif

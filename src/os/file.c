@@ -5,17 +5,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "os/call.h"
 #include "os/process.h"
 
 /* Ours lie close to this number: a much higher one would enlarge the table that fork copies. */
 enum { CEILING = 1024, SPREAD = 8 };
 
-bool os_file_recognise(struct kept_file *file, int descriptor) {
+static struct kept {
+    int descriptor; /* 0 if it is closed */
+    uint64_t device, inode;
+} kept[KEPT_COUNT];
+
+bool os_file_recognise(enum kept_file file, int descriptor) {
     struct stat status = {0};
     bool is_known = os_call(fstat, descriptor, &status) == 0;
-    *file = (struct kept_file){is_known ? descriptor : 0, status.st_dev, status.st_ino};
+    kept[file] = (struct kept){is_known ? descriptor : 0, status.st_dev, status.st_ino};
     return is_known;
 }
 
@@ -23,15 +27,15 @@ bool os_file_recognise(struct kept_file *file, int descriptor) {
  * The limit is lifted for a moment, so there must be no other thread to notice. */
 static long copy_past_limit(int descriptor, const struct rlimit *limit) {
     struct rlimit lifted = {CEILING + SPREAD, limit->rlim_max};
-    if (limit->rlim_cur > CEILING || lifted.rlim_cur > lifted.rlim_max || os_thread_count() != 1 ||
-        os_call(prlimit64, 0, RLIMIT_NOFILE, &lifted, NULL) != 0)
+    if (limit->rlim_cur > CEILING || lifted.rlim_cur > lifted.rlim_max ||
+        os_thread_count(-1) != 1 || os_call(prlimit64, 0, RLIMIT_NOFILE, &lifted, NULL) != 0)
         return -1;
     long copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, CEILING);
     os_call(prlimit64, 0, RLIMIT_NOFILE, limit, NULL);
     return copy;
 }
 
-int os_file_keep_copy(struct kept_file *file, int descriptor) {
+int os_file_keep_copy(enum kept_file file, int descriptor) {
     struct rlimit limit = {CEILING, CEILING};
     os_call(getrlimit, RLIMIT_NOFILE, &limit);
     size_t lowest = excess_over(min_size(limit.rlim_cur, CEILING), SPREAD);
@@ -39,41 +43,30 @@ int os_file_keep_copy(struct kept_file *file, int descriptor) {
     if (copy < 0)
         copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, max_size(lowest, STDERR_FILENO + 1));
     if (copy < 0) copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    *file = (struct kept_file){0};
+    kept[file].descriptor = 0;
     if (copy < 0) return -1;
-    if (os_file_recognise(file, (int)copy)) return file->descriptor;
+    if (os_file_recognise(file, (int)copy)) return kept[file].descriptor;
     os_call(close, copy);
     return -1;
 }
 
-int os_file_keep(struct kept_file *file, long descriptor) {
+int os_file_keep(enum kept_file file, long descriptor) {
     if (descriptor < 0) return -1;
     int copy = os_file_keep_copy(file, (int)descriptor);
     os_call(close, descriptor);
     return copy;
 }
 
-int os_file_descriptor(struct kept_file *file) {
+int os_file_descriptor(enum kept_file file) {
     struct stat status = {0};
-    if (file->descriptor && os_call(fstat, file->descriptor, &status) == 0 &&
-        status.st_dev == file->device && status.st_ino == file->inode)
-        return file->descriptor;
-    file->descriptor = 0;
+    if (kept[file].descriptor && os_call(fstat, kept[file].descriptor, &status) == 0 &&
+        status.st_dev == kept[file].device && status.st_ino == kept[file].inode)
+        return kept[file].descriptor;
+    kept[file].descriptor = 0;
     return -1;
 }
 
-void os_file_close(struct kept_file *file) {
-    if (os_file_descriptor(file) >= 0) os_call(close, file->descriptor);
-    file->descriptor = 0;
-}
-
-size_t os_file_expand_name(char *path, size_t capacity, const char *directory, const char *name) {
-    size_t length = text_format(path, capacity, "%s%s", directory, *directory ? "/" : "");
-    for (const char *at = name; *at; at++) {
-        if (at[0] == '%' && at[1] == 'p')
-            length += text_format(path + length, capacity - length, "%d", os_process_id()), at++;
-        else
-            length += text_format(path + length, capacity - length, "%.*s", 1, at);
-    }
-    return length;
+void os_file_close(enum kept_file file) {
+    if (os_file_descriptor(file) >= 0) os_call(close, kept[file].descriptor);
+    kept[file].descriptor = 0;
 }

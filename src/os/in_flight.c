@@ -12,6 +12,7 @@
 
 #include "os/area.h"
 #include "os/call.h"
+#include "os/socket.h"
 
 /* One read of this size takes any datagram that default limits allow. A longer one takes several.
  */
@@ -81,13 +82,6 @@ static bool is_known_to_be_remote(int descriptor) {
     return name.any.ss_family != AF_UNIX;
 }
 
-static int socket_option(int descriptor, int option) {
-    int value = -1;
-    socklen_t length = sizeof value;
-    os_call(getsockopt, descriptor, SOL_SOCKET, option, &value, &length);
-    return value;
-}
-
 static bool set_peek_offset(int descriptor, int offset) {
     return os_call(setsockopt, descriptor, SOL_SOCKET, SO_PEEK_OFF, &offset, sizeof offset) == 0;
 }
@@ -124,17 +118,17 @@ bool os_peek_socket(int descriptor, struct range_visitor *visitor) {
     if (os_call(poll, &state, 1, 0) < 0) return false;
     int waiting = waiting_bytes(descriptor);
     if (waiting <= 0 && !(state.revents & POLLIN)) return true;
-    if (is_known_to_be_remote(descriptor) || socket_option(descriptor, SO_ACCEPTCONN) > 0)
+    if (is_known_to_be_remote(descriptor) || os_socket_option(descriptor, SO_ACCEPTCONN) > 0)
         return true;
     /* Of a queue of datagrams, `waiting` counts only the first, which may be empty. */
-    int type = socket_option(descriptor, SO_TYPE);
+    int type = os_socket_option(descriptor, SO_TYPE);
     if (waiting < 0 || type < 0) return false;
     if (!waiting && (type != SOCK_DGRAM || state.revents & POLLERR)) return true;
     /* A pending error comes before datagrams, and would be lost to the program. */
     if (type != SOCK_STREAM && state.revents & POLLERR) return false;
 
     size_t stream_bytes = type == SOCK_STREAM ? (size_t)waiting : 0;
-    int program_offset = socket_option(descriptor, SO_PEEK_OFF);
+    int program_offset = os_socket_option(descriptor, SO_PEEK_OFF);
     /* Other processes may share the socket, so its offset is changed only as a last resort. */
     if (program_offset < 0 && peek_at_once(descriptor, stream_bytes, visitor)) return true;
     if (!set_peek_offset(descriptor, 0)) return false;

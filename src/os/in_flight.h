@@ -1,6 +1,5 @@
 /* Reads the data that waits in a pipe or a local socket, and leaves it waiting. */
-#ifndef TENURE_OS_IN_FLIGHT_H
-#define TENURE_OS_IN_FLIGHT_H
+#pragma once
 
 #include "os/pages.h"
 
@@ -10,5 +9,3 @@ bool os_peek_socket(int descriptor, struct range_visitor *visitor);
 
 /* A message queue cannot be looked into. This says no if it cannot tell. */
 bool os_queue_is_empty(int queue, bool is_system_v);
-
-#endif

@@ -20,7 +20,7 @@ enum { FIRST_POLLED = 64, POLL_BATCH = 1024 };
 /* Timer IDs count up from 0. This many are tried where the kernel cannot list them. */
 enum { PROBED_TIMERS = 256 };
 
-static const char *visit_fields(int descriptor, const char *label, void (*visit)(uintptr_t)) {
+static const char *visit_fields(int descriptor, const char *label, os_value_visitor *visit) {
     char name[32];
     text_format(name, sizeof name, "fdinfo/%d", descriptor);
     const char *text = os_proc_read(name, NULL);
@@ -30,9 +30,8 @@ static const char *visit_fields(int descriptor, const char *label, void (*visit)
 }
 
 static const char *visit_anonymous(int descriptor, struct kernel_visitor *visitor) {
-    char name[32], target[32];
-    text_format(name, sizeof name, "fd/%d", descriptor);
-    long length = os_proc_read_link(name, target, sizeof target);
+    char target[32];
+    long length = os_proc_descriptor_name(descriptor, target, sizeof target);
     if (length < 0 && length != -ENAMETOOLONG) return "cannot read /proc/self/fd";
     if (!strcmp(target, "anon_inode:[io_uring]")) return "io_uring may hold pointers";
     if (!strcmp(target, "anon_inode:[eventfd]"))

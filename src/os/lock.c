@@ -8,6 +8,8 @@
 /* A few microseconds: longer than a batch takes, shorter than a sleep and a wake. */
 enum { SPINS = 200 };
 
+THREAD_LOCAL struct os_thread os_thread;
+
 void os_wait(uint32_t *word, uint32_t expected, uint64_t nanoseconds) {
     struct timespec timeout = os_timespec(nanoseconds);
     os_call(futex, word, FUTEX_WAIT_PRIVATE, expected, nanoseconds ? &timeout : NULL);
@@ -17,11 +19,7 @@ void os_wake(uint32_t *word, int threads) { os_call(futex, word, FUTEX_WAKE_PRIV
 
 void lock_wait(struct lock *lock) {
     for (int spin = 0; spin < SPINS; spin++) {
-        uint32_t state = LOAD(lock->state);
-        if (state == LOCK_FREE &&
-            __atomic_compare_exchange_n(&lock->state, &state, LOCK_HELD, false, __ATOMIC_ACQUIRE,
-                                        __ATOMIC_RELAXED))
-            return;
+        if (LOAD(lock->state) == LOCK_FREE && lock_try(lock)) return;
         cpu_relax();
     }
     while (__atomic_exchange_n(&lock->state, LOCK_HAS_SLEEPERS, __ATOMIC_ACQUIRE) != LOCK_FREE)
@@ -35,5 +33,6 @@ bool lock_acquire_within(struct lock *lock, uint64_t nanoseconds) {
         if (!left) return false;
         os_wait(&lock->state, LOCK_HAS_SLEEPERS, left);
     }
+    LOCK_SET_OWNER(lock, &os_thread);
     return true;
 }

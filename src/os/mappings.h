@@ -1,6 +1,5 @@
 /* The process's mappings, sorted by what they could hold. Read them with the world stopped. */
-#ifndef TENURE_OS_MAPPINGS_H
-#define TENURE_OS_MAPPINGS_H
+#pragma once
 
 #include "base/bits.h"
 
@@ -34,5 +33,3 @@ const struct mapping *os_mappings_find(const struct mappings *mappings, uintptr_
 
 /* Ends at a newline or a terminator, and lasts as os_proc_read's text does. */
 const char *os_mapping_name(const struct mapping *mapping);
-
-#endif

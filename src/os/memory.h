@@ -1,6 +1,5 @@
 /* Address space and pages. Every address and size here is a multiple of PAGE_BYTES. */
-#ifndef TENURE_OS_MEMORY_H
-#define TENURE_OS_MEMORY_H
+#pragma once
 
 #include "os/cpu.h"
 
@@ -26,5 +25,3 @@ bool os_memory_is_readable(uintptr_t address);
 
 /* Faults in one untouched huge page now. Fails if the kernel has no huge pages. */
 bool os_memory_fault_huge_page(uintptr_t start);
-
-#endif

@@ -1,6 +1,5 @@
 /* One-line messages, each written whole and without allocating. The formats are text_format's. */
-#ifndef TENURE_OS_MESSAGE_H
-#define TENURE_OS_MESSAGE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -17,5 +16,3 @@ __attribute__((format(printf, 1, 2), noreturn, cold)) void os_die(const char *fo
 #define CHECK(condition)   \
     ((condition) ? (void)0 \
                  : os_die("heap check failed at %s:%d: %s", __func__, __LINE__, #condition))
-
-#endif

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "os/call.h"
+#include "os/file.h"
 #include "os/proc.h"
 
 /* PROCMAP_QUERY, from Linux 6.11. Listing a merged heap's mappings takes milliseconds. */
@@ -34,11 +35,11 @@ static long find_io_ring(long descriptor) {
 enum probe_result os_page_probe_open(struct page_probe *probe) {
     *probe = (struct page_probe){.descriptor = -1};
     const char *status = os_proc_read("status", NULL);
-    uint64_t locked, pinned;
+    uint64_t locked, held;
     if (!status || !text_read_field(&status, "\nVmLck:", 10, &locked) ||
-        !text_read_field(&status, "\nVmPin:", 10, &pinned))
+        !text_read_field(&status, "\nVmPin:", 10, &held))
         return PROBE_FAILED;
-    if (pinned) return PROBE_PAGES_HELD;
+    if (held) return PROBE_PAGES_HELD;
     probe->has_locked_memory = locked != 0;
     probe->descriptor = os_proc_open("maps");
     long result = find_io_ring(probe->descriptor);
@@ -76,15 +77,14 @@ bool os_slow_probe_begin(struct slow_probe *probe) {
     if (!text || !text_read_number(&text, 10, &probe->mapping_limit)) return false;
     text = os_proc_read("status", NULL);
     return text && text_read_field(&text, "\nFDSize:", 10, &probe->descriptor_limit) &&
-           os_file_keep(&probe->mappings, os_proc_open("maps")) >= 0;
+           os_file_keep(KEPT_MAPPINGS, os_proc_open("maps")) >= 0;
 }
 
 bool os_slow_probe_finds_ring(const struct slow_probe *probe) {
     for (size_t descriptor = 0; descriptor < probe->descriptor_limit; descriptor++) {
         if (os_call(fcntl, descriptor, F_GETFD) < 0) continue;
-        char name[32], target[32];
-        text_format(name, sizeof name, "fd/%zu", descriptor);
-        os_proc_read_link(name, target, sizeof target);
+        char target[32];
+        os_proc_descriptor_name((int)descriptor, target, sizeof target);
         if (os_mapping_io_hazard(target)) return true;
     }
     return false;
@@ -94,8 +94,8 @@ size_t os_slow_probe_spare_mappings(struct slow_probe *probe) {
     char text[PAGE_BYTES] = "";
     size_t lines = 0;
     long length;
-    while ((length = os_call(read, os_file_descriptor(&probe->mappings), text, sizeof text)) > 0)
+    while ((length = os_call(read, os_file_descriptor(KEPT_MAPPINGS), text, sizeof text)) > 0)
         for (long index = 0; index < length; index++) lines += text[index] == '\n';
-    os_file_close(&probe->mappings);
+    os_file_close(KEPT_MAPPINGS);
     return length < 0 ? 0 : excess_over(probe->mapping_limit / 2, lines);
 }

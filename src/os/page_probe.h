@@ -1,8 +1,6 @@
 /* Tells whether a page of the heap may be replaced. Use it with the world stopped. */
-#ifndef TENURE_OS_PAGE_PROBE_H
-#define TENURE_OS_PAGE_PROBE_H
+#pragma once
 
-#include "os/file.h"
 #include "os/mappings.h"
 
 struct page_probe {
@@ -25,7 +23,6 @@ bool os_page_is_plain(struct page_probe *probe, uintptr_t page);
  * a file takes the descriptor that the program would get next. */
 struct slow_probe {
     uint64_t mapping_limit, descriptor_limit;
-    struct kept_file mappings;
 };
 
 bool os_slow_probe_begin(struct slow_probe *probe);
@@ -35,5 +32,3 @@ bool os_slow_probe_finds_ring(const struct slow_probe *probe);
 
 /* Ends the probe. Returns how many more mappings would leave the process with half of its limit. */
 size_t os_slow_probe_spare_mappings(struct slow_probe *probe);
-
-#endif

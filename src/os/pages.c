@@ -26,7 +26,6 @@ enum { ENTRY_FILE = 61, ENTRY_SWAPPED = 62, ENTRY_PRESENT = 63 };
 
 enum { BATCH = 512 };
 
-static struct kept_file page_map_file;
 static int page_map = -1;
 static bool can_scan;
 
@@ -37,6 +36,11 @@ static const struct scan_request private_pages = {.inverted = IS_FILE | IS_ZERO_
 /* The kernel answers exactly this question thirty times faster than any other. */
 static const struct scan_request written_pages = {
     .flags = SCAN_ONLY_IF_TRACKED, .all_of = IS_WRITTEN, .reported = IS_WRITTEN};
+
+void os_count_range(struct range_visitor *counter, uintptr_t start, uintptr_t end) {
+    ((struct range_counter *)counter)->bytes += end - start;
+    ((struct range_counter *)counter)->last_start = start;
+}
 
 /* Returns how far it got, which is `end` unless the kernel refused. */
 static uintptr_t scan(uintptr_t start, uintptr_t end, struct scan_request request,
@@ -60,14 +64,12 @@ static uintptr_t scan(uintptr_t start, uintptr_t end, struct scan_request reques
 }
 
 bool os_pages_prepare(void) {
-    if ((page_map = os_file_descriptor(&page_map_file)) >= 0) return can_scan;
-    page_map = os_file_keep(&page_map_file, os_proc_open("pagemap"));
+    if ((page_map = os_file_descriptor(KEPT_PAGE_MAP)) >= 0) return can_scan;
+    page_map = os_file_keep(KEPT_PAGE_MAP, os_proc_open("pagemap"));
     uintptr_t page = align_down((uintptr_t)&page_map, PAGE_BYTES);
     can_scan = page_map >= 0 && scan(page, page + PAGE_BYTES, private_pages, NULL) != page;
     return can_scan;
 }
-
-void os_pages_forget(void) { os_file_close(&page_map_file); }
 
 bool os_page_is_tracked(uintptr_t page) {
     return can_scan && scan(page, page + PAGE_BYTES, written_pages, NULL) != page;
@@ -127,9 +129,11 @@ static void visit_queried(uintptr_t start, uintptr_t end, page_query *query,
     if (run_start < end) visitor->visit(visitor, run_start, end);
 }
 
-/* A page that is not resident is empty only if nothing is in swap. That is asked afterwards too,
- * since a page may go there meanwhile, and cannot come back while the world is stopped. */
-static void visit_resident(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
+/* Asks what is resident, since another process may have written a page that our page tables have
+ * never held. A page that is not resident is empty only if nothing is in swap. That is asked
+ * afterwards too, since a page may go there meanwhile, and cannot come back while the world is
+ * stopped. */
+void os_pages_visit_shared(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
     if (start >= end) return;
     bool is_trusted = has_nothing_swapped();
     if (is_trusted) visit_queried(start, end, query_residence, visitor);
@@ -141,16 +145,11 @@ void os_pages_visit_private(uintptr_t start, uintptr_t end, struct range_visitor
     if (page_map >= 0)
         visit_queried(start, end, query_private, visitor);
     else
-        visit_resident(start, end, visitor);
+        os_pages_visit_shared(start, end, visitor);
 }
 
 void os_pages_visit_files(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
     if (page_map >= 0) visit_queried(start, end, query_files, visitor);
-}
-
-/* Another process may have written a shared page that our page tables have never held. */
-void os_pages_visit_shared(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
-    visit_resident(start, end, visitor);
 }
 
 void os_pages_visit_written(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {

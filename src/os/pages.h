@@ -1,6 +1,5 @@
 /* Which pages can hold anything that the program stored, so that scans pass over the rest. */
-#ifndef TENURE_OS_PAGES_H
-#define TENURE_OS_PAGES_H
+#pragma once
 
 #include "os/cpu.h"
 
@@ -8,12 +7,17 @@ struct range_visitor {
     void (*visit)(struct range_visitor *self, uintptr_t start, uintptr_t end);
 };
 
+/* Adds up the bytes that it is shown. */
+struct range_counter {
+    struct range_visitor visitor;
+    size_t bytes;
+    uintptr_t last_start;
+};
+void os_count_range(struct range_visitor *counter, uintptr_t start, uintptr_t end);
+
 /* Call before each round of the others, and early in a process's life: after setuid the page map
  * can no longer be opened. Returns whether the kernel can report written pages. */
 bool os_pages_prepare(void);
-
-/* Drops the page map, which after fork describes the parent. */
-void os_pages_forget(void);
 
 /* These visit runs of pages in address order. When in doubt they include a page. */
 void os_pages_visit_private(uintptr_t start, uintptr_t end, struct range_visitor *visitor);
@@ -28,5 +32,3 @@ bool os_page_is_tracked(uintptr_t page);
 
 /* The pages of files that are mapped in, and so count as resident. None if that cannot be told. */
 void os_pages_visit_files(uintptr_t start, uintptr_t end, struct range_visitor *visitor);
-
-#endif

@@ -1,7 +1,10 @@
 #include "os/proc.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "os/area.h"
@@ -11,31 +14,23 @@
 
 enum { PATH_BYTES = 64 };
 
-static struct kept_file threads;
-
 int os_proc_threads(void) {
-    int descriptor = os_file_descriptor(&threads);
+    int descriptor = os_file_descriptor(KEPT_THREADS);
     if (descriptor >= 0) return descriptor;
-    return os_file_keep(
-        &threads, os_call(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-}
-
-void os_proc_forget(void) { os_file_close(&threads); }
-
-static const char *own_path(char path[PATH_BYTES], const char *name) {
-    text_format(path, PATH_BYTES, "%d/%s", os_thread_id(), name);
-    return path;
+    return os_file_keep(KEPT_THREADS, os_call(openat, AT_FDCWD, "/proc/self/task",
+                                              O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
 long os_proc_open(const char *name) {
     char path[PATH_BYTES];
-    return os_call(openat, os_proc_threads(), own_path(path, name), O_RDONLY | O_CLOEXEC);
+    text_format(path, sizeof path, "%d/%s", os_thread_id(), name);
+    return os_call(openat, os_proc_threads(), path, O_RDONLY | O_CLOEXEC);
 }
 
-long os_proc_read_link(const char *name, char *target, size_t capacity) {
+long os_proc_descriptor_name(int descriptor, char *target, size_t capacity) {
     char path[PATH_BYTES];
-    long length =
-        os_call(readlinkat, os_proc_threads(), own_path(path, name), target, capacity - 1);
+    text_format(path, sizeof path, "%d/fd/%d", os_thread_id(), descriptor);
+    long length = os_call(readlinkat, os_proc_threads(), path, target, capacity - 1);
     target[length < 0 ? 0 : length] = '\0';
     return length;
 }
@@ -59,4 +54,25 @@ const char *os_proc_read(const char *name, int *error) {
     if (descriptor >= 0) os_call(close, descriptor);
     if (error) *error = (int)-result;
     return result < 0 ? NULL : os_area_start(AREA_FILE_TEXT);
+}
+
+bool os_proc_visit_threads(int directory, bool (*visit)(int id, void *argument), void *argument) {
+    char entries[4096] __attribute__((aligned(8))) = "";
+    long size = os_call(lseek, directory, 0, SEEK_SET);
+    while (size >= 0 && (size = os_call(getdents64, directory, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < size; at += ((struct dirent64 *)(void *)(entries + at))->d_reclen) {
+            const char *name = entries + at + offsetof(struct dirent64, d_name);
+            uint64_t id;
+            if (text_read_number(&name, 10, &id) && !visit((int)id, argument)) return false;
+        }
+    }
+    return size == 0;
+}
+
+bool os_proc_is_deserted(bool if_unknown) {
+    /* The link goes with the main thread. Reading it takes no descriptor from the program. */
+    char target;
+    if (os_call(readlinkat, AT_FDCWD, "/proc/self/exe", &target, 1) >= 0) return false;
+    const char *status = os_proc_read("../../status", NULL);
+    return status ? strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t2\n") : if_unknown;
 }

@@ -1,24 +1,23 @@
-/* This process's files in /proc. Only one thread at a time may use them.
+/* This process's files in /proc. They need the pause lock.
  *
  * They are reached through the calling thread's own directory, because /proc/self goes blank when
  * the main thread exits; and through a kept descriptor, which outlasts chroot. */
-#ifndef TENURE_OS_PROC_H
-#define TENURE_OS_PROC_H
+#pragma once
 
 #include "base/bits.h"
 
 /* The directory of threads, or -1. */
 int os_proc_threads(void);
 
-/* Drops the descriptor, which after fork describes the parent. */
-void os_proc_forget(void);
+/* May miss a thread while others exit. Fails, and stops, if a visit does. */
+bool os_proc_visit_threads(int directory, bool (*visit)(int id, void *argument), void *argument);
+/* Whether all threads but the caller, which is not the main one, have exited. */
+bool os_proc_is_deserted(bool if_unknown);
 
 /* `name` is relative to the calling thread's directory. These two return -errno on failure. */
 long os_proc_open(const char *name);
-long os_proc_read_link(const char *name, char *target, size_t capacity);
+long os_proc_descriptor_name(int descriptor, char *target, size_t capacity);
 
 /* The whole file, terminated, valid until AREA_FILE_TEXT is next used. NULL on failure, with the
  * cause in *error if that is not NULL. */
 const char *os_proc_read(const char *name, int *error);
-
-#endif

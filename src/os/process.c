@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,8 +14,14 @@
 #include "os/area.h"
 #include "os/call.h"
 #include "os/clock.h"
+#include "os/critical.h"
+#include "os/file.h"
 
-/* The loader's record of the initial stack: argc, the arguments, NULL, then the environment. */
+BULKY struct options process_options;
+static bool is_forked;
+static uint64_t claim_time;
+
+/* Where the loader found the initial stack: argc, the arguments, NULL, then the environment. */
 extern void *initial_stack __asm__("__libc_stack_end");
 
 uintptr_t os_initial_stack(void) { return (uintptr_t)initial_stack; }
@@ -34,7 +41,7 @@ const char *os_environment_value(const char *prefix) {
 uint64_t os_random(void) {
     uint64_t random = 0;
     if (os_call(getrandom, &random, sizeof random, GRND_NONBLOCK) == sizeof random) return random;
-    return ((uintptr_t)&random + os_now()) * 0x9e3779b97f4a7c15;
+    return hash_bits((uintptr_t)&random + os_now(), WORD_BITS);
 }
 
 size_t os_processor_count(void) {
@@ -47,11 +54,19 @@ size_t os_processor_count(void) {
 }
 
 int os_process_id(void) { return (int)os_call(getpid); }
+int os_parent_id(void) { return (int)os_call(getppid); }
 int os_thread_id(void) { return (int)os_call(gettid); }
+void os_thread_set_name(const char *name) { os_call(prctl, PR_SET_NAME, name); }
 
-size_t os_thread_count(void) {
+bool os_program_path(char *path) {
+    long length = os_call(readlinkat, AT_FDCWD, "/proc/thread-self/exe", path, PATH_MAX - 1);
+    path[length < 0 ? 0 : length] = '\0';
+    return length > 0;
+}
+
+size_t os_thread_count(int directory) {
     struct stat status = {0};
-    os_call(newfstatat, AT_FDCWD, "/proc/self/task", &status, 0);
+    os_call(newfstatat, directory, directory < 0 ? "/proc/self/task" : "", &status, AT_EMPTY_PATH);
     return excess_over(status.st_nlink, 2);
 }
 
@@ -71,6 +86,7 @@ bool os_identity_claim(void) {
     if (!claimant) return false;
     os_call(madvise, claimant, PAGE_BYTES, MADV_WIPEONFORK);
     *claimant = os_process_id();
+    claim_time = os_now();
     return true;
 }
 
@@ -81,8 +97,21 @@ enum os_identity os_identity(void) {
     return !claimant ? OS_FORKED : claimant == os_process_id() ? OS_CLAIMED : OS_BORROWER;
 }
 
-uint64_t os_now(void) {
+void os_process_adopt(void) {
+    INTERNAL char first[] __asm__("__start_per_process"), end[] __asm__("__stop_per_process");
+    memset(first, 0, (uintptr_t)end - (uintptr_t)first);
+    for (enum kept_file file = 0; file < KEPT_FIRST_INHERITED; file++) os_file_close(file);
+    os_thread.deferred_stop = 0;
+    os_thread.deferred_signal = 0;
+    is_forked = true;
+    if (claim_time) os_identity_claim();
+}
+
+bool os_process_is_forked(void) { return is_forked; }
+uint64_t os_process_age(void) { return os_now() - claim_time; }
+
+uint64_t os_time_on(clockid_t clock) {
     struct timespec now = {0};
-    os_call(clock_gettime, CLOCK_MONOTONIC, &now);
+    os_call(clock_gettime, clock, &now);
     return os_nanoseconds(&now);
 }

@@ -1,10 +1,11 @@
 /* Facts about this process. None of them needs libc to have been initialised. */
-#ifndef TENURE_OS_PROCESS_H
-#define TENURE_OS_PROCESS_H
+#pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/bits.h"
+#include "base/options.h"
+
+/* Fixed before the first block. Until then all zero, which reads as manual mode. */
+INTERNAL struct options process_options;
 
 /* `prefix` is "NAME=". Returns NULL if it is unset, or if the process runs with raised privileges.
  */
@@ -18,10 +19,15 @@ uint64_t os_random(void);
 
 size_t os_processor_count(void);
 int os_process_id(void);
+int os_parent_id(void);
 int os_thread_id(void);
+void os_thread_set_name(const char *name);
 
-/* 0 if /proc cannot tell. */
-size_t os_thread_count(void);
+/* Stores the path of the program's file in PATH_MAX bytes, if /proc can tell. */
+bool os_program_path(char *path);
+
+/* The kernel's exact count, or 0. Takes the directory of threads, or -1 to look it up. */
+size_t os_thread_count(int directory);
 
 /* Whether another thread has a capability that the caller lacks, or the reverse. */
 bool os_capabilities_differ(int thread_id);
@@ -36,4 +42,9 @@ enum os_identity {
 bool os_identity_claim(void);
 enum os_identity os_identity(void);
 
-#endif
+/* In a forked child: zeroes the PER_PROCESS variables, closes the parent's own kept files, and
+ * renews any claim. */
+void os_process_adopt(void);
+bool os_process_is_forked(void);
+/* Nanoseconds since the latest claim. */
+uint64_t os_process_age(void);

@@ -1,10 +1,9 @@
 /* Signals as the kernel has them. libc's own functions hide the two that it keeps for itself. */
-#ifndef TENURE_OS_SIGNALS_H
-#define TENURE_OS_SIGNALS_H
+#pragma once
 
 #include <signal.h>
 
-#include "os/call.h"
+#include "os/cpu.h"
 
 /* glibc sends this to every thread for setuid, so it lets none of them block it. */
 enum { OS_STOP_SIGNAL = 33 };
@@ -22,33 +21,18 @@ struct os_signal_action {
 static inline os_signal_set os_signal_bit(int signal) { return (os_signal_set)1 << (signal - 1); }
 
 /* Returns the mask that was in force. */
-static inline os_signal_set os_signals_block(os_signal_set set) {
-    os_signal_set before = 0;
-    os_call(rt_sigprocmask, SIG_BLOCK, &set, &before, sizeof set);
-    return before;
-}
-
-static inline void os_signals_set_mask(os_signal_set set) {
-    os_call(rt_sigprocmask, SIG_SETMASK, &set, NULL, sizeof set);
-}
-
+os_signal_set os_signals_block(os_signal_set set);
+void os_signals_set_mask(os_signal_set set);
 /* Only blocked signals are reported. */
-static inline os_signal_set os_signals_pending(void) {
-    os_signal_set pending = 0;
-    os_call(rt_sigpending, &pending, sizeof pending);
-    return pending;
-}
+os_signal_set os_signals_pending(void);
 
 /* Either action may be NULL. */
-static inline bool os_signal_exchange(int signal, const struct os_signal_action *action,
-                                      struct os_signal_action *before) {
-    return os_call(rt_sigaction, signal, action, before, sizeof(os_signal_set)) == 0;
-}
+bool os_signal_exchange(int signal, const struct os_signal_action *action,
+                        struct os_signal_action *before);
 
 static inline struct os_signal_action os_signal_action(os_signal_handler *handler,
                                                        unsigned long flags, os_signal_set mask) {
-    enum { HAS_RESTORER = 0x04000000 };
-    return (struct os_signal_action){handler, flags | SA_SIGINFO | HAS_RESTORER,
+    return (struct os_signal_action){handler, flags | SA_SIGINFO | CPU_SIGNAL_HAS_RESTORER,
                                      cpu_return_from_signal, mask};
 }
 
@@ -63,4 +47,13 @@ static inline bool os_signal_is_fault(int signal) {
            signal == SIGTRAP || signal == SIGSYS || signal == SIGABRT;
 }
 
-#endif
+/* Sends to one thread, with `info` unless that is NULL. Returns 0 or -errno. */
+long os_signal_send(int process_id, int thread_id, int signal, const siginfo_t *info);
+
+/* Sends the calling thread the stop signal at each interval. Returns 1 + the timer's ID, or 0. */
+int os_timer_start(unsigned value, uint64_t interval);
+void os_timer_stop(int timer);
+
+/* A spare signal stack for the calling thread, on which to hear of its own overflowing. */
+void os_signal_stack_give(void);
+void os_signal_stack_take(void);

@@ -12,7 +12,6 @@
 
 enum { FEATURE_WP_UNPOPULATED = 1 << 13, FEATURE_WP_ASYNC = 1 << 15 };
 
-static struct kept_file tracker_file;
 static int tracker = -1;
 static bool unsupported;
 
@@ -43,39 +42,27 @@ void os_tracking_protect(uintptr_t start, uintptr_t end) {
     if (start < end) set_protection(start, end, UFFDIO_WRITEPROTECT_MODE_WP);
 }
 
-struct written_runs {
-    struct range_visitor visitor;
-    uintptr_t first;
-    size_t bytes;
-};
-
-static void note_run(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
-    struct written_runs *runs = (struct written_runs *)visitor;
-    if (!runs->bytes) runs->first = start;
-    runs->bytes += end - start;
-}
-
 /* Of two protected pages, exactly the one that is written must be reported. */
 static bool prove(void) {
     long mapped = os_call(mmap, 0, 2 * PAGE_BYTES, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (mapped < 0) return false;
     uintptr_t start = (uintptr_t)mapped, second = start + PAGE_BYTES, end = second + PAGE_BYTES;
-    struct written_runs runs = {{note_run}, 0, 0};
+    struct range_counter runs = {.visitor = {os_count_range}};
     if (os_tracking_add(start, end)) {
         os_tracking_protect(start, end);
         *(volatile char *)second = 1;
         os_pages_visit_written(start, end, &runs.visitor);
     }
     os_memory_unmap(start, end - start);
-    return runs.first == second && runs.bytes == PAGE_BYTES;
+    return runs.last_start == second && runs.bytes == PAGE_BYTES;
 }
 
 bool os_tracking_prepare(void) {
     tracker = -1;
     if (unsupported || !os_pages_prepare()) return false;
-    if ((tracker = os_file_descriptor(&tracker_file)) >= 0) return true;
-    tracker = os_file_keep(&tracker_file, os_call(userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY));
+    if ((tracker = os_file_descriptor(KEPT_TRACKER)) >= 0) return true;
+    tracker = os_file_keep(KEPT_TRACKER, os_call(userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY));
     if (tracker < 0) return false;
     struct uffdio_api api = {UFFD_API, FEATURE_WP_UNPOPULATED | FEATURE_WP_ASYNC, 0};
     unsupported = os_call(ioctl, tracker, UFFDIO_API, &api) != 0;
@@ -84,6 +71,6 @@ bool os_tracking_prepare(void) {
 }
 
 void os_tracking_forget(void) {
-    os_file_close(&tracker_file);
+    os_file_close(KEPT_TRACKER);
     tracker = -1;
 }

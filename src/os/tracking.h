@@ -2,8 +2,7 @@
  *
  * A write to a protected page, by the program or by the kernel, just removes the protection. Every
  * failure therefore leaves pages counting as written, which is slow and safe. */
-#ifndef TENURE_OS_TRACKING_H
-#define TENURE_OS_TRACKING_H
+#pragma once
 
 #include "base/bits.h"
 
@@ -11,7 +10,7 @@
  * real write, and returns whether it works. */
 bool os_tracking_prepare(void);
 
-/* Drops the descriptor: after fork, where it is the parent's, or to give up all ranges. */
+/* Gives up all ranges. */
 void os_tracking_forget(void);
 
 /* Each range here lies within one private mapping. */
@@ -23,5 +22,3 @@ bool os_tracking_covers(uintptr_t start, uintptr_t end);
 bool os_tracking_add(uintptr_t start, uintptr_t end);
 
 void os_tracking_protect(uintptr_t start, uintptr_t end);
-
-#endif

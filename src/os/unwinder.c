@@ -9,7 +9,7 @@
 
 #include "os/call.h"
 #include "os/memory.h"
-#include "os/pause.h"
+#include "os/side_stack.h"
 
 /* Only a corrupt stack, or runaway recursion, is deeper. */
 enum { MAX_FRAMES = 4096 };
@@ -49,11 +49,11 @@ static void read_word(void *argument) {
     __builtin_memcpy(&read->value, (void *)read->address, sizeof read->value);
 }
 
-static bool read_catching_faults(struct walk *walk, uintptr_t address, uintptr_t *value) {
-    (void)walk;
+static bool read_catching_faults(UNUSED struct walk *walk, uintptr_t address, uintptr_t *value) {
     struct word_read read = {address, 0};
     /* Guessed frames give wild addresses, and a debugger would stop at each fault. */
-    if (address < PAGE_BYTES || address >> 47 || os_try(read_word, &read)) return false;
+    if (address < PAGE_BYTES || !cpu_is_user_address(address) || os_try(read_word, &read))
+        return false;
     *value = read.value;
     return true;
 }
@@ -68,8 +68,7 @@ static bool read_after_asking(struct walk *walk, uintptr_t address, uintptr_t *v
 }
 
 /* All that is really read here is the unwind data of code that is running. */
-static bool read_imaginary(struct walk *walk, uintptr_t address, uintptr_t *value) {
-    (void)walk;
+static bool read_imaginary(UNUSED struct walk *walk, uintptr_t address, uintptr_t *value) {
     if (address & IMAGINARY)
         *value = address & LOADED ? IMAGINARY : address | LOADED;
     else
@@ -77,16 +76,14 @@ static bool read_imaginary(struct walk *walk, uintptr_t address, uintptr_t *valu
     return true;
 }
 
-static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
-                         void *argument) {
-    (void)space;
+static int access_memory(UNUSED unw_addr_space_t space, unw_word_t address, unw_word_t *value,
+                         int write, void *argument) {
     struct walk *walk = argument;
     return !write && walk->read(walk, address, value) ? 0 : -UNW_EINVAL;
 }
 
-static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
+static int access_register(UNUSED unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
                            int write, void *argument) {
-    (void)space;
     const struct walk *walk = argument;
     if (write) return -UNW_EBADREG;
     if (walk->context) return cpu_read_register(walk->context, number, value) ? 0 : -UNW_EBADREG;
@@ -124,13 +121,12 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_i
     return result == -UNW_ENOINFO ? -UNW_ESTOPUNWIND : result;
 }
 
-static void release_procedure(unw_addr_space_t space, unw_proc_info_t *info, void *context) {
-    (void)space, (void)info, (void)context;
-}
+static void release_procedure(UNUSED unw_addr_space_t space, UNUSED unw_proc_info_t *info,
+                              UNUSED void *context) {}
 
 // NOLINTNEXTLINE(readability-non-const-parameter): libunwind fixes the signature.
-static int find_dynamic_list(unw_addr_space_t space, unw_word_t *address, void *context) {
-    (void)space, (void)address, (void)context;
+static int find_dynamic_list(UNUSED unw_addr_space_t space, UNUSED unw_word_t *address,
+                             UNUSED void *context) {
     return -UNW_ENOINFO;
 }
 
@@ -224,7 +220,8 @@ struct os_frame_rule os_unwind_rule(uintptr_t code) {
     if (result == 0 || result == -UNW_ESTOPUNWIND)
         return (struct os_frame_rule){.kind = RULE_OUTERMOST};
     uintptr_t top = register_of(&cursor, UNW_REG_SP);
-    if (result < 0 || register_of(&cursor, UNW_REG_IP) != ((top - sizeof top) | LOADED))
+    if (result < 0 ||
+        register_of(&cursor, UNW_REG_IP) != ((top - CPU_RETURN_ADDRESS_DEPTH) | LOADED))
         return irregular;
 
     bool from_stack = top - IMAGINARY_REGISTER(UNW_REG_SP) < GIB;

@@ -1,6 +1,5 @@
 /* Walks frames with a private copy of libunwind. */
-#ifndef TENURE_OS_UNWINDER_H
-#define TENURE_OS_UNWINDER_H
+#pragma once
 
 #include "os/cpu.h"
 
@@ -36,7 +35,7 @@ enum os_rule_kind {
 };
 
 /* How to get from a frame to its caller's. That one's stack pointer is `frame_bytes` above the
- * register named by the kind, and the return address lies just below it. */
+ * register named by the kind. */
 struct os_frame_rule {
     uint32_t frame_bytes : 30, kind : 2;
     uint16_t frame_pointer_depth; /* how far below it the frame pointer was saved, or 0 */
@@ -45,5 +44,3 @@ struct os_frame_rule {
 
 /* Asks libunwind for the rule at this address. Needs a critical section. */
 struct os_frame_rule os_unwind_rule(uintptr_t code);
-
-#endif

@@ -10,7 +10,7 @@ static bool may_restart(void) { return service_is_wanted() && !os_thread.critica
 
 /* A program with threads of its own is treated no differently for one more. */
 bool aside_for_namespaces(void) {
-    return may_restart() && os_thread_count() <= 2 && service_suspend();
+    return may_restart() && os_thread_count(-1) <= 2 && service_suspend();
 }
 
 /* A thread that has only just been started has yet to give its ID. */

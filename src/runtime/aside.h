@@ -1,7 +1,6 @@
 /* Some calls go wrong only because the service thread is there. It is ended before such a call, and
  * started again afterwards with the caller's new namespaces and credentials. */
-#ifndef TENURE_RUNTIME_ASIDE_H
-#define TENURE_RUNTIME_ASIDE_H
+#pragma once
 
 #include "base/bits.h"
 
@@ -24,5 +23,3 @@ ALWAYS_INLINE void aside_end_if(const bool *is_aside) {
 /* Lasts to the end of the enclosing block. */
 #define STAND_ASIDE_IF(condition) \
     __attribute__((cleanup(aside_end_if), unused)) bool is_aside = (condition)
-
-#endif

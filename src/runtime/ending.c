@@ -2,29 +2,29 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <termios.h>
 
 #include "audit/snapshot.h"
 #include "audit/snapshot_file.h"
 #include "base/text.h"
-#include "gc/collector.h"
 #include "os/clock.h"
 #include "os/message.h"
 #include "os/process.h"
 #include "os/signals.h"
+#include "os/socket.h"
 #include "runtime/fatal_signals.h"
 #include "runtime/runtime.h"
 #include "runtime/service.h"
+#include "world/pause.h"
 
 /* Long enough for another thread's snapshot of a huge heap. */
 #define PATIENCE (30 * SECOND)
 
 enum { RUNNING, REPORTING, REPORTED };
 
-static bool is_started, is_forked;
-static uint32_t stage;
-static int reporter, quick_status;
+static bool is_started;
+static PER_PROCESS uint32_t stage;
+static PER_PROCESS int reporter;
+static int quick_status;
 static struct snapshot snapshot;
 
 /* The buffer is not on the stack, which may be nearly full. Only the reporter gets here. */
@@ -51,22 +51,20 @@ static void summarise(const char *path) {
         path ? "; see tenure report " : "", path ? path : "");
 }
 
-static void report(const ucontext_t *caller) {
-    struct termios terminal;
-    if (os_call(ioctl, runtime_error_output(), TCGETS, &terminal) == 0)
-        snapshot.progress = show_progress;
-    snapshot_take(&snapshot, caller);
+static void report(const ucontext_t *caller, UNUSED void *unused) {
+    if (os_is_terminal(runtime_error_output())) snapshot.progress = show_progress;
+    snapshot_take(caller, &snapshot);
     if (snapshot.failure) say("tenure: cannot examine the heap: %s\n", snapshot.failure);
     const char *path = NULL;
     bool is_misplaced = false;
     int error = snapshot.length ? snapshot_file_write(os_area_start(snapshot.area), snapshot.length,
-                                                      is_forked, &path, &is_misplaced)
+                                                      &path, &is_misplaced)
                                 : ENOMEM;
     if (error)
         say("tenure: cannot write the snapshot %s: %s\n", path ? path : "file",
             strerrordesc_np(error));
     if (is_misplaced) say("tenure: the snapshot's name is taken, so it is in %s\n", path);
-    if (runtime_options.summary && !snapshot.failure) summarise(error ? NULL : path);
+    if (process_options.summary && !snapshot.failure) summarise(error ? NULL : path);
 }
 
 /* A signal's report is followed by the death of the process, which no other thread may forestall
@@ -82,7 +80,7 @@ static void wait_for_reporter(void) {
 
 void ending_report(enum snapshot_cause cause, int status, const ucontext_t *interrupted) {
     if (!is_started || !runtime_is_audited_process() || os_identity() == OS_BORROWER) return;
-    if (os_identity() == OS_FORKED) runtime_after_bare_fork();
+    if (os_identity() == OS_FORKED) pause_adopt_process();
     os_signal_set mask = os_signals_block(~os_signal_bit(OS_STOP_SIGNAL));
     uint32_t expected = RUNNING;
     if (__atomic_compare_exchange_n(&stage, &expected, REPORTING, false, __ATOMIC_ACQ_REL,
@@ -93,7 +91,7 @@ void ending_report(enum snapshot_cause cause, int status, const ucontext_t *inte
                                      .interrupted = interrupted,
                                      .area = AREA_LAST_SNAPSHOT,
                                      .own_thread = service_thread_id()};
-        if (!collector_pause(report, os_thread.critical_depth ? SECOND : PATIENCE))
+        if (!pause_try(report, NULL, os_thread.critical_depth ? SECOND : PATIENCE))
             say("tenure: cannot examine the heap: the process ended while it was busy\n");
         __atomic_store_n(&stage, REPORTED, __ATOMIC_RELEASE);
         os_wake(&stage, INT_MAX);
@@ -103,8 +101,7 @@ void ending_report(enum snapshot_cause cause, int status, const ucontext_t *inte
     os_signals_set_mask(mask);
 }
 
-static void on_exit_called(int status, void *unused) {
-    (void)unused;
+static void on_exit_called(int status, UNUSED void *unused) {
     ending_report(CAUSE_EXIT, status, NULL);
 }
 
@@ -115,15 +112,9 @@ static void on_quick_exit(void) { ending_report(CAUSE_IMMEDIATE_EXIT, quick_stat
 /* The C library registers the call that runs destructors only after all constructors of libraries,
  * so this handler runs after it. */
 void ending_start(void) {
-    snapshot_file_prepare(runtime_options.snapshot);
+    snapshot_file_prepare(process_options.snapshot);
     on_exit(on_exit_called, NULL);
     at_quick_exit(on_quick_exit);
     is_started = true;
     fatal_signals_start();
-}
-
-void ending_after_fork(void) {
-    is_forked = true;
-    stage = RUNNING;
-    reporter = 0;
 }

@@ -1,6 +1,5 @@
 /* The report that audit mode makes when the process ends, however it ends. */
-#ifndef TENURE_RUNTIME_ENDING_H
-#define TENURE_RUNTIME_ENDING_H
+#pragma once
 
 #include <ucontext.h>
 
@@ -8,7 +7,6 @@
 
 /* Call from the constructor. */
 void ending_start(void);
-void ending_after_fork(void);
 
 /* The handlers that quick_exit runs are not told the status. */
 void ending_note_quick_exit(int status);
@@ -16,5 +14,3 @@ void ending_note_quick_exit(int status);
 /* Only the first call reports, and any other waits for it. Safe in a signal handler, and needs
  * little stack. `interrupted` is for CAUSE_SIGNAL. */
 void ending_report(enum snapshot_cause cause, int status, const ucontext_t *interrupted);
-
-#endif

@@ -1,7 +1,6 @@
 /* In audit mode, a handler stands in for each default action that would end the process. It makes
  * the last report and then lets the signal do what it would have done. */
-#ifndef TENURE_RUNTIME_FATAL_SIGNALS_H
-#define TENURE_RUNTIME_FATAL_SIGNALS_H
+#pragma once
 
 #include <signal.h>
 #include <stdbool.h>
@@ -13,9 +12,3 @@ void fatal_signals_stand_in(int signal);
 
 /* If so the program must be told SIG_DFL: some install their own handler only over that. */
 bool fatal_signals_is_stand_in(sighandler_t handler);
-
-/* A spare stack for the calling thread, on which to hear of its own overflowing. */
-void fatal_signals_give_stack(void);
-void fatal_signals_take_stack(void);
-
-#endif

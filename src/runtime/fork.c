@@ -2,14 +2,15 @@
 
 #include <sys/single_threaded.h>
 
-#include "audit/modules.h"
-#include "gc/collector.h"
-#include "gc/finalizers.h"
+#include "gc/sweep.h"
 #include "heap/cache_registry.h"
 #include "heap/heap.h"
-#include "heap/purge.h"
-#include "runtime/next.h"
+#include "objects/layout.h"
+#include "os/next.h"
+#include "profile/modules.h"
+#include "runtime/jobs.h"
 #include "runtime/runtime.h"
+#include "world/pause.h"
 
 /* fork takes this lock after the handlers have run, and its holder may be waiting for a stream
  * whose holder is allocating. So it must be taken before the heap's. It is recursive. */
@@ -21,41 +22,41 @@ void reset_stream_list_lock(void) __asm__("_IO_list_resetlock");
  * hold a lock already. */
 static THREAD_LOCAL bool has_locked;
 
+/* Every lock but the pause's, in the order in which they may be taken. */
+static void for_each_lock(void (*apply)(struct lock *)) {
+    apply(&sweep_lock);
+    apply(&objects_lock);
+    apply(&sites_lock);
+    heap_for_each_lock(apply);
+}
+
 static void before_fork(void) {
     space_note_fork();
     has_locked = !__libc_single_threaded && !os_thread.critical_depth;
     if (!has_locked) return;
-    runtime_ensure_started();
+    runtime_mode();
     lock_stream_list();
-    lock_acquire_stoppable(&collector_lock);
-    lock_acquire(&objects_lock);
-    lock_acquire(&sites_lock);
-    heap_lock_all();
-}
-
-static void unlock(void) {
-    heap_unlock_all();
-    lock_release(&sites_lock);
-    lock_release(&objects_lock);
-    lock_release_stoppable(&collector_lock);
+    pause_lock_acquire();
+    for_each_lock(lock_acquire);
 }
 
 static void in_parent(void) {
     if (!has_locked) return;
-    unlock();
+    for_each_lock(lock_release);
+    pause_lock_release();
     unlock_stream_list();
 }
 
 static void in_child(void) {
-    purge_after_fork();
-    cache_registry_after_fork();
-    collector_after_fork();
-    finalizers_after_fork();
+    pause_adopt_process();
+    cache_registry_drop_others();
     if (has_locked) {
-        unlock();
+        for_each_lock(lock_release);
+        pause_lock_release();
         reset_stream_list_lock();
     }
-    runtime_after_fork();
+    /* A signal handler may have forked in the middle of malloc. */
+    if (runtime_stops_world() && !os_thread.critical_depth) jobs_start();
 }
 
 void fork_register_handlers(void) {

@@ -5,41 +5,39 @@
 
 #include "audit/snapshot.h"
 #include "base/text.h"
-#include "gc/collector.h"
+#include "gc/gc.h"
 #include "heap/heap.h"
+#include "modes/audit.h"
+#include "objects/objects.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/log.h"
 #include "os/message.h"
-#include "os/process.h"
+#include "os/next.h"
 #include "os/unwinder.h"
-#include "runtime/audited.h"
-#include "runtime/compaction.h"
+#include "roots/kernel.h"
 #include "runtime/ending.h"
 #include "runtime/fork.h"
-#include "runtime/inspect.h"
-#include "runtime/next.h"
-#include "runtime/service.h"
+#include "runtime/jobs.h"
 #include "tenure.h"
+#include "world/pause.h"
 
 extern const char *tenure_options __attribute__((weak, visibility("default")));
 
-BULKY struct options runtime_options;
-bool runtime_is_ready, runtime_may_stop;
+const struct mode *runtime_chosen_mode = &starting_mode;
+bool runtime_may_stop;
 
 static struct lock start_lock;
-
-/* Many programs close standard error in an exit handler, before anything of ours is printed. */
-static struct kept_file error_output, first_error_output;
 
 static void complain(const char *line) { os_warn("%s", line); }
 
 bool runtime_is_audited_process(void) {
-    return !runtime_options.only_pid || runtime_options.only_pid == (size_t)os_process_id();
+    return !process_options.only_pid || process_options.only_pid == (size_t)os_process_id();
 }
 
 static void settle_options(struct options *options) {
     if (options->mode == MODE_AUDIT && !runtime_is_audited_process()) options->mode = MODE_MANUAL;
-    if (options->mode == MODE_AUDIT && !audited_prepare()) {
+    if (options->mode == MODE_AUDIT && !audit_mode_prepare()) {
         os_warn("no memory for audit mode, so this process runs in manual mode");
         options->mode = MODE_MANUAL;
     }
@@ -47,66 +45,71 @@ static void settle_options(struct options *options) {
     runtime_may_stop = options->mode != MODE_MANUAL || options->inspect || options->compact;
 }
 
-void runtime_start(void) {
+const struct mode *runtime_start(void) {
+    static const struct mode *const modes[] = {
+        [MODE_MANUAL] = &manual_mode, [MODE_COLLECT] = &collect_mode, [MODE_AUDIT] = &audit_mode};
     lock_acquire(&start_lock);
-    if (!runtime_is_ready) {
+    if (runtime_chosen_mode == &starting_mode) {
         const char *from_environment = os_environment_value("TENURE_OPTIONS=");
-        options_set_defaults(&runtime_options);
+        options_set_defaults(&process_options);
         if (&tenure_options && tenure_options)
-            options_parse(&runtime_options, tenure_options, complain);
-        if (from_environment) options_parse(&runtime_options, from_environment, complain);
+            options_parse(&process_options, tenure_options, complain);
+        if (from_environment) options_parse(&process_options, from_environment, complain);
         space_init();
-        settle_options(&runtime_options);
-        heap_init(&runtime_options);
-        __atomic_store_n(&runtime_is_ready, true, __ATOMIC_RELEASE);
+        settle_options(&process_options);
+        heap_init();
+        __atomic_store_n(&runtime_chosen_mode, modes[process_options.mode], __ATOMIC_RELEASE);
     }
     lock_release(&start_lock);
+    return runtime_chosen_mode;
+}
+
+static void *start_and_allocate(size_t size, enum snapshot_allocator call) {
+    return runtime_start()->allocate(size, call);
+}
+
+static void start_and_release(void *pointer) { runtime_start()->release(pointer); }
+
+const struct mode starting_mode = {.allocate = start_and_allocate, .release = start_and_release};
+
+static void prepare_pauses(void) {
+    if (process_options.mode != MODE_MANUAL) os_unwinder_load();
+    if (runtime_collects()) objects_prepare();
+    log_open(process_options.log);
+    snapshots_prepare();
+    if (pause_prepare() && kernel_roots_prepare() && gc_prepare())
+        pause_enable();
+    else
+        os_warn("reclaiming nothing: no memory for the collector");
 }
 
 /* What is done here needs the C library, and may allocate. */
 __attribute__((constructor)) static void on_load(void) {
     int program_errno = errno;
-    runtime_ensure_started();
-    audited_set_own(true);
+    bool audits = runtime_mode() == &audit_mode;
+    audit_mode_set_own(true);
     next_resolve_all();
     fork_register_handlers();
-    if (runtime_options.stats || runtime_audits())
-        os_file_recognise(&first_error_output, STDERR_FILENO);
-    /* A copy keeps a pipe open, so none is made unless there will be something to print. */
-    if (runtime_options.stats || (runtime_audits() && runtime_options.summary))
-        os_file_keep_copy(&error_output, STDERR_FILENO);
-    if (runtime_stops_world()) {
-        collector_start(&runtime_options);
-        snapshots_prepare(&runtime_options);
-    }
-    if (runtime_audits()) {
-        if (!os_unwinder_is_loaded())
-            os_warn("cannot load " CPU_UNWIND_LIBRARY ", so stacks have one frame");
-        ending_start();
-    }
-    audited_set_own(false);
-    if (runtime_options.inspect) inspect_start();
-    if (runtime_options.compact) compaction_start();
+
+    /* Many programs close standard error in an exit handler, before anything of ours is printed.
+     * But a copy keeps a pipe open, so none is made unless there will be something to print. */
+    if (process_options.stats || audits) os_file_recognise(KEPT_ERRORS, STDERR_FILENO);
+    if (process_options.stats || (audits && process_options.summary))
+        os_file_keep_copy(KEPT_ERRORS_COPY, STDERR_FILENO);
+    if (runtime_stops_world()) prepare_pauses();
+    if (audits && !os_unwinder_is_loaded())
+        os_warn("cannot load " CPU_UNWIND_LIBRARY ", so stacks have one frame");
+    if (audits) ending_start();
+    audit_mode_set_own(false);
+
+    if (!jobs_start()) os_warn("cannot start a thread, so only tenure_compact compacts");
     errno = program_errno;
 }
 
 int runtime_error_output(void) {
-    int kept = os_file_descriptor(&error_output);
-    return kept >= 0 ? kept : os_file_descriptor(&first_error_output);
+    int copy = os_file_descriptor(KEPT_ERRORS_COPY);
+    return copy >= 0 ? copy : os_file_descriptor(KEPT_ERRORS);
 }
-
-static void enter_child(bool may_start_thread) {
-    if (!runtime_stops_world()) return;
-    bool is_served = may_start_thread && (!runtime_audits() || runtime_is_audited_process());
-    snapshots_after_fork();
-    ending_after_fork();
-    inspect_after_fork(is_served);
-    service_after_fork(is_served);
-}
-
-/* A signal handler may have forked in the middle of malloc. */
-void runtime_after_fork(void) { enter_child(!os_thread.critical_depth); }
-void runtime_after_bare_fork(void) { enter_child(false); }
 
 static void print_statistics(void) {
     struct tenure_statistics now;
@@ -119,7 +122,7 @@ static void print_statistics(void) {
         now.reserved_bytes, now.committed_bytes, now.live_bytes, now.reclaimed_bytes,
         now.collections[0], now.collections[1], now.collections[2], now.skipped_collections,
         now.pause_nanoseconds / MICROSECOND);
-    if (runtime_options.compact)
+    if (process_options.compact)
         length += text_format(
             text + length, sizeof text - length,
             "tenure: merged_bytes=%zu merged_into_bytes=%zu pinned_large_bytes=%zu "
@@ -137,8 +140,8 @@ static void print_statistics(void) {
 /* The heap stays as it is: other destructors, and other threads, go on using it. */
 __attribute__((destructor)) static void on_unload(void) {
     if (os_thread.critical_depth) return; /* exit from a handler that interrupted the allocator */
-    if (runtime_options.stats)
+    if (process_options.stats)
         print_statistics();
-    else if (runtime_collects() && *runtime_options.log)
-        collector_totals(); /* The last line is written when the last sweep ends. */
+    else if (*process_options.log)
+        gc_finish_sweep(); /* The last line is written when the last sweep ends. */
 }

@@ -1,15 +1,15 @@
 #include "runtime/service.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <pthread.h>
-#include <sys/prctl.h>
 
-#include "gc/collector.h"
+#include "modes/audit.h"
 #include "os/clock.h"
+#include "os/proc.h"
 #include "os/process.h"
-#include "os/world.h"
-#include "runtime/audited.h"
+#include "os/socket.h"
+#include "world/pause.h"
+#include "world/stop.h"
 
 enum { MAX_JOBS = 4 };
 
@@ -27,18 +27,17 @@ enum { MAX_JOBS = 4 };
 /* `departure` is one of these, or the ID of the thread that has agreed to leave. */
 enum { STAYING = 0, ASKED_TO_LEAVE = -1 };
 
-static struct lock lock; /* stoppable, since starting a thread allocates */
-static service_job *jobs[MAX_JOBS];
-static bool is_running, is_woken, main_is_exiting;
-static int home_id; /* the process that last started the thread */
-static int thread_id, departure;
-static THREAD_LOCAL bool is_serving;
+static PER_PROCESS struct lock lock; /* stoppable, since starting a thread allocates */
+static PER_PROCESS service_job *jobs[MAX_JOBS];
+static PER_PROCESS bool is_running, is_woken, main_is_exiting;
+static PER_PROCESS int home_id; /* the process that last started the thread */
+static PER_PROCESS int thread_id, departure;
+static PER_PROCESS const void *server; /* the thread's os_thread */
 static os_signal_set program_mask;
 static pthread_key_t main_key;
 static bool has_main_key;
 
-static void on_main_exit(void *unused) {
-    (void)unused;
+static void on_main_exit(UNUSED void *unused) {
     STORE(main_is_exiting, true);
     service_wake();
 }
@@ -49,7 +48,7 @@ static void await(struct pollfd *watched) {
     os_signal_set mask = os_signals_block(os_signal_bit(OS_STOP_SIGNAL));
     struct timespec left = os_timespec(LOAD(main_is_exiting) ? QUICK_TICK : TICK);
     while (!__atomic_exchange_n(&is_woken, false, __ATOMIC_SEQ_CST) &&
-           os_call(ppoll, watched, MAX_JOBS, &left, &mask, sizeof mask) == -EINTR)
+           os_poll(watched, MAX_JOBS, &left, &mask) == -EINTR)
         continue;
     os_signals_set_mask(mask);
 }
@@ -57,14 +56,14 @@ static void await(struct pollfd *watched) {
 /* An idle thread is excused from stops, which would otherwise each have to wake it. Returns whether
  * any thread of the program's is left. */
 static bool rest(struct pollfd *watched) {
-    lock_acquire_stoppable(&collector_lock);
-    os_world_excuse(thread_id);
-    lock_release_stoppable(&collector_lock);
+    lock_acquire_stoppable(&pause_lock);
+    world_excuse(thread_id);
+    lock_release_stoppable(&pause_lock);
     await(watched);
-    lock_acquire_stoppable(&collector_lock);
-    os_world_excuse(0);
-    bool is_alone = os_world_is_deserted(LOAD(main_is_exiting));
-    lock_release_stoppable(&collector_lock);
+    lock_acquire_stoppable(&pause_lock);
+    world_excuse(0);
+    bool is_alone = os_proc_is_deserted(LOAD(main_is_exiting));
+    lock_release_stoppable(&pause_lock);
     return !is_alone;
 }
 
@@ -75,20 +74,22 @@ static bool answer_request(int answer) {
 }
 
 static void *serve(void *unused) {
-    os_call(prctl, PR_SET_NAME, "tenure");
+    os_thread_set_name("tenure");
     __atomic_store_n(&thread_id, os_thread_id(), __ATOMIC_SEQ_CST);
-    is_serving = true;
+    STORE(server, &os_thread);
     struct pollfd watched[MAX_JOBS];
     do {
         if (answer_request(thread_id)) return unused;
         for (size_t index = 0; index < MAX_JOBS; index++) {
             service_job *job = __atomic_load_n(&jobs[index], __ATOMIC_ACQUIRE);
             watched[index] = (struct pollfd){job ? job() : -1, POLLIN, 0};
-            if (!is_serving) return unused; /* The job forked, and the child has a new thread. */
+            if (!service_is_this_thread())
+                return unused; /* The job forked, and the child has a new thread. */
         }
     } while (rest(watched));
     /* The program's exit handlers run here next, and may need another. */
-    is_serving = is_running = false;
+    STORE(server, NULL);
+    is_running = false;
     STORE(thread_id, 0);
     os_signals_set_mask(program_mask);
     return unused;
@@ -108,7 +109,7 @@ static bool create_thread(size_t stack_bytes) {
 static void start(void) {
     int program_errno = errno;
     STORE(home_id, os_process_id());
-    audited_set_own(true);
+    audit_mode_set_own(true);
     if (!has_main_key) has_main_key = pthread_key_create(&main_key, on_main_exit) == 0;
     /* If the main thread cannot tell us that it is exiting, the usual tick finds out. */
     if (has_main_key && os_thread_id() == os_process_id()) pthread_setspecific(main_key, &main_key);
@@ -116,7 +117,7 @@ static void start(void) {
     /* Thread-local storage comes out of the stack, and may not fit. */
     is_running = create_thread(STACK_BYTES) || create_thread(0);
     os_signals_set_mask(program_mask);
-    audited_set_own(false);
+    audit_mode_set_own(false);
     errno = program_errno;
 }
 
@@ -137,23 +138,23 @@ bool service_add(service_job *job) {
 void service_wake(void) {
     __atomic_store_n(&is_woken, true, __ATOMIC_SEQ_CST);
     int id = __atomic_load_n(&thread_id, __ATOMIC_SEQ_CST);
-    if (id) os_world_nudge(id);
+    if (id) world_kick(id);
 }
 
 bool service_is_wanted(void) { return LOAD(jobs[0]) && LOAD(home_id) == os_process_id(); }
 
 int service_thread_id(void) { return LOAD(thread_id); }
 
-bool service_is_this_thread(void) { return is_serving; }
+bool service_is_this_thread(void) { return LOAD(server) == &os_thread; }
 
 static bool has_left(void) {
     int id = __atomic_load_n(&departure, __ATOMIC_SEQ_CST);
-    return id != ASKED_TO_LEAVE && os_call(tgkill, os_process_id(), id, 0) == -ESRCH;
+    return id != ASKED_TO_LEAVE && os_signal_send(os_process_id(), id, 0, NULL) == -ESRCH;
 }
 
 bool service_suspend(void) {
     /* A signal handler may have interrupted the holder of the lock. */
-    if (is_serving || !lock_acquire_within(&lock, LEAVE_PATIENCE)) return false;
+    if (service_is_this_thread() || !lock_acquire_within(&lock, LEAVE_PATIENCE)) return false;
     if (!is_running) return true;
     __atomic_store_n(&departure, ASKED_TO_LEAVE, __ATOMIC_SEQ_CST);
     service_wake();
@@ -164,6 +165,7 @@ bool service_suspend(void) {
      * call takes. */
     os_signals_pending();
     STORE(thread_id, 0);
+    STORE(server, NULL);
     is_running = false;
     return true;
 }
@@ -174,13 +176,4 @@ bool service_resume(void) {
     bool has_resumed = is_running;
     lock_release_stoppable(&lock);
     return has_resumed;
-}
-
-void service_after_fork(bool restart) {
-    lock = (struct lock){0};
-    thread_id = 0;
-    departure = STAYING;
-    is_serving = is_running = main_is_exiting = false;
-    for (size_t index = 0; index < MAX_JOBS && !restart; index++) jobs[index] = NULL;
-    if (jobs[0]) start();
 }

@@ -1,7 +1,6 @@
-/* The one thread of Tenure's own. It starts with its first job, starts again in a forked child,
+/* The one thread of Tenure's own. It starts with its first job, of which a forked child has none,
  * takes none of the program's signals, and ends when the program's last thread does. */
-#ifndef TENURE_RUNTIME_SERVICE_H
-#define TENURE_RUNTIME_SERVICE_H
+#pragma once
 
 #include "base/bits.h"
 
@@ -26,8 +25,3 @@ bool service_is_this_thread(void);
  * starts a copy of the calling thread and returns whether it could. */
 bool service_suspend(void);
 bool service_resume(void);
-
-/* In a child. Without `restart` the jobs are dropped. */
-void service_after_fork(bool restart);
-
-#endif

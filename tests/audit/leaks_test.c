@@ -1,6 +1,7 @@
 /* Leak kinds, the roots that count and those that must not, and paths. Blocks are told apart by
  * their sizes. */
 #include <dlfcn.h>
+#include <mqueue.h>
 #include <sys/epoll.h>
 
 #include "report.h"
@@ -148,6 +149,30 @@ static void check_paths(const struct outcome *outcome) {
     assert_int_equal(steps[1].bytes, 2004);
 }
 
+NOINLINE static void queue_a_signal_and_a_message(int queue) {
+    sigset_t held;
+    MUST(sigemptyset(&held) == 0 && sigaddset(&held, SIGRTMIN) == 0);
+    MUST(sigprocmask(SIG_BLOCK, &held, NULL) == 0);
+    MUST(sigqueue(getpid(), SIGRTMIN, (union sigval){.sival_ptr = malloc(3001)}) == 0);
+    void *message = malloc(3002);
+    MUST(mq_send(queue, (char *)&message, sizeof message, 0) == 0);
+}
+
+static void queued_values_are_roots(void) {
+    char name[32];
+    snprintf(name, sizeof name, "/tenure-test-%d", getpid());
+    int queue = mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600, NULL);
+    skip_unless(queue >= 0 && mq_unlink(name) == 0);
+    queue_a_signal_and_a_message(queue);
+    scrub();
+}
+
+static void check_queued(const struct outcome *outcome) {
+    nothing_is_lost(outcome);
+    path_to(3001, ROOT_KERNEL);
+    path_to(3002, ROOT_KERNEL);
+}
+
 static void unreadable_pages_are_passed_over(void) {
     void **block = aligned_alloc(PAGE, 3 * PAGE);
     block[2 * PAGE / sizeof *block] = malloc(10);
@@ -198,6 +223,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(recycled_memory_hides_nothing, AUDIT ":verify=0", .check = check_recycled),
     SCENARIO(a_dangling_pointer_hides_nothing, AUDIT, .check = one_block_is_lost),
     SCENARIO(roots_of_every_kind, AUDIT, .check = check_paths),
+    SCENARIO(queued_values_are_roots, AUDIT, .check = check_queued),
     SCENARIO(unreadable_pages_are_passed_over, AUDIT, .check = nothing_is_lost),
     SCENARIO(check_collect_names_a_hidden_pointer, AUDIT ":check_collect=1", .check = check_hidden),
     SCENARIO(sampling_keeps_totals_exact, AUDIT ":sample=4K", .check = check_sampled),

@@ -3,15 +3,13 @@
  * The sanitizer has a malloc of its own and cannot follow a stop by signal, so this program is
  * linked with src/ alone, and its threads stop at a barrier. Between stops they race with each
  * other and with the sweep. */
-#include "gc/collector.h"
-#include "gc/mark.h"
+#include "gc/mark_phase.h"
 #include "gc/sweep.h"
 #include "heap/heap.h"
-#include "os/pause.h"
-#include "runtime/blocks.h"
-#include "runtime/collected.h"
+#include "os/side_stack.h"
 #include "runtime/ending.h"
 #include "runtime/runtime.h"
+#include "world/pause.h"
 
 #include "../support/common.h"
 #include "../support/wrap.h"
@@ -50,7 +48,7 @@ WRAPPER(uintptr_t, os_try, void (*work)(void *), void *argument) {
 }
 
 /* With these two left out, the library never stops the world itself. */
-WRAPPER(void, collector_start, const struct options *options) { (void)options; }
+WRAPPER(void, pause_enable, void) {}
 WRAPPER(void, ending_start, void) {}
 
 /* A block starts with its size, and ends with the low byte of that. */
@@ -64,7 +62,7 @@ static void *labelled(unsigned char *block, size_t size) {
 static void check_label(unsigned char *block) {
     size_t size;
     memcpy(&size, block, sizeof size);
-    MUST(size <= block_usable_size(block) && block[size - 1] == (unsigned char)size);
+    MUST(size <= mode_usable_size(runtime_mode(), block) && block[size - 1] == (unsigned char)size);
     MUST(!runtime_collects() || tenure_generation(block) >= 0);
 }
 
@@ -76,7 +74,8 @@ static size_t random_size(unsigned *seed) {
 static void step(unsigned *seed) {
     size_t size = random_size(seed);
     int choice = rand_r(seed) % 1000;
-    void *block = choice % 8 ? collected_malloc(size) : block_allocate(size, 64, true);
+    void *block = choice % 8 ? runtime_mode()->allocate(size, BY_MALLOC)
+                             : mode_allocate(runtime_mode(), size, 64, BY_CALLOC);
     block = __atomic_exchange_n(&places[rand_r(seed) % PLACES], labelled(block, size),
                                 __ATOMIC_ACQ_REL);
     if (choice == 0) heap_trim(0);
@@ -84,8 +83,8 @@ static void step(unsigned *seed) {
     if (!block) return;
     check_label(block);
     size = random_size(seed);
-    if (choice % 5 == 0) block = labelled(block_reallocate(block, size), size);
-    if (choice % 3 || !runtime_collects()) collected_free(block);
+    if (choice % 5 == 0) block = labelled(runtime_mode()->reallocate(block, size), size);
+    if (choice % 3 || !runtime_collects()) runtime_mode()->release(block);
 }
 
 static void *visit_briefly(void *seed) {
@@ -114,9 +113,9 @@ static void mark_from_places(unsigned generation) {
 
 static void sweep_alongside(void) {
     for (bool is_done = false; !is_done; sched_yield()) {
-        lock_acquire_stoppable(&collector_lock);
+        lock_acquire(&sweep_lock);
         is_done = sweep_some(SIZE_MAX, 1);
-        lock_release_stoppable(&collector_lock);
+        lock_release(&sweep_lock);
     }
 }
 

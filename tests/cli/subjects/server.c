@@ -18,12 +18,15 @@ __attribute__((noinline)) static void forget(void) {
 }
 
 static void serve(void) {
+    /* A shorter way into the list, which a report must not name instead of the global. */
+    __attribute__((unused)) void *volatile shortcut;
     for (int step = 1, letter; (letter = getchar()) != EOF;) {
         if (letter != '\n') continue;
         for (volatile int i = 0; i < 100; i++) {
             forget();
             remember();
         }
+        shortcut = *(void **)cache;
         printf("%d\n", step++);
         fflush(stdout);
     }

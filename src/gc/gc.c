@@ -1,0 +1,207 @@
+#include "gc/gc.h"
+
+#include "gc/mark_phase.h"
+#include "gc/sweep.h"
+#include "heap/heap.h"
+#include "heap/purge.h"
+#include "os/area.h"
+#include "os/clock.h"
+#include "os/log.h"
+#include "os/process.h"
+#include "os/tracking.h"
+#include "world/pause.h"
+
+/* Often enough to hold a budget closely, and rarely enough that the lock costs nothing. */
+#define POLL_BYTES (128 * KIB)
+
+/* The sweep frees this many times what is allocated, so it ends early in the cycle. It visits only
+ * so many arenas for each poll's worth, in case they hold little garbage. */
+enum { SWEEP_PACE = 4, ARENAS_PER_POLL = 256 };
+
+/* Under the pause lock. */
+static bool tracking, stopped_reclaiming, has_said_why;
+
+/* Under the sweep lock. */
+static struct budget budget;
+static struct gc_totals totals;
+static size_t allocated_ever, allocated_since_forced;
+static bool is_sweeping;
+static struct collection latest;
+static size_t reclaimed_before_latest;
+static PER_PROCESS bool owes_log_line;
+
+bool gc_prepare(void) {
+    tracking = process_options.write_tracking && process_options.mode == MODE_COLLECT;
+    if (tracking) os_tracking_prepare();
+    lock_acquire(&sweep_lock);
+    budget_init(&budget);
+    lock_release(&sweep_lock);
+    return mark_prepare(process_options.markers);
+}
+
+static struct heap_size heap_size(void) {
+    return (struct heap_size){shards_used_bytes(), LOAD(extents.large_bytes), swept.small_bytes,
+                              allocated_ever};
+}
+
+static size_t reclaimed_bytes(void) { return swept.small_bytes + swept.large_bytes; }
+
+static void conclude(void) {
+    static const char reasons[][sizeof "collect_every"] = {[FOR_BUDGET] = "budget",
+                                                           [FOR_REQUEST] = "request",
+                                                           [FOR_INTERVAL] = "collect_every",
+                                                           [FOR_EXHAUSTION] = "exhaustion",
+                                                           [FOR_COMPACTION] = "compact"};
+    struct outcome *outcome = &latest.outcome;
+    outcome->reclaimed_bytes = reclaimed_bytes() - reclaimed_before_latest;
+    budget_note_outcome(&budget, heap_size(), outcome);
+    purge_keep_for_gc(budget.headroom);
+    if (!owes_log_line) return;
+
+    const size_t *count = totals.collections;
+    log_line("collection=%zu generation=%d reason=%s pause_us=%zu promoted=%zu reclaimed=%zu "
+             "live=%zu scanned=%zu",
+             count[0] + count[1] + count[OLDEST], (int)outcome->generation, reasons[latest.reason],
+             outcome->pause / MICROSECOND, outcome->marked_bytes[0] + outcome->marked_bytes[1],
+             outcome->reclaimed_bytes, heap_used_bytes(), outcome->scanned_bytes);
+}
+
+static void sweep(size_t bytes, size_t arenas) {
+    if (!is_sweeping || !sweep_some(bytes, arenas)) return;
+    STORE(is_sweeping, false);
+    if (!latest.failure) conclude();
+    purge_if_due();
+}
+
+void gc_finish_sweep(void) {
+    if (!LOAD(is_sweeping)) return;
+    lock_acquire(&sweep_lock);
+    sweep(SIZE_MAX, SIZE_MAX);
+    lock_release(&sweep_lock);
+}
+
+static void skip(void) {
+    totals.skipped++;
+    budget_note_skipped(&budget, heap_size());
+}
+
+static void note_pause_over(const struct collection *collection) {
+    latest = *collection;
+    owes_log_line = true;
+    STORE(is_sweeping, latest.condemned);
+    totals.pause_nanoseconds += latest.outcome.pause;
+    totals.collections[latest.generation] += !latest.failure;
+    if (!latest.failure) return;
+    sweep(SIZE_MAX, SIZE_MAX);
+    if (!has_said_why) os_warn("reclaiming nothing: %s", latest.failure);
+    has_said_why = true;
+    skip();
+}
+
+static int due_generation(void) {
+    return is_sweeping ? NOTHING_DUE : budget_due(&budget, heap_size());
+}
+
+/* Another thread may have collected while this one waited, so the budget is asked again. */
+static bool plan(struct collection *collection) {
+    int due = due_generation();
+    if (collection->reason == FOR_BUDGET && due == NOTHING_DUE) return false;
+    if (collection->reason == FOR_BUDGET) collection->generation = (unsigned)due;
+    if (collection->reason == FOR_INTERVAL)
+        collection->generation = due == OLDEST ? OLDEST : budget_forced_generation(&budget);
+    sweep(SIZE_MAX, SIZE_MAX);
+    if (stopped_reclaiming) {
+        skip();
+        return false;
+    }
+    reclaimed_before_latest = reclaimed_bytes();
+    budget_note_start(&budget, heap_size());
+    return true;
+}
+
+static bool collect(unsigned generation, enum collection_reason reason) {
+    if (!pause_begin(PAUSE_WAIT_FOR_EVER)) return false;
+    struct collection collection = {generation, reason, .tracking = tracking};
+    lock_acquire(&sweep_lock);
+    bool is_planned = plan(&collection);
+    lock_release(&sweep_lock);
+    if (is_planned) {
+        uint64_t start = os_now();
+        collection_run(&collection);
+        collection.outcome.pause = os_now() - start;
+        lock_acquire(&sweep_lock);
+        note_pause_over(&collection);
+        if (reason == FOR_BUDGET) sweep(SWEEP_PACE * POLL_BYTES, ARENAS_PER_POLL);
+        lock_release(&sweep_lock);
+    }
+    bool has_collected = is_planned && !collection.failure;
+    pause_lock_release();
+    return has_collected;
+}
+
+size_t gc_poll(size_t allocated_bytes) {
+    if (!pause_is_enabled()) return 0;
+    allocated_bytes = min_size(allocated_bytes, OS_HEAP_ROOM);
+    size_t every = process_options.collect_every;
+
+    lock_acquire(&sweep_lock);
+    sweep(SWEEP_PACE * max_size(allocated_bytes, POLL_BYTES),
+          ARENAS_PER_POLL * (1 + allocated_bytes / POLL_BYTES));
+    allocated_ever += allocated_bytes;
+    allocated_since_forced += allocated_bytes;
+    bool is_forced = every && allocated_since_forced >= every,
+         is_due = due_generation() != NOTHING_DUE;
+    if (is_forced) allocated_since_forced %= every;
+    lock_release(&sweep_lock);
+
+    if (is_forced || is_due) collect(0, is_forced ? FOR_INTERVAL : FOR_BUDGET);
+    return every ? min_size(every / 8, POLL_BYTES) : POLL_BYTES;
+}
+
+bool gc_collect(unsigned generation, enum collection_reason reason) {
+    bool has_collected = collect(generation, reason);
+    gc_finish_sweep();
+    return has_collected;
+}
+
+bool gc_rehearse(void (*see_condemned)(void)) {
+    if (!pause_begin(PAUSE_WAIT_FOR_EVER)) return false;
+    struct collection collection = {.generation = OLDEST, .rehearsal = see_condemned};
+    gc_finish_sweep();
+    collection_run(&collection);
+    lock_acquire(&sweep_lock);
+    if (collection.condemned) sweep_some(SIZE_MAX, SIZE_MAX);
+    lock_release(&sweep_lock);
+    pause_lock_release();
+    return collection.condemned && !collection.failure;
+}
+
+bool gc_stop_reclaiming(void) {
+    pause_lock_acquire();
+    bool is_news = !stopped_reclaiming;
+    STORE(stopped_reclaiming, true);
+    lock_acquire(&sweep_lock);
+    sweep_spare_the_rest();
+    sweep(SIZE_MAX, SIZE_MAX);
+    lock_release(&sweep_lock);
+    pause_lock_release();
+    return is_news;
+}
+
+bool gc_has_stopped_reclaiming(void) { return LOAD(stopped_reclaiming); }
+
+void gc_stop_tracking(void) {
+    pause_lock_acquire();
+    tracking = false;
+    os_tracking_forget();
+    pause_lock_release();
+}
+
+struct gc_totals gc_totals(void) {
+    lock_acquire(&sweep_lock);
+    sweep(SIZE_MAX, SIZE_MAX);
+    struct gc_totals result = totals;
+    result.reclaimed_bytes = reclaimed_bytes();
+    lock_release(&sweep_lock);
+    return result;
+}

@@ -1,0 +1,38 @@
+/* The collector as the modes see it: when to collect, and how fast to sweep. Any thread may call
+ * these, outside a critical section. */
+#pragma once
+
+#include "gc/collection.h"
+
+/* Call before pause_enable. Fails if memory has run out. */
+bool gc_prepare(void);
+
+/* Sweeps in proportion to what the thread has allocated, and collects if a budget is spent. Returns
+ * how many bytes the thread may allocate before it polls again. */
+size_t gc_poll(size_t allocated_bytes);
+
+/* Collects and sweeps now. Returns false if nothing could be reclaimed safely. */
+bool gc_collect(unsigned generation, enum collection_reason reason);
+
+/* Marks as a full collection would, calls the function before the world resumes, and reclaims
+ * nothing. Returns false if a root may have been missed; then the function is not called. */
+bool gc_rehearse(void (*see_condemned)(void));
+
+/* Also allowed in a pause, before the world is stopped. */
+void gc_finish_sweep(void);
+
+/* For when the program has shown that it hides pointers. Returns whether this is news. */
+bool gc_stop_reclaiming(void);
+bool gc_has_stopped_reclaiming(void);
+
+/* For when the program wants a userfaultfd of its own, which ours would get in the way of. */
+void gc_stop_tracking(void);
+
+struct gc_totals {
+    size_t collections[GENERATION_COUNT], skipped;
+    size_t reclaimed_bytes;
+    uint64_t pause_nanoseconds;
+};
+
+/* Finishes any sweep first. */
+struct gc_totals gc_totals(void);

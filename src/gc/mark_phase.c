@@ -1,0 +1,188 @@
+#include "gc/mark_phase.h"
+
+#include <string.h>
+
+#include "gc/annotation.h"
+#include "os/area.h"
+#include "os/side_stack.h"
+
+/* Between two looks at whether another marker is idle: some microseconds of work. */
+enum { STEPS_PER_TURN = 32 };
+
+/* Helpers cost some tens of microseconds each, so they start only once this much is marked. */
+#define BYTES_BEFORE_HELPERS (512 * KIB)
+
+/* Roots pile up to this depth before they are followed, which gives the prefetcher work. */
+enum { ROOT_BACKLOG = 1024, SHARED_RANGES = 256 };
+
+/* Where a busy marker leaves work for idle ones. The lock is bare, since helpers have no
+ * thread-local variables of their own. */
+struct pool {
+    struct lock lock;
+    size_t count;
+    size_t idle; /* markers that have no work */
+    bool finished;
+    struct range ranges[SHARED_RANGES];
+} __attribute__((aligned(CACHE_LINE_BYTES)));
+
+static struct pool *pool;
+static struct marker *markers; /* the first is the collecting thread's */
+static size_t marker_limit, helper_count;
+static bool helpers_tried;
+static size_t scanned_bytes;
+
+bool mark_prepare(size_t count) {
+    pool = os_area_grow(AREA_MARKERS, sizeof *pool + count * sizeof *markers);
+    markers = pool ? (struct marker *)(pool + 1) : NULL;
+    marker_limit = count;
+    return pool && os_side_stacks_prepare(count - 1);
+}
+
+void mark_begin(void) {
+    ASSERT_WORLD_STOPPED();
+    markers_prepare();
+    for (size_t index = 0; index < marker_limit; index++) marker_reset(&markers[index]);
+    scanned_bytes = 0;
+}
+
+/* The bottom of a stack holds the oldest ranges, which lead to the most work. */
+static void share_work(struct marker *marker) {
+    size_t count = min_size((marker_depth(marker) + 1) / 2, SHARED_RANGES);
+    if (!count || !LOAD(pool->idle) || LOAD(pool->count)) return;
+    lock_acquire_stoppable(&pool->lock);
+    if (!pool->count) {
+        for (size_t index = 0; index < count; index++) pool->ranges[index] = marker->stack[index];
+        size_t refill = min_size(count, marker_depth(marker) - count);
+        for (size_t index = 0; index < refill; index++)
+            marker->stack[index] = (marker->top - refill)[index];
+        marker->top -= count;
+        STORE(pool->count, count);
+    }
+    lock_release_stoppable(&pool->lock);
+}
+
+/* Waits for work. Returns false when there can be no more, which the first marker decides. */
+static bool take_work(struct marker *marker) {
+    __atomic_add_fetch(&pool->idle, 1, __ATOMIC_ACQ_REL);
+    for (; !LOAD(pool->finished); os_yield()) {
+        bool all_idle = marker == markers && LOAD(pool->idle) > helper_count;
+        if (!LOAD(pool->count) && !all_idle) continue;
+        lock_acquire_stoppable(&pool->lock);
+        size_t left = pool->count - (pool->count + LOAD(pool->idle) - 1) / LOAD(pool->idle);
+        for (; pool->count > left; STORE(pool->count, pool->count - 1))
+            *marker->top++ = pool->ranges[pool->count - 1];
+        bool done = marker == markers && !marker_depth(marker) &&
+                    __atomic_load_n(&pool->idle, __ATOMIC_ACQUIRE) > helper_count;
+        if (done || marker_depth(marker)) __atomic_sub_fetch(&pool->idle, 1, __ATOMIC_RELAXED);
+        lock_release_stoppable(&pool->lock);
+        if (done || marker_depth(marker)) return !done;
+    }
+    return false;
+}
+
+static int help(void *argument) {
+    struct marker *marker = argument;
+    while (take_work(marker))
+        while (marker_drain(marker, STEPS_PER_TURN)) share_work(marker);
+    return 0;
+}
+
+static void consider_helpers(void) {
+    const size_t *marked = markers->marked_bytes;
+    if (helpers_tried || marked[0] + marked[1] + marked[OLDEST] < BYTES_BEFORE_HELPERS) return;
+    helpers_tried = true;
+    memset(pool, 0, offsetof(struct pool, ranges));
+    while (helper_count + 1 < marker_limit &&
+           os_helper_start(helper_count + 1, help, &markers[helper_count + 1]))
+        helper_count++;
+}
+
+static void dismiss_helpers(void) {
+    STORE(pool->finished, true);
+    for (; helper_count; helper_count--) os_helper_join(helper_count);
+    helpers_tried = false;
+}
+
+static void drain_own(void) {
+    while (marker_drain(markers, STEPS_PER_TURN)) {
+        consider_helpers();
+        if (helper_count) share_work(markers);
+    }
+}
+
+bool mark_range_from(uintptr_t start, uintptr_t end, const struct arena *source) {
+    bool points_to_younger = false;
+    start = align_down(start, CPU_FILTER_STEP);
+    end = align_up(end, CPU_FILTER_STEP);
+    scanned_bytes += end - start;
+    for (uintptr_t reached = start; reached < end; start += PAGE_BYTES) {
+        reached = min_size(start + SCAN_SLICE_BYTES, end);
+        points_to_younger |= marker_scan(markers, (struct range){start, reached}, source);
+        if (marker_depth(markers) >= ROOT_BACKLOG) drain_own();
+    }
+    return points_to_younger;
+}
+
+static void visit_range(UNUSED struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
+    mark_range(start, end);
+}
+
+struct range_visitor mark_range_visitor = {visit_range};
+
+void mark_address(uintptr_t address) {
+    _Alignas(CPU_FILTER_STEP) volatile uintptr_t words[CPU_FILTER_STEP / sizeof address] = {
+        address};
+    mark_range((uintptr_t)words, (uintptr_t)words + sizeof words);
+}
+
+void mark_reference(uintptr_t address, bool pins) {
+    if (pins) annotation_pin(block_annotation(block_holding(address)));
+    marker_visit_reference(markers, address);
+    if (marker_depth(markers) >= ROOT_BACKLOG) drain_own();
+}
+
+/* Scans again every live block that starts in the unit. */
+static void rescan_unit(uintptr_t unit) {
+    if (*space_class(unit)) {
+        const struct arena *arena = arena_at(unit);
+        for (size_t slot = 0; slot < arena->slot_count; slot++)
+            if (state_is_live(LOAD(arena->states[slot])))
+                mark_range(arena_slot_start(arena, slot), arena_slot_start(arena, slot + 1));
+        return;
+    }
+    for (uintptr_t page = unit; page < unit + UNIT_BYTES; page += PAGE_BYTES) {
+        const struct extent *block = large_find(page);
+        if (block && block->start == page && state_is_live(LOAD(block->state)))
+            os_pages_visit_private(block->start, block->end, &mark_range_visitor);
+    }
+}
+
+/* Returns whether any marker had to drop a block. */
+static bool drain_all(void) {
+    do drain_own();
+    while (helper_count && take_work(markers));
+    bool dropped = false;
+    for (size_t index = 0; index <= helper_count; index++) {
+        dropped |= markers[index].dropped;
+        markers[index].dropped = false;
+    }
+    return dropped;
+}
+
+struct mark_totals mark_finish(void) {
+    struct mark_totals totals = {.scanned_bytes = scanned_bytes};
+    while (drain_all()) {
+        for (uintptr_t unit = space.base; (unit = summaries_find(unit, SUMMARY_DROPPED));
+             unit += UNIT_BYTES) {
+            __atomic_fetch_and(summary_of_unit(unit), ~SUMMARY_DROPPED, __ATOMIC_ACQ_REL);
+            rescan_unit(unit);
+        }
+    }
+    dismiss_helpers();
+    for (const struct marker *marker = markers; marker < markers + marker_limit; marker++) {
+        totals.met_fault |= marker->met_fault;
+        for (unsigned generation = 0; generation < GENERATION_COUNT; generation++)
+            totals.marked_bytes[generation] += marker->marked_bytes[generation];
+    }
+    return totals;
+}

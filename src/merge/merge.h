@@ -1,0 +1,20 @@
+/* compact=1: puts sparse pages whose bytes do not overlap on one physical page. No address changes.
+ *
+ * A round surveys the arenas, and if enough is to be gained, plans and commits in short steps. */
+#pragma once
+
+#include "merge/commit.h"
+
+/* Takes one step, starting a round if one is due. Returns whether the round goes on. */
+bool merge_tick(void);
+
+/* Runs a whole round over every arena. Returns false if it was cut short by a failure. */
+bool merge_run(void);
+
+struct merge_totals {
+    struct segment_totals now;
+    size_t unmerged_bytes[OBSTACLE_COUNT]; /* in the latest round that planned anything */
+};
+
+/* Needs the pause lock. */
+struct merge_totals merge_totals(void);

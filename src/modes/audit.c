@@ -1,0 +1,214 @@
+#include "modes/audit.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/single_threaded.h>
+#include <unistd.h>
+
+#include "audit/quarantine.h"
+#include "audit/rehearsal.h"
+#include "heap/heap.h"
+#include "heap/metadata.h"
+#include "modes/mode.h"
+#include "modes/stateful.h"
+#include "os/process.h"
+#include "os/signals.h"
+#include "profile/births.h"
+#include "profile/frames.h"
+#include "profile/rules.h"
+#include "profile/sampling.h"
+#include "profile/trace.h"
+
+static THREAD_LOCAL struct {
+    struct trace *trace; /* NULL until it has a use, and once the thread is exiting */
+    uint64_t seed;       /* 0 until the thread's first block */
+    bool is_own, is_exiting;
+
+} thread;
+
+static pthread_key_t exit_key;
+
+static void on_thread_exit(UNUSED void *unused) {
+    struct trace *trace = thread.trace;
+    thread.is_exiting = true;
+    thread.trace = NULL;
+    if (trace) metadata_free(trace, trace_bytes());
+    os_signal_stack_take();
+}
+
+bool audit_mode_prepare(void) {
+    return frames_prepare() && rules_prepare() &&
+           pthread_key_create(&exit_key, on_thread_exit) == 0;
+}
+
+void audit_mode_set_own(bool is_own) { thread.is_own = is_own; }
+
+NEVER_INLINE static void welcome_thread(void) {
+    thread.seed = os_random() | 1;
+    os_signal_stack_give();
+    pthread_setspecific(exit_key, &thread); /* may allocate */
+}
+
+static bool is_in_object_of(uintptr_t address, uintptr_t other) {
+    struct dl_find_object object;
+    return _dl_find_object((void *)other, &object) == 0 &&
+           address >= (uintptr_t)object.dlfo_map_start && address < (uintptr_t)object.dlfo_map_end;
+}
+
+/* Other libraries' constructors run before ours, and their blocks should have stacks too. dlopen is
+ * safe once the C library is ready, unless it or the loader is the caller. */
+static bool load_unwinder_early(uintptr_t caller) {
+    static bool has_tried;
+    if (has_tried || !environ || !__libc_single_threaded || os_thread.critical_depth ||
+        modules_is_own(caller) || is_in_object_of(caller, (uintptr_t)&getauxval) ||
+        is_in_object_of(caller, _r_debug.r_brk))
+        return false;
+    has_tried = true;
+    int program_errno = errno;
+    thread.is_own = true;
+    bool is_loaded = os_unwinder_load();
+    thread.is_own = false;
+    errno = program_errno;
+    return is_loaded;
+}
+
+static uint32_t traced_and_verified(struct trace *trace, const struct cpu_frame *caller) {
+    uint32_t site = trace_site(trace, caller);
+    if (process_options.verify) CHECK(site == trace_site_slowly(trace) || LOAD(sites_ran_short));
+    return site;
+}
+
+NEVER_INLINE static uint32_t find_site_rarely(const struct cpu_frame *caller) {
+    /* A signal handler, or the C library, has come back into the allocator. */
+    if (os_thread.critical_depth) return NO_FRAME;
+    if (!os_unwinder_is_loaded() && !load_unwinder_early(caller->return_address))
+        return modules_is_own(caller->return_address)
+                   ? NO_FRAME
+                   : frames_intern_code(FRAME_OMITTED, caller->return_address - 1);
+    os_critical_enter();
+    struct trace *trace = thread.trace;
+    if (!trace && (trace = metadata_allocate(trace_bytes()))) trace_init(trace);
+    uint32_t site = trace ? traced_and_verified(trace, caller) : NO_FRAME;
+    if (!thread.is_exiting)
+        thread.trace = trace;
+    else if (trace)
+        metadata_free(trace, trace_bytes());
+    os_critical_leave();
+    return site;
+}
+
+ALWAYS_INLINE uint32_t find_site(size_t size, const struct cpu_frame *caller) {
+    if (UNLIKELY(!thread.seed)) welcome_thread();
+    if (UNLIKELY(thread.is_own)) return FRAME_OWN;
+    if (UNLIKELY(process_options.check_collect) && !os_thread.critical_depth)
+        rehearsal_charge(size);
+    if (!sampling_chooses(&thread.seed, process_options.sample, size)) return NO_FRAME;
+    if (UNLIKELY(!thread.trace || os_thread.critical_depth || process_options.verify))
+        return find_site_rarely(caller);
+    os_critical_enter();
+    uint32_t site = trace_site(thread.trace, caller);
+    os_critical_leave();
+    return site;
+}
+
+ALWAYS_INLINE struct origin new_origin(uint32_t site, enum snapshot_allocator allocator,
+                                       size_t rounding) {
+    return (struct origin){
+        .allocator = allocator, .site = site, .rounding = rounding, .birth = births_next()};
+}
+
+/* A snapshot must never find a block without its origin. */
+ALWAYS_INLINE void *take_small(size_t size, size_t size_class, uint32_t site,
+                               enum snapshot_allocator allocator) {
+    struct origin origin = new_origin(site, allocator, class_slot_bytes[size_class] - size);
+    os_critical_enter();
+    void *block = stateful_take_small(size_class);
+    if (LIKELY(block)) *origin_of(block_holding((uintptr_t)block)) = origin;
+    os_critical_leave();
+    return block;
+}
+
+static void *take(size_t size, size_t size_class, size_t alignment, enum snapshot_allocator call) {
+    struct cpu_frame caller = CPU_CALLER_FRAME();
+    uint32_t site = find_site(size, &caller);
+    if (size_class) return take_small(size, size_class, site, call);
+
+    os_critical_enter();
+    void *pointer = stateful_take_large(size + PADDING, alignment);
+    struct block block = block_starting_at((uintptr_t)pointer);
+    if (block.start) *origin_of(block) = new_origin(site, call, block.bytes - size);
+    os_critical_leave();
+    return pointer;
+}
+
+static void *allocate(size_t size, enum snapshot_allocator call) {
+    if (UNLIKELY(size >= heap_large_threshold))
+        return mode_allocate(&audit_mode, size, MIN_ALIGNMENT, call);
+    struct cpu_frame caller = CPU_CALLER_FRAME();
+    void *block = take_small(size, size_class_of(size + PADDING), find_site(size, &caller), call);
+    return LIKELY(block) ? block : mode_allocate(&audit_mode, size, MIN_ALIGNMENT, call);
+}
+
+/* Nothing is ever reclaimed, so a stale state is as good as a current one. */
+ALWAYS_INLINE bool is_live(struct block block) { return block_state(block) >= STATE_FIRST_LIVE; }
+
+static size_t usable_size(struct block block) {
+    return is_live(block) ? block.bytes - origin_of(block)->rounding : NOT_LIVE;
+}
+
+NEVER_INLINE static void heed_flags(uintptr_t start, struct origin *origin, size_t bytes) {
+    os_critical_enter();
+    if (origin->flags & ORIGIN_IS_LINK_MAP) rules_note_unloaded(start);
+    if (origin->flags & ORIGIN_WAS_UNREACHABLE)
+        rehearsal_note_freed(*origin, bytes - origin->rounding);
+    origin->flags = 0;
+    os_critical_leave();
+}
+
+/* Call before a block is freed or resized. Returns whether it is a live small one. */
+ALWAYS_INLINE bool retire(void *pointer) {
+    struct block block = block_starting_at((uintptr_t)pointer);
+    if (UNLIKELY(!is_live(block))) return false;
+    if (UNLIKELY(origin_of(block)->flags)) heed_flags(block.start, origin_of(block), block.bytes);
+    return block.arena != NULL;
+}
+
+static void release(void *pointer) {
+    if (retire(pointer) && UNLIKELY(!LOAD(quarantine_is_over)) && quarantine_take(pointer)) return;
+    stateful_release(pointer);
+}
+
+static void *reallocate(void *pointer, size_t size) {
+    retire(pointer);
+    return mode_reallocate(&audit_mode, pointer, size);
+}
+
+static bool resize(struct block block, size_t size) {
+    if (block.arena && !LOAD(quarantine_is_over)) return false;
+    struct cpu_frame caller = CPU_CALLER_FRAME();
+    uint32_t site = find_site(size, &caller);
+    size_t old_size = usable_size(block);
+
+    os_critical_enter();
+    bool resized = block.arena || large_resize_in_place(block.large, size + PADDING, true);
+    if (resized) {
+        size_t bytes = block.large ? extent_size(block.large) : block.bytes;
+        /* Should the block grow again, it must not find its old pointers. */
+        if (size < old_size)
+            memset((char *)block.start + size, 0, min_size(old_size, bytes) - size);
+        *origin_of(block) = new_origin(site, BY_REALLOC, bytes - size);
+    }
+    os_critical_leave();
+    return resized;
+}
+
+const struct mode audit_mode = {allocate,
+                                release,
+                                reallocate,
+                                PADDING,
+                                .keeps_exact_sizes = true,
+                                .take = take,
+                                .usable_size = usable_size,
+                                .resize = resize};

@@ -1,0 +1,42 @@
+/* The program and the libraries that stacks and roots have led to. One that is unloaded keeps its
+ * number, and has it again if it comes back. */
+#pragma once
+
+#include <limits.h>
+
+#include "os/lock.h"
+
+enum { NO_MODULE, MAX_MODULES = 1 << 14, MAX_BUILD_ID_BYTES = 64 };
+
+struct module {
+    uintptr_t link_map; /* 0 once it is unloaded */
+    bool is_program;
+    char build_id[2 * MAX_BUILD_ID_BYTES + 1];
+    char path[PATH_MAX];
+};
+
+/* Guards modules, frames and rules against other writers. It comes before the heap's locks. */
+INTERNAL struct lock sites_lock;
+
+/* Set once a table has had no room: one stack may then have been interned in two ways. */
+INTERNAL bool sites_ran_short;
+
+/* What was added to each one's ELF addresses when it was last loaded. */
+INTERNAL uintptr_t module_biases[MAX_MODULES];
+
+bool modules_contain(uintptr_t address);
+
+/* These need the lock. */
+
+/* The number of the module that holds this address, or NO_MODULE. */
+unsigned modules_find(uintptr_t address);
+void modules_note_unloaded(uintptr_t link_map);
+
+INTERNAL struct module *modules;
+INTERNAL size_t module_count;
+
+/* Whether the address is in Tenure's own code or data. Needs no lock. */
+INTERNAL const char __ehdr_start[], _end[];
+ALWAYS_INLINE bool modules_is_own(uintptr_t address) {
+    return address - (uintptr_t)__ehdr_start < (uintptr_t)_end - (uintptr_t)__ehdr_start;
+}

@@ -1,0 +1,19 @@
+/* sample=BYTES. Each block is chosen by itself, with a probability in proportion to its size. */
+#pragma once
+
+#include "base/bits.h"
+
+/* Weights are fixed-point numbers. */
+enum { WEIGHT_ONE = 256 };
+
+/* `seed` is any thread's own. `period` is 0, which chooses all, or at most 2^32. */
+ALWAYS_INLINE bool sampling_chooses(uint64_t *seed, size_t period, size_t size) {
+    if (size >= period) return true;
+    *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (*seed >> 32) * period >> 32 < max_size(size, 1);
+}
+
+/* How many blocks a chosen one stands for. */
+static inline uint64_t sampling_weight(size_t period, size_t size) {
+    return size >= period ? WEIGHT_ONE : period * WEIGHT_ONE / max_size(size, 1);
+}

@@ -1,0 +1,25 @@
+/* Finds the site of an allocation.
+ *
+ * A thread keeps its last trace. A new one steps outward by cached rules until it meets a frame of
+ * the last with the same stack pointer and return address. That alone proves nothing, since another
+ * chain of callers can come to the same depth. So the rest of the old trace is checked against the
+ * stack, which is quick because no load depends on another. Only the new frames are interned. */
+#pragma once
+
+#include "os/cpu.h"
+
+/* Of a stack deeper than the first figure, only so many inner frames are kept. */
+enum { TRACE_MAX_DEPTH = 512, TRACE_CUT_DEPTH = 64 };
+
+struct trace;
+
+size_t trace_bytes(void);
+void trace_init(struct trace *trace);
+
+/* Both leave out Tenure's own innermost frames. They need a critical section and the unwinder. */
+
+/* `start` is a frame of the calling thread. */
+uint32_t trace_site(struct trace *trace, const struct cpu_frame *start);
+
+/* Takes no shortcut: libunwind walks every frame. */
+uint32_t trace_site_slowly(struct trace *trace);

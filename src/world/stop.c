@@ -1,0 +1,289 @@
+/* Each thread is sent a ticket, its place in a table, by signal. Its handler claims the place,
+ * leaves its registers there and sleeps until the round ends. A signal from an abandoned round
+ * finds no place to claim. */
+#include "world/stop.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/area.h"
+#include "os/clock.h"
+#include "os/mappings.h"
+#include "os/proc.h"
+#include "os/process.h"
+#include "world/interruption.h"
+#include "world/pause.h"
+
+/* A thread that does not answer may be waiting for one that did. So after this long without
+ * progress all are let go, and a new round starts with twice the patience. */
+#define FIRST_PATIENCE (20 * MILLISECOND)
+#define TIME_TO_GIVE_UP (2 * SECOND)
+/* Nothing tells us that a thread has exited, so we look this often. */
+#define EXIT_CHECK_INTERVAL (200 * MICROSECOND)
+
+enum progress { ASKED, PARKING, PARKED, ABSENT, PROGRESS_COUNT };
+
+static struct stopped_thread *threads;
+static size_t thread_count;
+static int process_id;
+static bool avoids_signal_stacks;
+static PER_PROCESS bool main_has_exited;
+static PER_PROCESS int excused_id, straggler; /* which did not answer in the last round */
+static os_signal_set main_mask;
+static struct os_signal_action libc_action;
+
+static uint32_t round_number; /* parked threads sleep on this */
+static uint32_t unanswered;   /* the stopping thread sleeps on these two */
+static PER_PROCESS uint32_t in_handler;
+
+static uint64_t claim_of(int id, enum progress progress) {
+    return (uint64_t)id * PROGRESS_COUNT + progress;
+}
+
+static uint64_t current_claim(const struct stopped_thread *thread) {
+    return __atomic_load_n(&thread->claim, __ATOMIC_ACQUIRE);
+}
+int world_thread_id(const struct stopped_thread *thread) {
+    return (int)(current_claim(thread) / PROGRESS_COUNT);
+}
+static enum progress progress_of(const struct stopped_thread *thread) {
+    return current_claim(thread) % PROGRESS_COUNT;
+}
+
+static bool answer(struct stopped_thread *thread, int id, enum progress progress) {
+    uint64_t asked = claim_of(id, ASKED);
+    return __atomic_compare_exchange_n(&thread->claim, &asked, claim_of(id, progress), false,
+                                       __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+
+static void count_down(uint32_t *counter) {
+    if (__atomic_sub_fetch(counter, 1, __ATOMIC_ACQ_REL) == 0) os_wake(counter, 1);
+}
+
+/* Sent as if by a timer, because execve discards such signals. Any other kind, arriving while its
+ * thread is in execve, would kill the new program. */
+static long send_ticket(int id, unsigned ticket) {
+    siginfo_t info = {.si_signo = OS_STOP_SIGNAL, .si_code = SI_TIMER};
+    info.si_value.sival_int = (int)ticket;
+    return os_signal_send(process_id, id, OS_STOP_SIGNAL, &info);
+}
+
+static void describe(struct stopped_thread *thread, int id, const ucontext_t *context) {
+    thread->context = context;
+    thread->thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    thread->has_pending_signals = os_signals_pending() & ~os_signal_bit(OS_STOP_SIGNAL);
+    if (id == process_id) STORE(main_mask, os_context_mask(context));
+    __atomic_store_n(&thread->claim, claim_of(id, PARKED), __ATOMIC_RELEASE);
+}
+
+static void park(unsigned ticket, const ucontext_t *context) {
+    int id = os_thread_id();
+    if (ticket >= LOAD(thread_count) || !answer(&threads[ticket], id, PARKING)) return;
+    uint32_t round = LOAD(round_number); /* It cannot end while a thread is parking. */
+    __atomic_add_fetch(&in_handler, 1, __ATOMIC_RELAXED);
+    describe(&threads[ticket], id, context);
+    count_down(&unanswered);
+    while (__atomic_load_n(&round_number, __ATOMIC_ACQUIRE) == round)
+        os_wait(&round_number, round, 0);
+    if (id != process_id) interruption_leave_to_main(os_context_mask(context), LOAD(main_mask));
+    count_down(&in_handler);
+}
+
+static void on_stop_signal(int signal, siginfo_t *info, void *context) {
+    if (info->si_code != SI_TIMER) {
+        if (os_signal_is_handled(&libc_action)) libc_action.handler(signal, info, context);
+        return;
+    }
+    unsigned ticket = (unsigned)info->si_value.sival_int;
+    if (ticket != KICK_TICKET && os_thread.critical_depth)
+        os_thread.deferred_stop = ticket;
+    else
+        park(ticket, context);
+    interruption_settle(context, ticket == KICK_TICKET);
+}
+
+void os_take_deferred_stop(void) {
+    if (os_thread.critical_depth) return;
+    unsigned ticket = os_thread.deferred_stop;
+    os_thread.deferred_stop = 0;
+    if (ticket != KICK_TICKET) send_ticket(os_thread_id(), ticket);
+    int signal = __atomic_exchange_n(&os_thread.deferred_signal, 0, __ATOMIC_RELAXED);
+    if (signal) os_signal_send(os_process_id(), os_thread_id(), signal, NULL);
+}
+
+void os_defer_signal(int signal) {
+    unsigned none = 0;
+    if (!os_thread.deferred_signal) os_thread.deferred_signal = signal;
+    __atomic_compare_exchange_n(&os_thread.deferred_stop, &none, KICK_TICKET, false,
+                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+/* glibc installs its own handler at the first pthread_create, so this is checked at every stop. */
+static bool install_handler(void) {
+    struct os_signal_action current = {0};
+    if (!os_signal_exchange(OS_STOP_SIGNAL, NULL, &current)) return false;
+    unsigned long stack = LOAD(avoids_signal_stacks) ? 0 : SA_ONSTACK;
+    if (current.handler == on_stop_signal && (current.flags & SA_ONSTACK) == stack) return true;
+    if (current.handler != on_stop_signal) libc_action = current;
+    struct os_signal_action ours = os_signal_action(on_stop_signal, SA_RESTART | stack, ~0UL);
+    return os_signal_exchange(OS_STOP_SIGNAL, &ours, NULL);
+}
+
+static void mark_absent(struct stopped_thread *thread) {
+    if (answer(thread, world_thread_id(thread), ABSENT))
+        __atomic_sub_fetch(&unanswered, 1, __ATOMIC_RELAXED);
+}
+
+static bool ask(int id) {
+    if (!os_area_grow(AREA_THREADS, (thread_count + 1) * sizeof *threads)) return false;
+    unsigned ticket = (unsigned)thread_count;
+    threads[ticket].context = NULL;
+    __atomic_add_fetch(&unanswered, 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&threads[ticket].claim, claim_of(id, ASKED), __ATOMIC_RELEASE);
+    STORE(thread_count, thread_count + 1);
+    long result = send_ticket(id, ticket);
+    if (result == -ESRCH) mark_absent(&threads[ticket]);
+    return result == 0 || result == -ESRCH;
+}
+
+/* Listings keep their order, so each search of the known threads starts where the last ended. */
+struct listing {
+    size_t known, next;
+};
+
+static bool ask_if_new(int id, void *argument) {
+    struct listing *listing = argument;
+    for (size_t tried = 0; tried < listing->known; tried++) {
+        const struct stopped_thread *thread = &threads[listing->next];
+        if (world_thread_id(thread) == id && progress_of(thread) != ABSENT) return true;
+        listing->next = (listing->next + 1) % listing->known;
+    }
+    return id == excused_id || (id == process_id && main_has_exited) || ask(id);
+}
+
+/* A main thread that has exited stays listed, as a zombie, until the process ends. */
+static bool has_exited(int id) {
+    if (id != process_id) return os_signal_send(process_id, id, 0, NULL) == -ESRCH;
+    const char *status = os_proc_read("../../status", NULL);
+    main_has_exited = status && strstr(status, "\nState:\tZ");
+    if (main_has_exited) STORE(main_mask, ~0UL);
+    return main_has_exited;
+}
+
+static bool await_answers(uint64_t patience) {
+    uint64_t last_progress = os_now();
+    for (uint32_t left; (left = __atomic_load_n(&unanswered, __ATOMIC_ACQUIRE));) {
+        os_wait(&unanswered, left, EXIT_CHECK_INTERVAL);
+        if (LOAD(unanswered) != left) {
+            last_progress = os_now();
+            continue;
+        }
+        for (size_t index = 1; index < thread_count; index++)
+            if (progress_of(&threads[index]) == ASKED &&
+                has_exited(world_thread_id(&threads[index])))
+                mark_absent(&threads[index]);
+        if (os_now() - last_progress > patience) return false;
+    }
+    return true;
+}
+
+/* A listing can miss a thread while others exit, but the kernel's count is exact, and a parked
+ * thread can neither exit nor start another. */
+static size_t accounted_for(void) {
+    size_t count = main_has_exited + (excused_id != 0);
+    for (size_t index = 0; index < thread_count; index++)
+        count += progress_of(&threads[index]) == PARKED;
+    return count;
+}
+
+static void end_round(void) {
+    straggler = 0;
+    for (size_t index = 1; index < thread_count; index++)
+        if (progress_of(&threads[index]) == ASKED) straggler = world_thread_id(&threads[index]);
+    for (size_t index = 1; index < thread_count; index++) mark_absent(&threads[index]);
+    for (uint32_t left; (left = __atomic_load_n(&unanswered, __ATOMIC_ACQUIRE));)
+        os_wait(&unanswered, left, 0);
+    __atomic_add_fetch(&round_number, 1, __ATOMIC_RELEASE);
+    if (thread_count > 1) os_wake(&round_number, INT_MAX);
+}
+
+enum round_result { ROUND_STOPPED, ROUND_STALLED, ROUND_REFUSED };
+
+static enum round_result run_round(int directory, const ucontext_t *caller, uint64_t patience) {
+    /* Threads must get to run between two stops, however close these are. */
+    for (uint32_t left; (left = __atomic_load_n(&in_handler, __ATOMIC_ACQUIRE));)
+        os_wait(&in_handler, left, 0);
+    STORE(thread_count, 1);
+    describe(&threads[0], os_thread_id(), caller);
+    for (uint64_t start = os_now();;) {
+        size_t accounted = accounted_for(), existing = os_thread_count(directory);
+        if (existing == accounted) return ROUND_STOPPED;
+        if (os_now() - start > TIME_TO_GIVE_UP) return ROUND_STALLED;
+        if (!existing || !install_handler() ||
+            !os_proc_visit_threads(directory, ask_if_new, &(struct listing){thread_count, 0}))
+            return ROUND_REFUSED;
+        if (!await_answers(patience)) return ROUND_STALLED;
+    }
+}
+
+/* Why waiting for the straggler would be in vain, or NULL. One that has blocked the signal may be
+ * in posix_spawn or pthread_create, so that counts only once a whole stop has failed. */
+static const char *hopeless(bool has_failed) {
+    char name[32];
+    text_format(name, sizeof name, "../%d/status", straggler);
+    const char *status = straggler ? os_proc_read(name, NULL) : NULL;
+    uint64_t blocked = 0;
+    if (!status) return NULL;
+    if (text_starts_with(status, "Name:\tiou-"))
+        return os_mapping_io_hazard("anon_inode:[io_uring]");
+    text_read_field(&status, "\nSigBlk:", 16, &blocked);
+    return has_failed && blocked & os_signal_bit(OS_STOP_SIGNAL) ? "a thread blocks signal 33"
+                                                                 : NULL;
+}
+
+const char *world_stop(const ucontext_t *caller, struct world *world) {
+    ASSERT_LOCKED(&pause_lock);
+    process_id = os_process_id();
+    int directory = os_proc_threads();
+    if (directory < 0) return "cannot read /proc/self/task";
+    threads = os_area_start(AREA_THREADS);
+    if (!os_area_grow(AREA_THREADS, sizeof *threads)) return "no memory for the list of threads";
+
+    uint64_t start = os_now();
+    for (uint64_t patience = FIRST_PATIENCE;; patience *= 2) {
+        const char *obstacle = hopeless(patience == FIRST_PATIENCE);
+        if (obstacle) return obstacle;
+        enum round_result result = run_round(directory, caller, patience);
+        *world = (struct world){threads, thread_count};
+        if ((os_thread.has_stopped_world = result == ROUND_STOPPED)) return NULL;
+        end_round();
+        if (result == ROUND_REFUSED) return "the threads cannot be listed and signalled";
+        if (os_now() - start > TIME_TO_GIVE_UP) return "a thread did not stop within two seconds";
+    }
+}
+
+void world_resume(void) {
+    ASSERT_WORLD_STOPPED();
+    os_thread.has_stopped_world = false;
+    end_round();
+    if (world_thread_id(&threads[0]) != process_id)
+        interruption_leave_to_main(os_context_mask(threads[0].context), LOAD(main_mask));
+}
+
+void world_note_signal_stack(size_t size) {
+    enum { HANDLER_BYTES = 1024 };
+    if (size < (size_t)sysconf(_SC_MINSIGSTKSZ) + HANDLER_BYTES) STORE(avoids_signal_stacks, true);
+}
+
+void world_excuse(int id) {
+    ASSERT_LOCKED(&pause_lock);
+    excused_id = id;
+}
+
+void world_kick(int id) {
+    STORE(process_id, os_process_id());
+    if (install_handler()) send_ticket(id, KICK_TICKET);
+}

@@ -1,0 +1,35 @@
+/* Stopping and resuming every other thread. Do it from the work given to pause_run. */
+#pragma once
+
+#include "os/signals.h"
+
+struct stopped_thread {
+    uint64_t claim;            /* the thread's ID and how far it has got, changed atomically */
+    const ucontext_t *context; /* its registers, on its own stack; NULL if it has exited */
+    uintptr_t thread_pointer;
+    bool has_pending_signals;
+};
+
+/* The calling thread comes first. */
+struct world {
+    const struct stopped_thread *threads;
+    size_t count;
+};
+
+/* Returns NULL with the world stopped, or else why it could not be. `caller` holds the registers
+ * and signal mask that the program left. */
+const char *world_stop(const ucontext_t *caller, struct world *world);
+void world_resume(void);
+
+/* A stop uses a thread's signal stack if it has one, as runtimes with tiny stacks need. But once
+ * the program has set up one that is too small for this processor's registers, it uses none. */
+void world_note_signal_stack(size_t size);
+
+int world_thread_id(const struct stopped_thread *thread);
+
+/* Has stops pass over one thread, or none if `id` is 0. Meanwhile that thread must hold no pointer
+ * and leave the heap alone. Needs the pause lock. */
+void world_excuse(int id);
+
+/* Ends a thread's wait with EINTR, and does nothing else. Any thread may call it at any time. */
+void world_kick(int id);
