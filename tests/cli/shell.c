@@ -6,15 +6,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/bytes.h"
+#include "cli/support.h"
+
 static char scratch[] = "/tmp/tenure-cli-XXXXXX";
-static char output[1 << 16];
+static struct bytes output;
 
 int shell_run(const char *command) {
     setenv("COMMAND", command, 1);
     /* NOLINTNEXTLINE(cert-env33-c): the commands are the tests' own. */
     FILE *shell = popen("exec </dev/null 2>&1; PATH=$BUILD:$PATH; eval \"$COMMAND\"", "r");
     assert_non_null(shell);
-    output[fread(output, 1, sizeof output - 1, shell)] = '\0';
+    free(output.data);
+    assert_true(bytes_read(&output, fileno(shell)));
     int status = pclose(shell);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
@@ -24,7 +28,8 @@ int shell_enter(void **state) {
     unsetenv("LD_PRELOAD");
     unsetenv("TENURE_OPTIONS");
     setenv("LC_ALL", "C", 1);
-    setenv("BUILD", BUILD_DIRECTORY, 1);
+    const char *other_build = getenv("TEST_CLI_BUILD");
+    setenv("BUILD", other_build ? other_build : BUILD_DIRECTORY, 1);
     setenv("CC", COMPILER, 1);
     setenv("CXX", CXX_COMPILER, 1);
     setenv("SUBJECTS", TESTS_DIRECTORY "/subjects", 1);
@@ -40,12 +45,13 @@ int shell_leave(void **state) {
 }
 
 void expect(int status, const char *pattern, const char *command) {
-    char anywhere[1024];
-    snprintf(anywhere, sizeof anywhere, "*%s*", pattern);
     int actual = shell_run(command);
-    if (actual != status || fnmatch(anywhere, output, 0) != 0)
+    char *anywhere = formatted("*%s*", pattern);
+    bool matches = fnmatch(anywhere, output.data, 0) == 0;
+    free(anywhere);
+    if (actual != status || !matches)
         fail_msg("%s\nshould give status %d and '%s', but gave %d and:\n%s", command, status,
-                 pattern, actual, output);
+                 pattern, actual, output.data);
 }
 
 void prepare(const char *command) { expect(0, "", command); }

@@ -2,17 +2,12 @@
 #ifndef TENURE_TESTS_CLI_SHELL_H
 #define TENURE_TESTS_CLI_SHELL_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "../support/assertions.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
 /* The group's set-up and tear-down. Commands get $BUILD, $CC, $CXX, the directories $SUBJECTS and
- * $SAMPLES, and empty.c, which holds a main. */
+ * $SAMPLES, and empty.c, which holds a main. TEST_CLI_BUILD names another $BUILD. */
 int shell_enter(void **state);
 int shell_leave(void **state);
 
