@@ -14,7 +14,8 @@ __attribute__((format(printf, 1, 2), returns_nonnull)) char *formatted(const cha
 
 __attribute__((returns_nonnull)) void *zeroed(size_t count, size_t size);
 
-/* Adds an element to an array that started as NULL and has grown only in this way. */
+/* Adds an element to an array that started as NULL and has grown only in this way. The count may
+ * be lowered in between. */
 #define APPEND(array, count, ...) \
     ((array) = with_room(array, count, sizeof *(array)), (array)[count] = (__VA_ARGS__), (count)++)
 __attribute__((returns_nonnull)) void *with_room(void *array, size_t count, size_t size);

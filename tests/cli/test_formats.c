@@ -62,6 +62,14 @@ TEST(the_page_keeps_names_as_text) {
         "  has('#sites pre', '<img src=x')].join('#');");
 }
 
+TEST(a_page_with_many_tiles_says_how_the_process_ended) {
+    expect(0, "[[]true,\"was killed by SIGABRT\"]",
+           "ulimit -c 0; tenure audit -q --html=tiles.html "
+           "perl -e '@all = map { [$_] } 1 .. 200000; kill ABRT => $$'; "
+           "sed -n 's|^<script id=\"data\"[^>]*>\\(.*\\)</script>$|\\1|p' tiles.html | "
+           "jq -c '[(.map | length > 64), .ending]'");
+}
+
 TEST(reports_a_full_disk) {
     expect(125, "cannot write /dev/full", "tenure report saved --json=/dev/full");
     expect(125, "cannot write standard output", "tenure report saved >/dev/full");
@@ -74,6 +82,7 @@ int main(void) {
         cmocka_unit_test(a_terminal_gets_only_text),
         cmocka_unit_test(the_page_draws_sorts_filters_and_zooms),
         cmocka_unit_test(the_page_keeps_names_as_text),
+        cmocka_unit_test(a_page_with_many_tiles_says_how_the_process_ended),
         cmocka_unit_test(reports_a_full_disk),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);

@@ -114,6 +114,7 @@ static const char *growth_words(struct snapshot_amount all) {
 
 static void print_change(FILE *stream, const struct change *change) {
     const struct site *site = change->site;
+    size_t mark = words_mark();
     fprintf(stream, "\n  %s from %s [site %s]\n", growth_words(growth_of(change, KINDS_ALL)),
             words_headline(change->owner, site->sum.frame), words_id(site->id));
     for (int kind = 0; kind < LEAK_KIND_COUNT; kind++) {
@@ -126,6 +127,7 @@ static void print_change(FILE *stream, const struct change *change) {
     text_stack(stream, change->owner, &site->sum);
     if (site->path && change->sums[NEW].kinds[LEAK_REACHABLE].blocks)
         text_path(stream, change->owner, site->path);
+    words_release(mark);
 }
 
 static void print_changes(FILE *stream, const struct diff *diff, const struct settings *settings) {
@@ -196,7 +198,9 @@ static json_t *diff_json(const struct diff *diff) {
     for (size_t i = 0; i < diff->count; i++) {
         const struct change *change = &diff->changes[i];
         progress_count("naming sites", i, diff->count);
+        size_t mark = words_mark();
         json_t *site = data_site_identity(change->owner, change->site);
+        words_release(mark);
         json_object_set_new(site, "growth",
                             growth_json(change->sums[OLD].kinds, change->sums[NEW].kinds, true));
         json_array_append_new(sites, site);

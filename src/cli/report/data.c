@@ -109,7 +109,9 @@ static json_t *sites_json(const struct findings *findings, size_t top) {
             if (listed[site - findings->sites]) continue;
             listed[site - findings->sites] = true;
             progress_count("naming sites", json_array_size(sites), findings->site_count);
+            size_t mark = words_mark();
             json_array_append_new(sites, site_json(findings, site));
+            words_release(mark);
         }
         free(ranking.sites);
     }

@@ -9,7 +9,9 @@
 static void print_frame(FILE *stream, const struct frame *frame) {
     char *name = frame_name(frame);
     for (char *separator = name; (separator = strchr(separator, ';'));) *separator = ':';
+    size_t mark = words_mark();
     fputs(words_printable(name), stream);
+    words_release(mark);
     free(name);
 }
 

@@ -108,14 +108,14 @@ bool outputs_write(struct outputs *outputs, struct bytes snapshot, const char *n
     progress_show("tenure: preparing the report");
     struct findings *findings = findings_from(snapshot, name, &settings->criteria);
     if (!findings) return false;
+    size_t mark = words_mark();
     outputs->found_fault |= settings_find_fault(settings, findings);
     outputs->lacked_figures |= !snapshot_has_figures(&findings->snapshot);
     write_text(outputs, findings, role);
     progress_clear();
     for (int output = OUTPUT_TEXT + 1; output < OUTPUT_COUNT; output++) {
         if (!settings->paths[output]) continue;
-        char *path = formatted(
-            "%s", path_for(settings->paths[output], findings->snapshot.process->pid, role));
+        const char *path = path_for(settings->paths[output], findings->snapshot.process->pid, role);
         if (output == OUTPUT_SNAPSHOT) {
             if (!bytes_write_private(snapshot, path)) err(EXIT_TROUBLE, "cannot write %s", path);
         } else {
@@ -124,8 +124,8 @@ bool outputs_write(struct outputs *outputs, struct bytes snapshot, const char *n
             progress_clear();
             finish(stream, path);
         }
-        free(path);
     }
+    words_release(mark);
     findings_free(findings);
     return true;
 }

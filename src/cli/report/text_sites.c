@@ -106,7 +106,9 @@ static void print_list(struct list list) {
     if (shown) fprintf(list.stream, "\n%s: %s\n", list.title, words_count(ranking.count, "site"));
     for (size_t i = 0; i < shown; i++) {
         progress_count("naming sites", i, shown);
+        size_t mark = words_mark();
         list.print(&list, ranking.sites[i]);
+        words_release(mark);
     }
     uint64_t rest = 0;
     for (size_t i = shown; i < ranking.count; i++)

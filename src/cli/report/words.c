@@ -16,11 +16,18 @@ enum { ID_DIGITS = 12 };
 /* A script given as an argument should not fill the first screen. */
 enum { MAX_COMMAND_BYTES = 200 };
 
+static char **owned;
+static size_t owned_count;
+
 static const char *kept(char *text) {
-    static char *ring[WORDS_KEPT];
-    static size_t next;
-    free(ring[next % WORDS_KEPT]);
-    return ring[next++ % WORDS_KEPT] = text;
+    APPEND(owned, owned_count, text);
+    return text;
+}
+
+size_t words_mark(void) { return owned_count; }
+
+void words_release(size_t mark) {
+    while (owned_count > mark) free(owned[--owned_count]);
 }
 
 const char *words(const char *format, ...) {

@@ -1,11 +1,14 @@
-/* Numbers and names, as a reader wants them. Each result lasts for the next WORDS_KEPT calls, so it
- * can be an argument of printf and need not be freed. */
+/* Numbers and names, as a reader wants them. The results belong to one stack, so they can be
+ * arguments of printf and are never freed singly. */
 #ifndef TENURE_CLI_REPORT_WORDS_H
 #define TENURE_CLI_REPORT_WORDS_H
 
 #include "cli/findings/findings.h"
 
-enum { WORDS_KEPT = 64 };
+/* A result lasts until a mark from before it is released. Loops over sites or processes release
+ * after each one, which bounds the stack. */
+size_t words_mark(void);
+void words_release(size_t mark);
 
 __attribute__((format(printf, 1, 2))) const char *words(const char *format, ...);
 
