@@ -9,6 +9,13 @@
 #include "cli/library.h"
 #include "cli/support.h"
 
+/* A program that takes its malloc from a library, as this one does unless it is sanitized. */
+#ifdef __SANITIZE_ADDRESS__
+#define HARMLESS_PROGRAM "/bin/true"
+#else
+#define HARMLESS_PROGRAM "/proc/self/exe"
+#endif
+
 /* The loader knows a library by the path that it was given, or by where it found a bare name. */
 static bool is_library(const char *provider, const char *library) {
     return strcmp(strchr(library, '/') ? provider : basename(provider), library) == 0;
@@ -50,7 +57,7 @@ struct trial proof_run(struct proof *proof, const struct command *command,
 /* dlopen cannot tell: it refuses allocators that need static thread-local storage. */
 bool proof_library_serves_malloc(const char *library) {
     const struct command harmless = {(char *[]){(char[]){"tenure"}, (char[]){"--version"}, NULL},
-                                     "/proc/self/exe"};
+                                     HARMLESS_PROGRAM};
     struct environment environment = environment_inherit();
     environment_preload(&environment, library);
     struct proof proof;
