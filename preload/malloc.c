@@ -1,39 +1,12 @@
-/* The malloc family. In manual mode a small block never leaves this file and heap/cache.h: the two
- * limits that the fast paths test anyway are 0 in the other modes, and before start-up. */
+/* The malloc family. */
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "heap/cache.h"
-#include "runtime/runtime.h"
+#include "fast_path.h"
 
-#define FAST_PATH EXPORT __attribute__((aligned(CACHE_LINE_BYTES)))
-
-ALWAYS_INLINE bool is_fast_size(size_t size) {
-    return LIKELY(size < __atomic_load_n(&space.fast_size_limit, __ATOMIC_ACQUIRE));
-}
-
-/* 0, whose bin is always full, for anything but a small block in manual mode. */
-ALWAYS_INLINE size_t fast_class_of(const void *block) {
-    size_t offset = (uintptr_t)block - space.base;
-    return LIKELY(offset < LOAD(space.fast_span)) ? space.classes[offset / UNIT_BYTES] : 0;
-}
-
-ALWAYS_INLINE void *allocate(size_t size) {
-    void *block = is_fast_size(size) ? cache_pop(size_class_of(size)) : NULL;
-    return LIKELY(block) ? block : runtime_mode_or_starting()->allocate(size, BY_MALLOC);
-}
-
-ALWAYS_INLINE void release(void *block) {
-    size_t offset = (uintptr_t)block - space.base;
-    if (LIKELY(offset < LOAD(space.fast_span)) &&
-        LIKELY(cache_push(space.classes[offset / UNIT_BYTES], block)))
-        return;
-    if (block) runtime_mode_or_starting()->release(block);
-}
-
-FAST_PATH void *malloc(size_t size) { return allocate(size); }
+FAST_PATH void *malloc(size_t size) { return allocate(size, BY_MALLOC); }
 
 FAST_PATH void free(void *block) { release(block); }
 
@@ -55,7 +28,7 @@ NEVER_INLINE static void *move_small(void *block, size_t size, size_t size_class
 }
 
 ALWAYS_INLINE void *reallocate(void *block, size_t size) {
-    if (!block) return allocate(size);
+    if (!block) return allocate(size, BY_MALLOC);
     size_t size_class = fast_class_of(block), slot_bytes = class_slot_bytes[size_class];
     if (UNLIKELY(!size_class || !size || !is_fast_size(size) ||
                  cache_holds_last(size_class, block)))
@@ -87,17 +60,9 @@ EXPORT void free_aligned_sized(void *block, UNUSED size_t alignment, UNUSED size
     release(block);
 }
 
-/* Rounded up to a multiple of its alignment, a size falls in a class that is one too. */
-ALWAYS_INLINE void *allocate_aligned(size_t alignment, size_t size) {
-    size_t rounded = ((size - 1) | (alignment - 1)) + 1;
-    bool is_fast = rounded && is_fast_size(rounded) && alignment <= UNIT_BYTES;
-    void *block = is_fast ? cache_pop(size_class_of(rounded)) : NULL;
-    return LIKELY(block) ? block : mode_allocate(runtime_mode(), size, alignment, BY_MEMALIGN);
-}
-
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
     if (!is_power_of_two(alignment) || alignment < sizeof(void *)) return EINVAL;
-    void *block = allocate_aligned(alignment, size);
+    void *block = allocate_aligned(alignment, size, BY_MEMALIGN);
     if (!block) return ENOMEM;
     *result = block;
     return 0;
@@ -109,7 +74,8 @@ EXPORT void *memalign(size_t alignment, size_t size) {
         errno = EINVAL;
         return NULL;
     }
-    return allocate_aligned((size_t)2 << highest_bit(max_size(alignment, 2) - 1), size);
+    return allocate_aligned((size_t)2 << highest_bit(max_size(alignment, 2) - 1), size,
+                            BY_MEMALIGN);
 }
 
 EXPORT void *aligned_alloc(size_t, size_t) __attribute__((alias("memalign")));
