@@ -13,8 +13,8 @@ NOINLINE static void plant(void) {
 /* Only the lowest bytes are checked, since a signal may have used the top. */
 NOINLINE static void check(void) {
     stack_t stack;
-    MUST(sigaltstack(NULL, &stack) == 0);
-    check_block(stack.ss_sp, "the kernel, as the alternate signal stack");
+    MUST(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, &stack) == 0);
+    retire_block(stack.ss_sp, "the kernel, as the alternate signal stack");
 }
 
 int main(void) {

@@ -7,7 +7,7 @@ static void *plugin;
 NOINLINE static void plant(void) { *plugin_call(plugin, "plugin_thread_slot") = take_block(); }
 
 static void check(const char *root) {
-    check_block(*plugin_call(plugin, "plugin_thread_slot"), root);
+    retire_block(*plugin_call(plugin, "plugin_thread_slot"), root);
 }
 
 static void *hold(void *unused) {

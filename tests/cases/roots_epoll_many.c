@@ -27,6 +27,6 @@ int main(void) {
     for (int i = 0; i < ENTRIES; i++) {
         struct epoll_event event;
         MUST(epoll_wait(epoll, &event, 1, 0) == 1);
-        check_block(event.data.ptr, "one of many epoll entries");
+        retire_block(event.data.ptr, "one of many epoll entries");
     }
 }

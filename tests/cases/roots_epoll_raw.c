@@ -13,7 +13,7 @@ NOINLINE static void plant(long epoll, int operation, int fd) {
 NOINLINE static void check(long epoll) {
     struct epoll_event event;
     MUST(syscall(SYS_epoll_wait, epoll, &event, 1, 0) == 1);
-    check_block(event.data.ptr, "epoll data from a raw system call");
+    retire_block(event.data.ptr, "epoll data from a raw system call");
 }
 
 int main(void) {

@@ -15,6 +15,6 @@ int main(void) {
     plant(shared);
     scrub();
     churn(GARBAGE);
-    check_block(private[SLOT], "a private mapping of a file");
-    check_block(shared[SLOT], "a range given to tenure_add_roots");
+    retire_block(private[SLOT], "a private mapping of a file");
+    retire_block(shared[SLOT], "a range given to tenure_add_roots");
 }

@@ -17,8 +17,8 @@ static void store_churn_and_check(void) {
     plant(AFTER_FORK);
     scrub();
     churn(GARBAGE / 3);
-    check_block(old[BEFORE_FORK], "an old block, written just before fork");
-    check_block(old[AFTER_FORK], "an old block, written after fork");
+    retire_block(old[BEFORE_FORK], "an old block, written just before fork");
+    retire_block(old[AFTER_FORK], "an old block, written after fork");
 }
 
 int main(void) {

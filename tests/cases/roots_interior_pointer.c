@@ -16,7 +16,8 @@ int main(void) {
     scrub();
     leak(GARBAGE / 2, LARGE);
     churn(GARBAGE / 2);
-    check_block(small - SMALL_OFFSET, "an interior pointer");
+    retire_block(small - SMALL_OFFSET, "an interior pointer");
     REQUIRE(intact(large - LARGE_OFFSET, LARGE),
             "lost a large block held only by an interior pointer");
+    free_for_verdict(large - LARGE_OFFSET);
 }

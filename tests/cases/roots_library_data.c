@@ -14,7 +14,7 @@ int main(void) {
         plant(slot);
         scrub();
         collect(0);
-        check_block(*slot, "a variable of a library that was just loaded");
+        retire_block(*slot, "a variable of a library that was just loaded");
         MUST(dlclose(plugin) == 0);
     }
     end_storm();

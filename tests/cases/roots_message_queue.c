@@ -13,5 +13,5 @@ int main(void) {
     collect(OLDEST);
     void *block = NULL;
     MUST(mq_receive(queue, (char *)&block, sizeof block, NULL) == sizeof block);
-    check_block(block, "a message queue");
+    retire_block(block, "a message queue");
 }

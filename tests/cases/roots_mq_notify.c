@@ -2,7 +2,7 @@
 #include "queues.h"
 
 static void notified(union sigval value) {
-    check_block(value.sival_ptr, "mq_notify");
+    retire_block(value.sival_ptr, "mq_notify");
     sem_post(&parked);
 }
 

@@ -32,6 +32,7 @@ static void require_survival(void **slot, const char *root) {
         leak(64 * KB, BLOCK);
         check(slot, root);
     }
+    free_for_verdict(*slot);
 }
 
 static void store_into(void *memory, size_t size, const char *root) {

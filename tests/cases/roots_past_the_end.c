@@ -17,5 +17,5 @@ int main(void) {
     scrub();
     churn(GARBAGE);
     for (int i = 0; i < COUNT(ends); i++)
-        check_block(ends[i] - BLOCK, "a pointer one past its end");
+        retire_block(ends[i] - BLOCK, "a pointer one past its end");
 }

@@ -23,5 +23,5 @@ int main(void) {
     void *block;
     MUST(read(ends[0], padding, sizeof padding) == sizeof padding);
     MUST(read(ends[0], &block, sizeof block) == sizeof block);
-    check_block(block, "a pointer that stdio wrote to a pipe");
+    retire_block(block, "a pointer that stdio wrote to a pipe");
 }

@@ -7,7 +7,8 @@ static void on_completion(union sigval value) {
     struct aiocb *request = value.sival_ptr;
     REQUIRE(!is_reclaimed(request), "lost a pending request");
     MUST(aio_error(request) == 0 && aio_return(request) == BLOCK);
-    check_block((void *)request->aio_buf, "a pending aio_read");
+    retire_block((void *)request->aio_buf, "a pending aio_read");
+    free_for_verdict(request);
     sem_post(&released);
 }
 

@@ -18,6 +18,6 @@ int main(void) {
     for (int i = 0; i < 2 * PAIRS; i++) {
         siginfo_t info;
         MUST(sigwaitinfo(&queued, &info) == SIGRTMIN);
-        check_block(info.si_value.sival_ptr, "the value of a pending signal");
+        retire_block(info.si_value.sival_ptr, "the value of a pending signal");
     }
 }

@@ -27,7 +27,7 @@ static void *send_blocks(void *unused) {
 NOINLINE static void receive(const sigset_t *set) {
     siginfo_t info;
     MUST(sigwaitinfo(set, &info) == SIGRTMIN);
-    check_block(info.si_value.sival_ptr, "a queued signal");
+    retire_block(info.si_value.sival_ptr, "a queued signal");
 }
 
 int main(void) {

@@ -15,7 +15,7 @@ static volatile int is_holding, may_let_go;
                          : "+a"(block), [mailbox] "+m"(mailbox), [is_holding] "=m"(is_holding) \
                          : [may_let_go] "m"(may_let_go)                                        \
                          : "r11", "xmm0", "xmm15", "cc", "memory");                            \
-        check_block(block, "a register, in " #name);                                           \
+        retire_block(block, "a register, in " #name);                                          \
         return NULL;                                                                           \
     }
 

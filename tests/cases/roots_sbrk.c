@@ -20,6 +20,6 @@ int main(void) {
     MUST(sbrk(-SIZE) != (void *)-1);
     scrub();
     churn(GARBAGE / 2);
-    check_block(first[SLOT], "memory from sbrk");
-    check_block(second[SLOT], "memory from a later sbrk");
+    retire_block(first[SLOT], "memory from sbrk");
+    retire_block(second[SLOT], "memory from a later sbrk");
 }

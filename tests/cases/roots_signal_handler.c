@@ -11,7 +11,7 @@ static void hold_in_handler(int sig) {
     void *volatile block;
     plant(&block);
     park();
-    check_block(block, "a handler's frame on the alternate stack");
+    retire_block(block, "a handler's frame on the alternate stack");
 }
 
 static void *hold(void *unused) {
@@ -22,7 +22,7 @@ static void *hold(void *unused) {
     post_block();
     scrub();
     MUST(raise(SIGUSR1) == 0);
-    check_block(block, "the stack that a signal interrupted");
+    retire_block(block, "the stack that a signal interrupted");
     return unused;
 }
 

@@ -34,7 +34,7 @@ static void *hold(void *argument) {
     int slept_ms = (seconds(CLOCK_MONOTONIC) - start) * 1000;
     REQUIRE(result == 0 && slept_ms >= SLEEP_MS - 1, "%s returned %d (errno %d) after %d of %d ms",
             sleeper->name, result, error, slept_ms, SLEEP_MS);
-    check_block(block, "a sleeping thread");
+    retire_block(block, "a sleeping thread");
     return NULL;
 }
 

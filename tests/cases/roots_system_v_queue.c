@@ -22,5 +22,5 @@ int main(void) {
     struct message message = {0};
     msgrcv(queue, &message, sizeof message.block, 0, IPC_NOWAIT);
     MUST(msgctl(queue, IPC_RMID, NULL) == 0 && is_posted && (has_collected || !expects_reclaim()));
-    check_block(message.block, "a message queue");
+    retire_block(message.block, "a message queue");
 }

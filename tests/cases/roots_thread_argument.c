@@ -3,7 +3,7 @@
 #include "case.h"
 
 static void *check_and_replace(void *block) {
-    check_block(block, "the argument of a new thread");
+    retire_block(block, "the argument of a new thread");
     return new_block();
 }
 
@@ -18,5 +18,5 @@ int main(void) {
     }
     churn(GARBAGE);
     for (int i = 0; i < COUNT(threads); i++)
-        check_block(join(threads[i]), "the result of an unjoined thread");
+        retire_block(join(threads[i]), "the result of an unjoined thread");
 }

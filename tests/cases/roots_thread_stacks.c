@@ -10,7 +10,7 @@ static void *hold(void *root) {
     void *volatile block;
     plant(&block);
     park();
-    check_block(block, root);
+    retire_block(block, root);
     return NULL;
 }
 

@@ -5,11 +5,11 @@
 NOINLINE static void take(void *volatile *slot) { *slot = take_block(); }
 
 static void on_expiry(union sigval value) {
-    check_block(value.sival_ptr, "the value of a SIGEV_THREAD timer");
+    retire_block(value.sival_ptr, "the value of a SIGEV_THREAD timer");
     void *volatile block;
     take(&block);
     park();
-    check_block(block, "a thread that the C library started");
+    retire_block(block, "a thread that the C library started");
     sem_post(&parked);
 }
 

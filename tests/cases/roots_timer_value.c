@@ -17,5 +17,5 @@ int main(void) {
     siginfo_t info;
     MUST(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL) == 0);
     MUST(sigwaitinfo(&expiry, &info) == SIGUSR1);
-    check_block(info.si_value.sival_ptr, "the value of a timer");
+    retire_block(info.si_value.sival_ptr, "the value of a timer");
 }

@@ -28,7 +28,7 @@ static void check(int fd) {
     MUST(recv(fd, &message, sizeof message, MSG_PEEK) == sizeof message && message.number == 0);
     for (int number = 0; number < MESSAGES; number++) {
         MUST(read(fd, &message, sizeof message) == sizeof message && message.number == number);
-        check_block(message.block, "a pointer waiting in a local socket");
+        retire_block(message.block, "a pointer waiting in a local socket");
     }
     MUST(read(fd, &message, sizeof message) < 0 && errno == EAGAIN);
 }
