@@ -13,6 +13,12 @@ enum { ALWAYS_SCANNED = OLD_BYTES / 8 };
 
 static char *pieces[PIECES];
 
+static int new_userfaultfd(uint64_t features) {
+    int fd = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
+    skip_unless(ioctl(fd, UFFDIO_API, &(struct uffdio_api){UFFD_API, features, 0}) == 0);
+    return fd;
+}
+
 /* Asynchronous protection came in the same release as the request that reads it back. A child asks,
  * because the library stops tracking in a process that makes a userfaultfd of its own. */
 static bool kernel_tracks_writes(void) {
@@ -20,9 +26,8 @@ static bool kernel_tracks_writes(void) {
     pid_t child = fork();
     MUST(child >= 0);
     if (child != 0) return reap_within(child, 60) != W_EXITCODE(EXIT_SKIPPED, 0);
-    struct uffdio_api api = {.api = UFFD_API, .features = WP_UNPOPULATED | WP_ASYNC};
-    int fd = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
-    skip_unless(ioctl(fd, UFFDIO_API, &api) == 0 && access("/proc/self/pagemap", R_OK) == 0);
+    new_userfaultfd(WP_UNPOPULATED | WP_ASYNC);
+    skip_unless(access("/proc/self/pagemap", R_OK) == 0);
     _exit(0);
 }
 
@@ -87,6 +92,15 @@ static void tracking_resumes_after_descriptors_are_closed(void) {
     assert_only_written_pages_are_scanned();
 }
 
+/* A range can belong to only one. */
+static void a_userfaultfd_of_the_program_takes_over(void) {
+    a_big_mapping_is_tracked();
+    struct uffdio_register request = {
+        {(uintptr_t)pieces[0], OLD_BYTES}, UFFDIO_REGISTER_MODE_MISSING, 0};
+    assert_int_equal(ioctl(new_userfaultfd(0), UFFDIO_REGISTER, &request), 0);
+    assert_in_range(scanned_once_settled(), OLD_BYTES, 2 * OLD_BYTES);
+}
+
 static void all_is_scanned_without_tracking(void) {
     make_old_pieces(NULL);
     assert_in_range(scanned_once_settled(), OLD_BYTES, 2 * OLD_BYTES);
@@ -100,6 +114,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(a_big_mapping_is_tracked, LOGGED),
     SCENARIO(tracking_resumes_in_a_child, LOGGED),
     SCENARIO(tracking_resumes_after_descriptors_are_closed, LOGGED),
+    SCENARIO(a_userfaultfd_of_the_program_takes_over, LOGGED),
     SCENARIO(all_is_scanned_without_tracking, LOGGED ":write_tracking=0"),
 };
 

@@ -1,8 +1,8 @@
-/* For the cases that use POSIX message queues. */
+/* For the tests that use POSIX message queues. */
 #ifndef TESTS_CASES_QUEUES_H
 #define TESTS_CASES_QUEUES_H
 
-#include "case.h"
+#include "../support/common.h"
 #include <mqueue.h>
 
 /* Has no name, and room for one pointer. */

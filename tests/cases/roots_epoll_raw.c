@@ -5,9 +5,22 @@
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 
+/* With more entries than are quick to list, a young collection would like to trust the wrappers. */
+enum { IDLE_ENTRIES = 400 };
+
+/* Even syscall(2) is wrapped. */
+static void control(long epoll, long operation, long fd, void *value) {
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = value};
+    long result = SYS_epoll_ctl;
+    __asm__ volatile("mov %[event], %%r10; syscall"
+                     : "+a"(result)
+                     : "D"(epoll), "S"(operation), "d"(fd), [event] "r"(&event)
+                     : "rcx", "r10", "r11", "memory");
+    MUST(result == 0);
+}
+
 NOINLINE static void plant(long epoll, int operation, int fd) {
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = new_block()};
-    MUST(syscall(SYS_epoll_ctl, epoll, operation, fd, &event) == 0);
+    control(epoll, operation, fd, new_block());
 }
 
 NOINLINE static void check(long epoll) {
@@ -20,10 +33,13 @@ int main(void) {
     const int operations[] = {EPOLL_CTL_ADD, EPOLL_CTL_MOD};
     churn(GARBAGE / 3);
     long epoll = syscall(SYS_epoll_create1, 0);
+    for (int i = 0; i < IDLE_ENTRIES; i++) control(epoll, EPOLL_CTL_ADD, eventfd(0, 0), NULL);
+    collect(OLDEST);
     int ready = eventfd(1, 0);
     for (int i = 0; i < COUNT(operations); i++) {
         plant(epoll, operations[i], ready);
         scrub();
+        collect(0);
         churn(GARBAGE / 3);
         check(epoll);
     }

@@ -1,4 +1,5 @@
 /* The only pointer to a block waits in a POSIX message queue. */
+#include "case.h"
 #include "queues.h"
 
 NOINLINE static void post(mqd_t queue) {

@@ -1,4 +1,5 @@
 /* The kernel holds the value for the thread that mq_notify will start. */
+#include "case.h"
 #include "queues.h"
 
 static void notified(union sigval value) {
