@@ -56,6 +56,7 @@ static void a_recycled_slot_is_clear(void) {
     for (size_t size = 8; size < 85000; size += size / 4) {
         for (int round = 0; round < 2; round++) {
             void *block = malloc(size);
+            __asm__ volatile("" : "+r"(block)); /* to an analyser, its bytes are garbage */
             assert_true(is_all(block, 0, size));
             free(memset(block, 0xEE, size));
         }

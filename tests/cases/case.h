@@ -88,7 +88,8 @@ __attribute__((destructor)) static void require_grounds_for_verdict(void) {
 static inline bool try_collect(int generation) {
     if (check_interval()) {
         free(malloc(check_interval()));
-        return has_marked = true;
+        has_marked = true;
+        return true;
     }
     if (sparse.entries && generation == OLDEST) tenure_compact();
     return tenure_collect && tenure_collect(generation) == 0;
