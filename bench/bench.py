@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 import chart
-from harness import PEERS, BenchError, Harness, installed_peers
+from harness import PEERS, SMALL_PAGES, BenchError, Harness, installed_peers
 from sets import TOOLS, WorkloadSet, all_sets, is_available
-from tables import FigureTable, Row, geomeans, speeds
+from tables import Row, geomeans, speeds
 
-NAME_WIDTH, CELL_WIDTH = 24, 20
+NAME_WIDTH, CELL_WIDTH = 28, 20
 
 
 class Report:
@@ -48,7 +48,7 @@ def run_set(harness: Harness, chosen: WorkloadSet, report: Report) -> None:
         rows[workload.name] = row
         cells = table.cells(row)
         report.add_row(workload.name, [cells.get(heading, "failed") for heading in headings])
-    if rows and not isinstance(table, FigureTable):
+    if rows and table.compares_speed:
         panel = {name: speeds(row) for name, row in rows.items()}
         if len(rows) > 1:
             cells = table.summary(list(rows.values()))
@@ -86,7 +86,7 @@ def select(sets: dict[str, WorkloadSet], arguments: argparse.Namespace) -> list[
 
 
 def choose_peers(wanted: list[str], installed: dict[str, str]) -> list[str]:
-    available = ["glibc", *installed]
+    available = ["glibc", *installed, SMALL_PAGES]
     if wanted == ["all"]:
         return available
     for name in wanted:
@@ -107,10 +107,11 @@ def main() -> int:
     parser.add_argument(
         "--peers", type=words, default="all", help="columns beside jemalloc and Tenure"
     )
+    parser.add_argument("--mimalloc3", default="", help="the path of mimalloc 3's library")
     arguments = parser.parse_args()
 
     build = arguments.build.resolve()
-    installed = installed_peers()
+    installed = installed_peers(arguments.mimalloc3)
     sets = all_sets(build / "bench", choose_peers(arguments.peers, installed))
     # The libgc build gets its blocks from GC_malloc, and each tool preloads a library of its own.
     on_glibc = dict.fromkeys(["libgc", *TOOLS], "libc.so.6")
@@ -118,7 +119,7 @@ def main() -> int:
     report = Report()
     for chosen in select(sets, arguments):
         run_set(harness, chosen, report)
-    (build / "bench/results.md").write_text("\n".join(report.lines))
+    (build / "bench/results.md").write_text("\n".join(report.lines), encoding="utf-8")
     (build / "bench/results.svg").write_text(chart.draw(report.panels))
     print(f"Wrote results.md and results.svg in {build / 'bench'}")
     return 1 if report.failed else 0

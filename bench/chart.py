@@ -9,6 +9,7 @@ WIDTH, LEFT, RIGHT, LINE = 820, 220, 790, 18
 OCTAVES = 3  # on each side of the baseline; a ratio beyond that is drawn at the edge
 COLOURS = {"glibc": "#999999", "mimalloc": "#0072b2", "tcmalloc": "#009e73", "jemalloc": "#cc79a7"}
 COLOURS |= {"heaptrack": "#0072b2", "audit-sampled": "#e69f00"}
+COLOURS |= {"mimalloc3": "#56b4e9", "huge_pages=0": "#e69f00"}
 TENURE_COLOUR = "#d55e00"
 
 
@@ -34,8 +35,9 @@ def dot(x: float, y: float, column: str) -> str:
 def draw_panel(title: str, panel: Panel, top: int) -> list[str]:
     baseline, *columns = max(panel.values(), key=len)
     shapes = [text(10, top, f"{title}: speed relative to {baseline}", weight="bold")]
+    top += LINE
     for index, column in enumerate(reversed(columns)):
-        x = RIGHT - 90.0 * (index + 1)
+        x = RIGHT - 100.0 * (index + 1)
         shapes += [dot(x, top, column), text(x + 9, top, column)]
     bottom = top + LINE * (len(panel) + 1)
     for octave in range(-OCTAVES, OCTAVES + 1):
@@ -55,7 +57,7 @@ def draw(panels: dict[str, Panel]) -> str:
     shapes, top = [], LINE
     for title, panel in panels.items():
         shapes += draw_panel(title, panel, top)
-        top += LINE * (len(panel) + 3)
+        top += LINE * (len(panel) + 4)
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{top}"'

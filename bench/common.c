@@ -10,6 +10,20 @@
 #include <time.h>
 #include <unistd.h>
 
+size_t choose_workload(int argc, char **argv, const char *const *names, size_t count,
+                       size_t stride) {
+    if (argc > 2) errx(EXIT_FAILURE, "expected one workload, or none to list them");
+    for (size_t i = 0; i < count; i++) {
+        const char *name = names[i * stride / sizeof *names];
+        if (argc < 2)
+            puts(name);
+        else if (strcmp(argv[1], name) == 0)
+            return i;
+    }
+    if (argc == 2) errx(EXIT_FAILURE, "unknown workload '%s'; give none to list them", argv[1]);
+    exit(EXIT_SUCCESS);
+}
+
 pthread_t thread_start(void *(*function)(void *), void *argument) {
     pthread_t thread;
     errno = pthread_create(&thread, NULL, function, argument);
@@ -40,6 +54,23 @@ size_t resident_bytes(void) {
         err(EXIT_FAILURE, "cannot read /proc/self/statm");
     close(file);
     return strtoul(fields + strcspn(fields, " "), NULL, 10) * (size_t)getpagesize();
+}
+
+uint64_t carry_on_quietly(size_t seconds, uint64_t *random) {
+    enum { TICKS_PER_SECOND = 100, BATCHES_PER_TICK = 20, BATCH = 50 };
+    uint64_t checksum = 0;
+    for (size_t tick = 0; tick < seconds * TICKS_PER_SECOND; tick++) {
+        for (size_t batch = 0; batch < BATCHES_PER_TICK; batch++) {
+            void *blocks[BATCH];
+            for (size_t i = 0; i < BATCH; i++)
+                blocks[i] = block_new(random_between(random, 16, 2000), i);
+            for (size_t i = 0; i < BATCH; i++) checksum += block_retire(blocks[i]);
+        }
+        if (tick % TICKS_PER_SECOND == 0)
+            checksum += block_retire(filled_block_new(200 * KB, tick));
+        usleep(1000000 / TICKS_PER_SECOND);
+    }
+    return checksum;
 }
 
 static int open_records(void) {

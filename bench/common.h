@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define KB ((size_t)1 << 10)
 #define MB ((size_t)1 << 20)
@@ -39,6 +40,10 @@ static inline void *stamped(void *block, size_t size, uint64_t stamp) {
     return block;
 }
 
+static inline void *filled_block_new(size_t size, uint64_t stamp) {
+    return stamped(memset(checked(malloc(size)), 1, size), size, stamp);
+}
+
 static inline void *block_new(size_t size, uint64_t stamp) {
     return stamped(malloc(size), size, stamp);
 }
@@ -54,11 +59,22 @@ static inline uint64_t checksum_add(uint64_t checksum, uint64_t value) {
     return checksum * 3 + value;
 }
 
+/* For a program that takes the name of one workload, and lists them when it is given none. `names`
+ * is the name in the first of `count` entries that are `stride` bytes apart. */
+size_t choose_workload(int argc, char **argv, const char *const *names, size_t count,
+                       size_t stride);
+#define CHOOSE_WORKLOAD(argc, argv, table) \
+    (&(table)[choose_workload(argc, argv, &(table)->name, COUNT_OF(table), sizeof *(table))])
+
 pthread_t thread_start(void *(*function)(void *), void *argument);
 void checksum_print(uint64_t checksum);
 size_t parse_number(const char *text);
 double seconds_now(void);
 size_t resident_bytes(void);
+
+/* Light work, so that allocators that return memory by the clock do so. It must be varied enough to
+ * get past a thread's cache, or jemalloc seldom looks at the clock. */
+uint64_t carry_on_quietly(size_t seconds, uint64_t *random);
 
 /* Appends a line of key=value figures to $BENCH_RECORDS/$TENURE_COLUMN, where the driver reads it,
  * or to standard error when the program is run by hand. */

@@ -3,8 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common.h"
+#include "proc.h"
+#include "stranded.h"
 
 enum { MAX_FILES = 8192 };
 
@@ -14,20 +17,6 @@ struct merged_files {
         size_t inode, bytes;
     } entries[MAX_FILES];
 };
-
-static FILE *open_proc(pid_t process, const char *name) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", process, name);
-    FILE *file = fopen(path, "re");
-    if (!file) err(EXIT_FAILURE, "cannot read %s", path);
-    return file;
-}
-
-/* 0 if the line has another label. */
-static size_t field_bytes(const char *line, const char *label) {
-    size_t length = strlen(label);
-    return strncmp(line, label, length) == 0 ? strtoul(line + length, NULL, 10) * KB : 0;
-}
 
 static size_t total_of(pid_t process, const char *name, const char *label) {
     FILE *file = open_proc(process, name);
@@ -67,6 +56,16 @@ size_t footprint_bytes(const pid_t processes[], size_t count) {
         fclose(maps);
     }
     for (size_t index = 0; index < files->count; index++) bytes += files->entries[index].bytes;
+    if (stranded_is_visible()) bytes += stranded_bytes(processes, count);
     free(files);
     return bytes;
 }
+
+size_t footprint_own_bytes(void) { return footprint_bytes(&(pid_t){getpid()}, 1); }
+
+void footprint_record(const char *phase, size_t bytes) {
+    record("phase=%s figure=%.1f%s", phase, (double)bytes / MB,
+           stranded_is_visible() ? "" : " lower_bound=1");
+}
+
+void footprint_record_own(void) { footprint_record("quiet", footprint_own_bytes()); }

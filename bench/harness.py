@@ -5,11 +5,15 @@ import json
 import os
 import subprocess
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 # Columns beyond those that `tenure compare` knows, by the library's name for the linker.
 PEERS = {"mimalloc": "mimalloc", "tcmalloc": "tcmalloc_minimal"}
+PEERS |= {"mimalloc3": ""}  # found only by its path, since it has the same name as mimalloc 2
+
+# The column of Tenure with this option, which is no peer.
+SMALL_PAGES = "huge_pages=0"
 
 Record = dict[str, str]
 
@@ -36,9 +40,10 @@ class Result:
     records: list[Record]
 
 
-def installed_peers() -> dict[str, str]:
-    found = {name: ctypes.util.find_library(library) for name, library in PEERS.items()}
-    return {name: library for name, library in found.items() if library}
+def installed_peers(mimalloc3: str) -> dict[str, str]:
+    found = {name: linked and ctypes.util.find_library(linked) for name, linked in PEERS.items()}
+    found["mimalloc3"] = mimalloc3
+    return {name: library for name, library in sorted(found.items()) if library}
 
 
 def read_records(path: Path) -> list[Record]:
@@ -55,10 +60,27 @@ class Harness:
     def compare(
         self, workload: Workload, columns: list[str], runs: int, logged_column: str = ""
     ) -> dict[str, Result]:
+        together = [column for column in columns if column != SMALL_PAGES]
+        row = self.interleave(workload, together, runs, logged_column)
+        if SMALL_PAGES in columns:
+            # The columns of one comparison share their options. So this one is interleaved with
+            # the baseline again, and keeps the ratio of times that it had there.
+            options = ":".join(filter(None, [os.environ.get("TENURE_OPTIONS"), SMALL_PAGES]))
+            environment = {**workload.environment, "TENURE_OPTIONS": options}
+            baseline, tenure = self.interleave(
+                replace(workload, environment=environment), [columns[0], "tenure"], runs
+            ).values()
+            drift = row[columns[0]].seconds / baseline.seconds
+            row[SMALL_PAGES] = replace(tenure, seconds=tenure.seconds * drift)
+        return row
+
+    def interleave(
+        self, workload: Workload, columns: list[str], runs: int, logged_column: str = ""
+    ) -> dict[str, Result]:
         """A peer that fails is only noted and left out: its bugs should not cost the whole row."""
         with tempfile.TemporaryDirectory() as records:
             flags = [f"--runs={runs}", f"--columns={','.join(columns)}", "--json=-"]
-            flags += [f"--with={name}={library}" for name, library in self.libraries.items()]
+            flags += [f"--with={c}={self.libraries[c]}" for c in columns if c in self.libraries]
             if logged_column:
                 flags.append(f"--log={records}/{logged_column}")
             process = subprocess.run(

@@ -2,7 +2,6 @@
  * one phase of each run matters, so the program records the figure itself. */
 #include <string.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "common.h"
 #include "footprint.h"
@@ -27,18 +26,6 @@ static uint64_t empty_cache(uint64_t checksum) {
     return checksum;
 }
 
-/* The trickle of calls lets allocators that return memory by the clock do so. */
-static uint64_t carry_on_quietly(size_t seconds, uint64_t *random) {
-    enum { TICKS_PER_SECOND = 100, CALLS_PER_TICK = 100 };
-    uint64_t checksum = 0;
-    for (size_t tick = 0; tick < seconds * TICKS_PER_SECOND; tick++) {
-        for (size_t i = 0; i < CALLS_PER_TICK; i++)
-            checksum += block_retire(block_new(random_between(random, 100, 300), i));
-        usleep(1000000 / TICKS_PER_SECOND);
-    }
-    return checksum;
-}
-
 /* A cache loses nine tenths of its entries, in runs, which leaves whole pages free. */
 static uint64_t eviction(size_t quiet_seconds) {
     uint64_t random = 1, checksum = 0;
@@ -49,12 +36,8 @@ static uint64_t eviction(size_t quiet_seconds) {
         i += evicted / 9;
     }
     checksum += carry_on_quietly(quiet_seconds, &random);
-    record("figure=%.1f", (double)resident_bytes() / MB);
+    footprint_record_own();
     return empty_cache(checksum);
-}
-
-static void record_footprint(const char *phase, const pid_t processes[], size_t count) {
-    record("phase=%s figure=%.1f", phase, (double)footprint_bytes(processes, count) / MB);
 }
 
 /* It loses a random nine tenths, which leaves a survivor on nearly every page. */
@@ -64,7 +47,7 @@ static uint64_t fragmentation(size_t quiet_seconds) {
     for (size_t i = 0; i < ENTRIES; i++)
         if (random_below(&random, 10)) checksum = evict(i, checksum);
     checksum += carry_on_quietly(quiet_seconds, &random);
-    record_footprint("quiet", &(pid_t){getpid()}, 1);
+    footprint_record_own();
     return empty_cache(checksum);
 }
 
@@ -116,7 +99,7 @@ static uint64_t beside_extents(size_t extents) {
 int main(int argc, char **argv) {
     if ((argc == 4 || argc == 5) && strcmp(argv[1], "footprint") == 0) {
         pid_t processes[] = {(pid_t)parse_number(argv[3]), (pid_t)parse_number(argv[argc - 1])};
-        record_footprint(argv[2], processes, (size_t)argc - 3);
+        footprint_record(argv[2], footprint_bytes(processes, (size_t)argc - 3));
         return EXIT_SUCCESS;
     }
     const char *name = argc == 3 ? argv[1] : "";

@@ -5,8 +5,8 @@ import subprocess
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness import Workload
-from tables import CompactionTable, CostTable, FigureTable, PauseTable, Table
+from harness import SMALL_PAGES, Workload
+from tables import FigureTable, OutcomeTable, PauseTable, RankingTable, Table
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 AUDIT_SCRIPTS = PROGRAMS.parent / "audit"
@@ -16,6 +16,8 @@ TOOLS = ["plain", "heaptrack", "audit", "audit-sampled"]
 
 # The distribution's programs, rather than a version manager's shims in front of them.
 SYSTEM_PATH = "/usr/bin:/bin"
+
+HELD = "MiB that the system holds for the process"
 
 
 @dataclass
@@ -62,26 +64,49 @@ def collector_workload(built: Path, name: str, *arguments: object) -> Workload:
     return Workload(name, command, f"{built}/bench-libgc")
 
 
-def all_sets(built: Path, peers: list[str]) -> dict[str, WorkloadSet]:
+def all_sets(built: Path, chosen_columns: list[str]) -> dict[str, WorkloadSet]:
     def own(name: str, program: str, *arguments: object) -> Workload:
         return Workload(name, [f"{built}/{program}", *map(str, arguments)], f"{built}/{program}")
 
-    allocators = ["jemalloc", *peers, "tenure"]
+    def listed(program: str) -> list[str]:
+        return subprocess.check_output([built / program], text=True).split()
+
+    def each_of(*programs: str) -> list[Workload]:
+        return [own(name, program, name) for program in programs for name in listed(program)]
+
+    allocators = ["jemalloc", *(c for c in chosen_columns if c != SMALL_PAGES), "tenure"]
+    ranked = allocators + [c for c in chosen_columns if c == SMALL_PAGES]
     collectors = ["libgc", "tenure-collect"]
-    names = subprocess.check_output([built / "bench-alloc"], text=True).split()
     return {
         "alloc": WorkloadSet(
-            "Allocator-bound", [own(name, "bench-alloc", name) for name in names], allocators
+            "Allocator-bound", each_of("bench-alloc", "bench-alloc-cxx"), ranked, RankingTable()
         ),
-        "programs": WorkloadSet("Real programs", real_programs(), allocators),
+        "programs": WorkloadSet("Real programs", real_programs(), ranked, RankingTable()),
         "startup": WorkloadSet(
             "Start-up", [own("one-block", "bench-startup")], allocators, runs=300
+        ),
+        "latency": WorkloadSet(
+            "Latency",
+            each_of("bench-latency"),
+            allocators,
+            FigureTable(
+                "The unit that ends each name",
+                "For realloc: the first / the median of later ones."
+                " For free: the longest call / the 99.99th percentile.",
+            ),
+            runs=3,
+        ),
+        "misuse": WorkloadSet(
+            "Misuse", each_of("bench-misuse"), allocators, OutcomeTable(), runs=3
+        ),
+        "memory": WorkloadSet(
+            "Memory given back", each_of("bench-memory"), allocators, FigureTable(HELD), runs=1
         ),
         "eviction": WorkloadSet(
             "Cache eviction",
             [own("evict-90-percent", "bench-heap", "eviction", 10)],
             allocators,
-            FigureTable("MiB resident ten seconds later"),
+            FigureTable(f"{HELD} ten seconds later"),
             runs=1,
         ),
         "compaction": WorkloadSet(
@@ -96,7 +121,12 @@ def all_sets(built: Path, peers: list[str]) -> dict[str, WorkloadSet]:
                 ),
             ],
             [*allocators, "tenure-compact"],
-            CompactionTable("MiB of PSS, page tables and merged pages' files, ten seconds later"),
+            FigureTable(
+                f"{HELD} ten seconds later",
+                "For redis: then / during BGSAVE, with the child / after it. Pauses are in ms, over"
+                " all runs: the median / the 99th percentile / the longest.",
+                compacting_column="tenure-compact",
+            ),
             runs=1,
         ),
         "scaling": WorkloadSet(
@@ -133,7 +163,7 @@ def all_sets(built: Path, peers: list[str]) -> dict[str, WorkloadSet]:
             "Objects, handles and finalizers",
             [
                 own(f"{name}-{count}", "bench-objects", name, count)
-                for name in subprocess.check_output([built / "bench-objects"], text=True).split()
+                for name in listed("bench-objects")
                 for count in (20_000, 1_000_000)
             ],
             ["tenure-collect"],
@@ -147,7 +177,7 @@ def all_sets(built: Path, peers: list[str]) -> dict[str, WorkloadSet]:
             "Real programs, audited",
             [audited(workload, built.parent / "tenure") for workload in real_programs()],
             [t for t in TOOLS if t != "heaptrack" or shutil.which(t, path=SYSTEM_PATH)],
-            CostTable(),
+            Table(as_cost=True),
         ),
     }
 

@@ -2,7 +2,7 @@
 
 from statistics import geometric_mean, median
 
-from harness import Record, Result
+from harness import PEERS, Record, Result
 
 MIB = 1 << 20
 LONG_PAUSE_MS = 5
@@ -30,21 +30,23 @@ class Table:
     """Shows the baseline's time and peak memory, and every other column as ratios to them."""
 
     logged_column = ""  # the one whose records get the lines of the library's log
+    compares_speed = True  # so its rows have a geomean and a chart
+
+    def __init__(self, as_cost: bool = False) -> None:
+        self.as_cost = as_cost  # time as a multiple of the baseline's, rather than speed
 
     def legend(self, columns: list[str]) -> str:
+        measure, better = ("time", "lower") if self.as_cost else ("speed", "higher")
         return (
-            f"Speed (higher is better) / peak memory (lower is better), relative to {columns[0]}."
-            " A ~ marks a speed within the noise."
+            f"{measure.capitalize()} ({better} is better) / peak memory (lower is better),"
+            f" relative to {columns[0]}. A ~ marks a {measure} within the noise."
         )
 
     def headings(self, columns: list[str]) -> list[str]:
         return columns
 
-    def ratio(self, speed: float) -> float:
-        return speed
-
     def cell(self, speed: float, peak: float) -> str:
-        return f"{self.ratio(speed):.2f} / {peak:.2f}"
+        return f"{1 / speed if self.as_cost else speed:.2f} / {peak:.2f}"
 
     def cells(self, row: Row) -> Cells:
         speed, peak = speeds(row), peaks(row)
@@ -58,70 +60,100 @@ class Table:
         return {column: self.cell(speed[column], peak[column]) for column in speed}
 
 
-class CostTable(Table):
-    """Shows what each tool costs: time as a multiple of the baseline's, rather than speed."""
+class RankingTable(Table):
+    """Adds Tenure's speed as a share of the best peer's."""
+
+    HEADING = "tenure / best peer"
 
     def legend(self, columns: list[str]) -> str:
         return (
-            f"Time / peak memory, as multiples of the {columns[0]} run's. Lower is better."
-            " A ~ marks a time within the noise."
-        )
-
-    def ratio(self, speed: float) -> float:
-        return 1 / speed
-
-
-class FigureTable(Table):
-    """Shows the one figure that each run recorded for itself."""
-
-    def __init__(self, unit: str) -> None:
-        self.unit = unit
-
-    def legend(self, columns: list[str]) -> str:
-        ratio = f", with the ratio to {columns[0]}" if len(columns) > 1 else ""
-        return f"{self.unit}{ratio}. Lower is better."
-
-    def cells(self, row: Row) -> Cells:
-        figures = {c: median(float(r["figure"]) for r in row[c].records[1:]) for c in row}
-        if len(figures) == 1:
-            return {c: f"{figure:.1f}" for c, figure in figures.items()}
-        baseline = next(iter(figures.values()))
-        return {c: f"{figure:.1f} ({figure / baseline:.2f})" for c, figure in figures.items()}
-
-
-class CompactionTable(FigureTable):
-    """Shows the figure of each phase of a run, and the pauses that compaction made."""
-
-    logged_column = "tenure-compact"
-
-    def legend(self, columns: list[str]) -> str:
-        return (
-            f"{super().legend(columns)} For redis: then / during BGSAVE, with the child / after it."
-            " Pauses are in ms, over all runs: the median / the 99th percentile / the longest."
+            f"{super().legend(columns)} The last column is Tenure's speed as a share of the fastest"
+            " peer's on that row. Its geomean is followed by that against the best single peer."
         )
 
     def headings(self, columns: list[str]) -> list[str]:
-        return [*columns, "pauses"]
+        return [*columns, self.HEADING]
+
+    @staticmethod
+    def shares(row: Row) -> dict[str, float]:
+        peers = [column for column in row if column in ("jemalloc", "glibc", *PEERS)]
+        return {peer: row[peer].seconds / row["tenure"].seconds for peer in peers}
+
+    @staticmethod
+    def against_best(shares: dict[str, float]) -> str:
+        best = min(shares, key=shares.__getitem__)
+        return f"{shares[best]:.2f} ({best})"
+
+    def cells(self, row: Row) -> Cells:
+        return super().cells(row) | {self.HEADING: self.against_best(self.shares(row))}
+
+    def summary(self, rows: list[Row]) -> Cells:
+        shares = [self.shares(row) for row in rows]
+        by_row = geometric_mean(min(share.values()) for share in shares)
+        cell = f"{by_row:.2f}; {self.against_best(geomeans(shares))}"
+        return super().summary(rows) | {self.HEADING: cell}
+
+
+class FigureTable(Table):
+    """Shows the figures that each run recorded for itself, one for each of its phases, and the
+    pauses of a column that compacts."""
+
+    compares_speed = False
+
+    def __init__(self, unit: str, remark: str = "", compacting_column: str = "") -> None:
+        super().__init__()
+        self.unit, self.remark, self.logged_column = unit, remark, compacting_column
+
+    def legend(self, columns: list[str]) -> str:
+        ratio = f", with the ratio to {columns[0]}" if len(columns) > 1 else ""
+        return f"{self.unit}{ratio}. Lower is better. {self.remark}".rstrip()
+
+    def headings(self, columns: list[str]) -> list[str]:
+        return [*columns, "pauses"] if self.logged_column else columns
 
     @staticmethod
     def phases(result: Result) -> list[float]:
         figures: dict[str, list[float]] = {}
         for record in result.records:
             if "figure" in record:
-                figures.setdefault(record["phase"], []).append(float(record["figure"]))
+                figures.setdefault(record.get("phase", ""), []).append(float(record["figure"]))
         return [median(runs[1:]) for runs in figures.values()]
 
-    def cells(self, row: Row) -> Cells:
-        figures = {column: self.phases(result) for column, result in row.items()}
-        baseline = next(iter(figures.values()))
-        cells = {
-            column: " / ".join(f"{f:.1f} ({f / base:.2f})" for f, base in zip(phases, baseline))
-            for column, phases in figures.items()
-        }
-        records = row[self.logged_column].records
-        pauses = sorted(int(r["pause_us"]) / 1e3 for r in records if "compaction" in r)
+    @staticmethod
+    def pauses(result: Result) -> str:
+        pauses = sorted(int(r["pause_us"]) / 1e3 for r in result.records if "compaction" in r)
         shown = [pauses[(len(pauses) - 1) * rank // 100] for rank in (50, 99, 100) if pauses]
-        return cells | {"pauses": " / ".join(f"{pause:.1f}" for pause in shown) or "none"}
+        return " / ".join(f"{pause:.1f}" for pause in shown) or "none"
+
+    def cells(self, row: Row) -> Cells:
+        baseline = self.phases(next(iter(row.values())))
+        cells = {}
+        for column, result in row.items():
+            bound = "≥" * any("lower_bound" in record for record in result.records)
+            cells[column] = " / ".join(
+                f"{bound}{figure:.1f}"
+                + (f" ({figure / base:.2f})" if base and len(row) > 1 else "")
+                for figure, base in zip(self.phases(result), baseline)
+            )
+        if self.logged_column:
+            cells["pauses"] = self.pauses(row[self.logged_column])
+        return cells
+
+
+class OutcomeTable(Table):
+    """Shows every outcome that the runs of a column recorded."""
+
+    compares_speed = False
+
+    def legend(self, columns: list[str]) -> str:
+        return (
+            "What happens: the process is stopped at the faulty call, it is stopped later, it"
+            " crashes or hangs, or it is not stopped."
+        )
+
+    def cells(self, row: Row) -> Cells:
+        outcomes = {column: {r["outcome"] for r in row[column].records} for column in row}
+        return {c: " or ".join(sorted(seen)).replace("-", " ") for c, seen in outcomes.items()}
 
 
 class Pauses:

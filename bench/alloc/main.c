@@ -1,21 +1,18 @@
 /* bench-alloc NAME runs one allocator-bound workload. Without a name it lists them. */
-#include <stdio.h>
-#include <string.h>
-
 #include "workloads.h"
 
 /* The operation counts make each run take a few tenths of a second on jemalloc. */
-static const struct {
-    const char *name;
-    uint64_t (*run)(struct shape shape);
-    struct shape shape;
-} workloads[] = {
+static const struct workload workloads[] = {
     {"hot-set-small", replace_plain, {256, 8, 128, 30000000}},
     {"hot-set-large", replace_plain, {4096, 8, 1024, 18000000}},
     {"cold-set-small", replace_plain, {500000, 8, 512, 1000000}},
     {"cold-set-large", replace_plain, {1500000, 8, 256, 1000000}},
     {"trees-small", trees, {1000, 24, 64, 12000000}},
     {"trees-large", trees, {1000000, 24, 64, 6000000}},
+    {"16-byte-trees-small", bare_trees, {2047, 16, 16, 12000000}},
+    {"16-byte-trees-large", bare_trees, {1048575, 16, 16, 8000000}},
+    {"filled-batches-small", filled_batches, {1600, 16, 32, 6000000}},
+    {"filled-batches-large", filled_batches, {1600, 32, 128, 3000000}},
     {"bursts-in-order-small", bursts_in_order, {1000, 16, 512, 8000000}},
     {"bursts-in-order-large", bursts_in_order, {200000, 16, 512, 3000000}},
     {"bursts-in-reverse-small", bursts_in_reverse, {1000, 16, 512, 8000000}},
@@ -34,6 +31,8 @@ static const struct {
     {"producer-consumer-large", producer_consumer, {65536, 16, 1024, 8000000}},
     {"inheriting-threads-small", inheriting_threads, {1000, 16, 256, 40000}},
     {"inheriting-threads-large", inheriting_threads, {50000, 16, 1024, 4000}},
+    {"swapping-pairs-small", swapping_pairs, {500, 16, 128, 5000}},
+    {"swapping-pairs-large", swapping_pairs, {10000, 16, 512, 5000}},
     {"64-threads-small", many_threads, {256, 8, 256, 700000}},
     {"64-threads-large", many_threads, {8192, 8, 1024, 100000}},
     {"false-sharing-small", false_sharing, {1, 8, 8, 5000000}},
@@ -41,15 +40,7 @@ static const struct {
 };
 
 int main(int argc, char **argv) {
-    if (argc > 2) errx(EXIT_FAILURE, "expected one workload, or none to list them");
-    for (size_t i = 0; i < COUNT_OF(workloads); i++) {
-        if (argc < 2) {
-            puts(workloads[i].name);
-        } else if (strcmp(argv[1], workloads[i].name) == 0) {
-            checksum_print(workloads[i].run(workloads[i].shape));
-            return EXIT_SUCCESS;
-        }
-    }
-    if (argc == 2) errx(EXIT_FAILURE, "unknown workload '%s'; give none to list them", argv[1]);
+    const struct workload *workload = CHOOSE_WORKLOAD(argc, argv, workloads);
+    checksum_print(workload->run(workload->shape));
     return EXIT_SUCCESS;
 }

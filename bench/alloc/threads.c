@@ -70,6 +70,32 @@ uint64_t inheriting_threads(struct shape shape) {
     return checksum;
 }
 
+/* Replaces every block that it inherits, and then goes on at random. */
+static void *take_over(void *argument) {
+    struct pool *shared = argument, pool = *shared;
+    for (size_t i = 0; i < pool.shape.live; i++) {
+        pool.checksum = checksum_add(pool.checksum, block_retire(pool.blocks[i]));
+        pool.blocks[i] = block_new(random_size(&pool.random, pool.shape.least, pool.shape.most), i);
+    }
+    *shared = pool;
+    return replace_for_a_lifetime(shared);
+}
+
+/* Two threads at a time live for a moment. Each of the next two gets half the blocks of both. */
+uint64_t swapping_pairs(struct shape shape) {
+    enum { CALLS = 4000000 };
+    struct pool pools[] = {pool_fill(shape, 1, block_new), pool_fill(shape, 2, block_new)};
+    for (size_t done = 0; done < CALLS; done += shape.live + shape.operations) {
+        run_threads(take_over, pools, 2);
+        for (size_t i = 0; i < shape.live; i += 2) {
+            void *block = pools[0].blocks[i];
+            pools[0].blocks[i] = pools[1].blocks[i];
+            pools[1].blocks[i] = block;
+        }
+    }
+    return checksum_add(pool_drain(&pools[0]), pool_drain(&pools[1]));
+}
+
 /* Without it, the first threads would be gone before the last had started. */
 static pthread_barrier_t all_filled;
 
