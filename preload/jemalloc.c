@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "heap/size_class.h"
-#include "runtime/runtime.h"
+#include "runtime/own_malloc.h"
 
 enum { LOG_ALIGNMENT_BITS = 0x3f, ZEROED = 0x40 };
 
@@ -17,46 +17,60 @@ void dallocx(void *block, int flags);
 void sdallocx(void *block, size_t size, int flags);
 size_t nallocx(size_t size, int flags);
 
+/* A program with its own malloc and no jemalloc may still look for these calls, and find them. */
+#define SERVING(name) (stands_by() ? WITHOUT_TENURE(name) : (name))
+
 static size_t alignment_of(int flags) {
     return max_size((size_t)1 << (flags & LOG_ALIGNMENT_BITS), MIN_ALIGNMENT);
 }
 
 EXPORT size_t nallocx(size_t size, int flags) {
+    PASS_ON_IF_STANDING_BY(nallocx, size, flags);
     return mode_usable_size_for(runtime_mode(), size, alignment_of(flags));
 }
 
 EXPORT void *mallocx(size_t size, int flags) {
-    if (!flags) return malloc(size);
+    PASS_ON_IF_STANDING_BY(mallocx, size, flags);
+    if (!flags) return SERVING(malloc)(size);
     void *block = mode_allocate(runtime_mode(), size, alignment_of(flags),
                                 flags & ZEROED ? BY_CALLOC : BY_MEMALIGN);
-    if (block && flags & ZEROED) memset((char *)block + size, 0, malloc_usable_size(block) - size);
+    if (block && flags & ZEROED) memset((char *)block + size, 0, sallocx(block, 0) - size);
     return block;
 }
 
 EXPORT void *rallocx(void *block, size_t size, int flags) {
-    size_t old_size = malloc_usable_size(block);
+    PASS_ON_IF_STANDING_BY(rallocx, block, size, flags);
+    size_t old_size = sallocx(block, 0);
     if (alignment_of(flags) == MIN_ALIGNMENT) {
-        char *resized = realloc(block, max_size(size, 1));
-        size_t new_size = flags & ZEROED ? malloc_usable_size(resized) : 0;
+        char *resized = SERVING(realloc)(block, max_size(size, 1));
+        size_t new_size = resized && flags & ZEROED ? sallocx(resized, 0) : 0;
         if (new_size > old_size) memset(resized + old_size, 0, new_size - old_size);
         return resized;
     }
     void *moved = mallocx(size, flags);
     if (!moved) return NULL;
     memcpy(moved, block, min_size(old_size, size));
-    free(block);
+    dallocx(block, 0);
     return moved;
 }
 
 /* Never resizes, which the caller learns from the size that it gets back. */
-EXPORT size_t xallocx(void *block, UNUSED size_t size, UNUSED size_t extra, UNUSED int flags) {
-    return malloc_usable_size(block);
+EXPORT size_t xallocx(void *block, size_t size, size_t extra, int flags) {
+    PASS_ON_IF_STANDING_BY(xallocx, block, size, extra, flags);
+    return sallocx(block, 0);
 }
 
-EXPORT size_t sallocx(const void *block, UNUSED int flags) {
-    return malloc_usable_size((void *)block);
+EXPORT size_t sallocx(const void *block, int flags) {
+    PASS_ON_IF_STANDING_BY(sallocx, block, flags);
+    return SERVING(malloc_usable_size)((void *)block);
 }
 
-EXPORT void dallocx(void *block, UNUSED int flags) { free(block); }
+EXPORT void dallocx(void *block, int flags) {
+    PASS_ON_IF_STANDING_BY(dallocx, block, flags);
+    SERVING(free)(block);
+}
 
-EXPORT void sdallocx(void *block, UNUSED size_t size, int flags) { dallocx(block, flags); }
+EXPORT void sdallocx(void *block, size_t size, int flags) {
+    PASS_ON_IF_STANDING_BY(sdallocx, block, size, flags);
+    dallocx(block, flags);
+}

@@ -7,12 +7,7 @@
 
 #include "heap/heap.h"
 #include "heap/purge.h"
-#include "runtime/runtime.h"
-
-static struct heap_usage current_usage(void) {
-    runtime_mode();
-    return heap_usage();
-}
+#include "runtime/own_malloc.h"
 
 static struct mallinfo2 summarise(const struct heap_usage *usage) {
     size_t used = usage->small_bytes + usage->large_bytes;
@@ -26,12 +21,15 @@ static struct mallinfo2 summarise(const struct heap_usage *usage) {
 }
 
 EXPORT struct mallinfo2 mallinfo2(void) {
-    struct heap_usage usage = current_usage();
+    PASS_ON_IF_STANDING_BY(mallinfo2);
+    struct heap_usage usage = heap_usage();
     return summarise(&usage);
 }
 
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 EXPORT struct mallinfo mallinfo(void) {
-    struct heap_usage usage = current_usage();
+    PASS_ON_IF_STANDING_BY(mallinfo);
+    struct heap_usage usage = heap_usage();
     struct mallinfo2 wide = summarise(&usage);
     return (struct mallinfo){.arena = (int)wide.arena,
                              .ordblks = (int)wide.ordblks,
@@ -42,7 +40,8 @@ EXPORT struct mallinfo mallinfo(void) {
 }
 
 EXPORT void malloc_stats(void) {
-    struct heap_usage usage = current_usage();
+    PASS_ON_IF_STANDING_BY(malloc_stats);
+    struct heap_usage usage = heap_usage();
     struct mallinfo2 info = summarise(&usage);
     fprintf(stderr,
             "Arena 0:\nsystem bytes     = %10zu\nin use bytes     = %10zu\n"
@@ -64,8 +63,9 @@ static void print_totals(FILE *stream, const struct heap_usage *usage, size_t fr
 }
 
 EXPORT int malloc_info(int options, FILE *stream) {
+    PASS_ON_IF_STANDING_BY(malloc_info, options, stream);
     if (options != 0) return EINVAL;
-    struct heap_usage usage = current_usage();
+    struct heap_usage usage = heap_usage();
     size_t free_count = usage.free_extent_count;
     fputs("<malloc version=\"1\">\n<heap nr=\"0\">\n<sizes>\n", stream);
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
@@ -84,12 +84,13 @@ EXPORT int malloc_info(int options, FILE *stream) {
 }
 
 EXPORT int malloc_trim(size_t keep) {
-    runtime_mode();
+    PASS_ON_IF_STANDING_BY(malloc_trim, keep);
     return heap_trim(keep);
 }
 
 /* Only the trim threshold means anything here. The rest are accepted as glibc accepts them. */
 EXPORT int mallopt(int parameter, int value) {
+    PASS_ON_IF_STANDING_BY(mallopt, parameter, value);
     enum { GLIBC_MAX_FAST_BYTES = 160 };
     if (parameter == M_TRIM_THRESHOLD) purge_keep_for_program(value < 0 ? SIZE_MAX : (size_t)value);
     return parameter != M_MXFAST || (value >= 0 && value <= GLIBC_MAX_FAST_BYTES);

@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "fast_path.h"
+#include "runtime/own_malloc.h"
 
-FAST_PATH void *malloc(size_t size) { return allocate(size, BY_MALLOC); }
+FAST_PATH void *malloc(size_t size) { return allocate(size, BY_MALLOC_ITSELF); }
 
 FAST_PATH void free(void *block) { release(block); }
 
@@ -39,9 +40,14 @@ ALWAYS_INLINE void *reallocate(void *block, size_t size) {
 
 FAST_PATH void *realloc(void *block, size_t size) { return reallocate(block, size); }
 
+/* As in glibc, this and the sized frees go through the program's realloc and free, if it has any.
+ */
 EXPORT void *reallocarray(void *block, size_t count, size_t each) {
     size_t size;
-    return reallocate(block, __builtin_mul_overflow(count, each, &size) ? SIZE_MAX : size);
+    if (!__builtin_mul_overflow(count, each, &size))
+        return (AHEAD(realloc) ?: realloc)(block, size);
+    errno = ENOMEM;
+    return NULL;
 }
 
 EXPORT size_t malloc_usable_size(void *block) {
@@ -54,13 +60,14 @@ EXPORT size_t malloc_usable_size(void *block) {
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t alignment, size_t size);
 
-EXPORT void free_sized(void *block, UNUSED size_t size) { release(block); }
+EXPORT void free_sized(void *block, UNUSED size_t size) { (AHEAD(free) ?: free)(block); }
 
-EXPORT void free_aligned_sized(void *block, UNUSED size_t alignment, UNUSED size_t size) {
-    release(block);
+EXPORT void free_aligned_sized(void *block, UNUSED size_t alignment, size_t size) {
+    free_sized(block, size);
 }
 
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
+    PASS_ON_IF_STANDING_BY(posix_memalign, result, alignment, size);
     if (!is_power_of_two(alignment) || alignment < sizeof(void *)) return EINVAL;
     void *block = allocate_aligned(alignment, size, BY_MEMALIGN);
     if (!block) return ENOMEM;
@@ -69,7 +76,7 @@ EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
 }
 
 /* As in glibc, an alignment that is no power of two is rounded up to one. */
-EXPORT void *memalign(size_t alignment, size_t size) {
+ALWAYS_INLINE void *allocate_roughly_aligned(size_t alignment, size_t size) {
     if (alignment > SIZE_MAX / 2 + 1) {
         errno = EINVAL;
         return NULL;
@@ -78,13 +85,23 @@ EXPORT void *memalign(size_t alignment, size_t size) {
                             BY_MEMALIGN);
 }
 
-EXPORT void *aligned_alloc(size_t, size_t) __attribute__((alias("memalign")));
+EXPORT void *memalign(size_t alignment, size_t size) {
+    PASS_ON_IF_STANDING_BY(memalign, alignment, size);
+    return allocate_roughly_aligned(alignment, size);
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size) {
+    PASS_ON_IF_STANDING_BY(aligned_alloc, alignment, size);
+    return allocate_roughly_aligned(alignment, size);
+}
 
 EXPORT void *valloc(size_t size) {
+    PASS_ON_IF_STANDING_BY(valloc, size);
     return mode_allocate(runtime_mode(), size, PAGE_BYTES, BY_MEMALIGN);
 }
 
 EXPORT void *pvalloc(size_t size) {
+    PASS_ON_IF_STANDING_BY(pvalloc, size);
     size_t rounded = size > PTRDIFF_MAX ? size : align_up(max_size(size, 1), PAGE_BYTES);
     return mode_allocate(runtime_mode(), rounded, PAGE_BYTES, BY_MEMALIGN);
 }

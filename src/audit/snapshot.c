@@ -24,6 +24,8 @@ static uintptr_t exit_start, exit_end;
 static BULKY char command[PATH_MAX];
 static size_t command_bytes;
 
+static const char *refusal;
+
 struct work {
     struct snapshot *snapshot;
     struct live_roots live;
@@ -50,6 +52,8 @@ void snapshots_prepare(void) {
     os_thread_blocks_prepare();
     if (process_options.mode == MODE_AUDIT) find_exit();
 }
+
+void snapshots_refuse(const char *why) { refusal = why; }
 
 static void show_progress(const struct work *work, const char *stage) {
     if (work->snapshot->progress && census.blocks >= BLOCKS_WORTH_PROGRESS)
@@ -151,7 +155,8 @@ void snapshot_take(const ucontext_t *caller, void *argument) {
         work.live.exit_end = exit_end;
     }
     output_begin(snapshot->area);
-    const char *failure = roots_examine(caller, &work.live.roots, examine_stopped_world, &work);
+    const char *failure =
+        refusal ? refusal : roots_examine(caller, &work.live.roots, examine_stopped_world, &work);
     if (failure) snapshot->failure = failure;
     leaks_end();
     census_end();

@@ -23,5 +23,8 @@ struct snapshot {
 /* Call from the constructor. */
 void snapshots_prepare(void);
 
+/* From now on every snapshot fails for this reason, and stops no thread. */
+void snapshots_refuse(const char *why);
+
 /* Work for pause_run. The argument is a struct snapshot. */
 void snapshot_take(const ucontext_t *caller, void *argument);

@@ -103,7 +103,20 @@ struct snapshot_amount {
     uint64_t bytes, blocks;
 };
 
-enum snapshot_allocator { BY_MALLOC, BY_CALLOC, BY_REALLOC, BY_MEMALIGN };
+enum snapshot_allocator {
+    BY_MALLOC,
+    BY_CALLOC,
+    BY_REALLOC,
+    BY_MEMALIGN,
+    BY_NEW,
+    BY_NEW_ARRAY,
+    BY_NEW_NOTHROW,
+    BY_NEW_ARRAY_NOTHROW,
+    BY_NEW_ALIGNED,
+    BY_NEW_ARRAY_ALIGNED,
+    BY_NEW_ALIGNED_NOTHROW,
+    BY_NEW_ARRAY_ALIGNED_NOTHROW,
+};
 
 struct snapshot_site {
     uint32_t frame;     /* the allocator's caller; 0 if the stack is not known */

@@ -3,7 +3,12 @@
 
 #include "heap/block.h"
 
-enum { ORIGIN_SITE_BITS = 24, ORIGIN_BIRTH_BITS = 15, ORIGIN_ROUNDING_BITS = 21 };
+enum {
+    ORIGIN_ALLOCATOR_BITS = 4,
+    ORIGIN_SITE_BITS = 24,
+    ORIGIN_BIRTH_BITS = 15,
+    ORIGIN_ROUNDING_BITS = 19, /* at most a third of the largest slot: see slot_is_wasteful */
+};
 
 enum origin_flag {
     ORIGIN_WAS_UNREACHABLE = 1, /* at a mark of check_collect */
@@ -13,7 +18,7 @@ enum origin_flag {
 /* Changed only in a critical section or a stopped world. */
 struct __attribute__((may_alias)) origin {
     uint64_t flags : 2;
-    uint64_t allocator : 2;
+    uint64_t allocator : ORIGIN_ALLOCATOR_BITS;
     uint64_t site : ORIGIN_SITE_BITS; /* its innermost frame */
     uint64_t rounding
         : ORIGIN_ROUNDING_BITS; /* the bytes of its slot or pages that were not requested */

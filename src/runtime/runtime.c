@@ -19,6 +19,7 @@
 #include "runtime/ending.h"
 #include "runtime/fork.h"
 #include "runtime/jobs.h"
+#include "runtime/own_malloc.h"
 #include "tenure.h"
 #include "world/pause.h"
 
@@ -58,7 +59,8 @@ const struct mode *runtime_start(void) {
         space_init();
         settle_options(&process_options);
         heap_init();
-        __atomic_store_n(&runtime_chosen_mode, modes[process_options.mode], __ATOMIC_RELEASE);
+        __atomic_store_n(&runtime_chosen_mode, own_malloc_first_mode(modes[process_options.mode]),
+                         __ATOMIC_RELEASE);
     }
     lock_release(&start_lock);
     return runtime_chosen_mode;
@@ -73,7 +75,7 @@ static void start_and_release(void *pointer) { runtime_start()->release(pointer)
 const struct mode starting_mode = {.allocate = start_and_allocate, .release = start_and_release};
 
 static void prepare_pauses(void) {
-    if (process_options.mode != MODE_MANUAL) os_unwinder_load();
+    if (process_options.mode != MODE_MANUAL && !stands_by()) os_unwinder_load();
     if (runtime_collects()) objects_prepare();
     log_open(process_options.log);
     snapshots_prepare();
@@ -83,13 +85,25 @@ static void prepare_pauses(void) {
         os_warn("reclaiming nothing: no memory for the collector");
 }
 
+#define OWN_MALLOC "the program has its own malloc, so Tenure cannot see its heap"
+
+/* All that is left to do is to say so: now, and in each snapshot. */
+static void give_up_on_heap(void) {
+    if (process_options.mode == MODE_COLLECT) os_warn("reclaiming nothing: " OWN_MALLOC);
+    if (process_options.compact) os_warn("compacting nothing: " OWN_MALLOC);
+    process_options.compact = process_options.write_tracking = false;
+    snapshots_refuse(OWN_MALLOC);
+}
+
 /* What is done here needs the C library, and may allocate. */
 __attribute__((constructor)) static void on_load(void) {
     int program_errno = errno;
-    bool audits = runtime_mode() == &audit_mode;
+    runtime_mode();
+    bool audits = process_options.mode == MODE_AUDIT;
     audit_mode_set_own(true);
     next_resolve_all();
     fork_register_handlers();
+    if (runtime_stops_world() && program_has_own_malloc()) give_up_on_heap();
 
     /* Many programs close standard error in an exit handler, before anything of ours is printed.
      * But a copy keeps a pipe open, so none is made unless there will be something to print. */
@@ -97,7 +111,7 @@ __attribute__((constructor)) static void on_load(void) {
     if (process_options.stats || (audits && process_options.summary))
         os_file_keep_copy(KEPT_ERRORS_COPY, STDERR_FILENO);
     if (runtime_stops_world()) prepare_pauses();
-    if (audits && !os_unwinder_is_loaded())
+    if (audits && !stands_by() && !os_unwinder_is_loaded())
         os_warn("cannot load " CPU_UNWIND_LIBRARY ", so stacks have one frame");
     if (audits) ending_start();
     audit_mode_set_own(false);
@@ -134,6 +148,8 @@ static void print_statistics(void) {
         length += text_format(text + length, sizeof text - length,
                               "tenure: moved_objects=%zu moved_bytes=%zu pinned_objects=%zu\n",
                               now.moved_objects, now.moved_bytes, now.pinned_objects);
+    if (program_has_own_malloc())
+        length = text_format(text, sizeof text, "tenure: " OWN_MALLOC "\n");
     os_write_quietly(runtime_error_output(), text, length);
 }
 

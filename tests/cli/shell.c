@@ -66,7 +66,8 @@ void expect_in_page(const char *pattern, const char *snapshot, const char *scrip
     setenv("SCRIPT", script, 1);
     expect(
         0, pattern,
-        "tenure report $SNAPSHOT --html=- >page.html && printf '%s' \"<script>"
+        "{ tenure report $SNAPSHOT --html=- >page.html; test $? = ${REPORT_STATUS:-0}; } && "
+        "printf '%s' \"<script>"
         "const all = selector => [...document.querySelectorAll(selector)];"
         "const texts = selector => all(selector).map(node => node.textContent).join('|');"
         "const click = (selector, text) => all(selector).find(n => n.textContent == text).click();"

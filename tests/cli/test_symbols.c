@@ -79,7 +79,7 @@ TEST(never_asks_a_debuginfod_server) {
 TEST(demangles_and_looks_past_the_standard_library) {
     expect(0,
            "400 bytes in 1 block indirectly lost from shop::Cart<int>::fill(int) (allocators.cc:"
-           "*by operator new(unsigned long)",
+           "*at operator new(unsigned long)\n    by ",
            "$CXX -g $SUBJECTS/allocators.cc -o allocators && tenure audit ./allocators");
     expect(0, "13 bytes in 1 block definitely lost from main (allocators.cc:*by strdup (",
            "tenure audit ./allocators");

@@ -11,7 +11,8 @@ static int set_up(void **state) {
     setenv("PATH", "/usr/bin:/bin", 1);
     return shell_enter(state) ||
            shell_run("$CC -g -O2 $SUBJECTS/leaks.c -o leaks && "
-                     "$CXX -g -O1 -fno-builtin $SUBJECTS/allocators.cc -o allocators");
+                     "$CXX -g -O1 -fno-builtin $SUBJECTS/allocators.cc -o allocators && "
+                     "$CXX -std=c++17 -g -O1 $SUBJECTS/operators.cc -o operators");
 }
 
 /* Both get the same environment, since perl leaks a copy of parts of it. */
@@ -72,6 +73,21 @@ TEST(exchanges_suppressions_for_c) { expect_exchange_of_suppressions("./leaks");
 
 TEST(exchanges_suppressions_for_each_allocator) { expect_exchange_of_suppressions("./allocators"); }
 
+TEST(exchanges_suppressions_for_each_form_of_new) {
+    expect_exchange_of_suppressions("./operators");
+}
+
+TEST(names_each_form_of_new_alike) {
+    require("valgrind --version");
+    prepare(VALGRIND "./operators 2>&1 | grep -o 'operator new[^)]*)' | sort >theirs && "
+                     "tenure audit --top=0 ./operators 2>&1 | sed -n 's/^ *at operator/operator/p' "
+                     "| sort >ours");
+    expect(0, "8 ours", "diff theirs ours && wc -l ours");
+    expect(0, "suppressed: 102 bytes in 1 block",
+           "printf '{\\narray\\nMemcheck:Leak\\nfun:_Znam\\nfun:main\\n}\\n' >array.supp && "
+           "tenure audit --suppressions=array.supp ./operators");
+}
+
 TEST(exchanges_suppressions_for_stripped_code) { expect_exchange_of_suppressions("expr 1 + 2"); }
 
 TEST(exchanges_suppressions_for_a_library_behind_a_link) {
@@ -92,6 +108,8 @@ int main(void) {
         cmocka_unit_test(totals_match_on_jq),
         cmocka_unit_test(exchanges_suppressions_for_c),
         cmocka_unit_test(exchanges_suppressions_for_each_allocator),
+        cmocka_unit_test(exchanges_suppressions_for_each_form_of_new),
+        cmocka_unit_test(names_each_form_of_new_alike),
         cmocka_unit_test(exchanges_suppressions_for_stripped_code),
         cmocka_unit_test(exchanges_suppressions_for_a_library_behind_a_link),
     };

@@ -1,7 +1,9 @@
 #include "cli/compare/comparison.h"
 
 #include <err.h>
+#include <gnu/lib-names.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "cli/compare/streams.h"
@@ -19,6 +21,7 @@ static double *allocate_samples(size_t runs) {
 
 static struct environment environment_for(const struct column *column) {
     struct environment environment = environment_inherit();
+    if (column->runtime) environment_preload(&environment, column->runtime);
     environment_preload(&environment, column->library);
     environment_add_options(&environment, column->options);
     environment_set(&environment, "TENURE_COLUMN", column->name);
@@ -38,6 +41,15 @@ static struct trial run_round(const struct comparison *comparison, struct column
     environment_free(&environment);
     progress_clear();
 
+    /* glibc has no operator new with which to displace a linked allocator's. The C++ runtime has.
+     */
+    if (round == 0 && column->proof.runtime && !column->runtime &&
+        strcmp(column->library, LIBC_SO) == 0) {
+        column->runtime = formatted("%s", column->proof.runtime);
+        proof_free(&column->proof);
+        trial_close(&trial);
+        return run_round(comparison, column, round);
+    }
     column->failure = trial_failure(&trial);
     for (size_t metric = 0; round && metric < METRIC_COUNT; metric++)
         column->samples[metric][round - 1] = trial.metrics[metric];

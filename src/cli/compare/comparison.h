@@ -14,6 +14,7 @@ struct column {
     const char *options; /* for TENURE_OPTIONS, or NULL */
     bool compacts;
 
+    char *runtime; /* preloaded after the library, if that has no operator new and needs one */
     struct proof proof;
     char *failure; /* ends the column's runs and voids its samples */
     bool output_differs;

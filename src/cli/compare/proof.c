@@ -21,21 +21,35 @@ static bool is_library(const char *provider, const char *library) {
     return strcmp(strchr(library, '/') ? provider : basename(provider), library) == 0;
 }
 
+static void judge_record(struct proof *proof, char *const fields[], const char *library) {
+    proof->programs++;
+    if (proof->stray) return;
+    free(proof->provider);
+    proof->provider = formatted("%s", fields[PROBE_MALLOC]);
+    if (is_library(fields[PROBE_MALLOC], library)) {
+        if (!*fields[PROBE_NEW] || is_library(fields[PROBE_NEW], library)) return;
+        proof->new_provider = formatted("%s", fields[PROBE_NEW]);
+        if (*fields[PROBE_RUNTIME]) proof->runtime = formatted("%s", fields[PROBE_RUNTIME]);
+    }
+    proof->stray = formatted("%s", fields[PROBE_PROGRAM]);
+}
+
 static struct proof read_records(FILE *records, const char *library) {
     struct proof proof = {0};
-    char *program = NULL, *provider = NULL;
-    size_t program_capacity = 0, provider_capacity = 0;
-    while (getdelim(&program, &program_capacity, '\0', records) > 0 &&
-           getdelim(&provider, &provider_capacity, '\0', records) > 0) {
-        proof.programs++;
-        if (proof.stray) continue;
-        free(proof.provider);
-        proof.provider = formatted("%s", provider);
-        if (!is_library(provider, library)) proof.stray = formatted("%s", program);
-    }
-    free(program);
-    free(provider);
+    char *fields[PROBE_FIELDS] = {0};
+    size_t capacities[PROBE_FIELDS] = {0};
+    for (size_t i = 0; getdelim(&fields[i], &capacities[i], '\0', records) > 0;
+         i = (i + 1) % PROBE_FIELDS)
+        if (i == PROBE_FIELDS - 1) judge_record(&proof, fields, library);
+    for (size_t i = 0; i < PROBE_FIELDS; i++) free(fields[i]);
     return proof;
+}
+
+void proof_free(struct proof *proof) {
+    free(proof->provider);
+    free(proof->stray);
+    free(proof->new_provider);
+    free(proof->runtime);
 }
 
 struct trial proof_run(struct proof *proof, const struct command *command,
@@ -65,7 +79,6 @@ bool proof_library_serves_malloc(const char *library) {
     bool serves = proof_holds(&proof);
     trial_close(&trial);
     environment_free(&environment);
-    free(proof.provider);
-    free(proof.stray);
+    proof_free(&proof);
     return serves;
 }

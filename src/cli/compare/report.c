@@ -74,8 +74,11 @@ static json_t *problems_of(const struct comparison *comparison, const struct col
     const struct proof *proof = &column->proof;
     if (column->failure) add_sentence(problems, formatted("the command %s", column->failure));
     if (proof->stray)
-        add_sentence(problems, formatted("%s took malloc from %s, not from %s", proof->stray,
-                                         proof->provider, column->library));
+        add_sentence(problems,
+                     formatted("%s took %s from %s, not from %s, which cannot see that heap",
+                               proof->stray, proof->new_provider ? "operator new" : "malloc",
+                               proof->new_provider ? proof->new_provider : proof->provider,
+                               column->library));
     if (!proof->provider)
         add_sentence(problems, formatted("no program reported whose malloc it got"));
     if (column->output_differs && column == comparison->columns)
@@ -99,6 +102,9 @@ static void print_remarks(const struct comparison *comparison, const struct colu
                 "Note: %s: peak memory cannot show what compaction gains, which comes\n"
                 "after the peak. Watch Pss in /proc/PID/smaps_rollup, or use tenure inspect.\n",
                 column->name);
+    if (column->runtime)
+        fprintf(stream, "Note: %s: %s was preloaded too, to displace a linked operator new.\n",
+                column->name, basename(column->runtime));
     if (column->other_errors)
         fprintf(stream, "Note: %s: standard error differs from the first run's, and ends '%s'\n",
                 column->name, column->other_errors);

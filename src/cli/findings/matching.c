@@ -7,18 +7,32 @@
 #include "cli/findings/kinds.h"
 #include "cli/support.h"
 
-enum { BY_UNKNOWN = BY_MEMALIGN + 1, BY_NEW, MAX_ALIASES = 8, VALGRIND_MAX_RULES = 24 };
+enum { BY_UNKNOWN = BY_NEW_ARRAY_ALIGNED_NOTHROW + 1, BY_ANY_NEW };
+enum { MAX_ALIASES = 5, VALGRIND_MAX_RULES = 24 };
 
-/* valgrind's stacks start with its own version of the allocator, under one of these names. */
+/* valgrind's stacks start with its own version of the allocator, under one of these names. Reports
+ * show the first. */
 static const char *const allocators[][MAX_ALIASES + 1] = {
     [BY_MALLOC] = {"malloc"},
     [BY_CALLOC] = {"calloc"},
     [BY_REALLOC] = {"realloc", "malloc", "reallocarray"},
     [BY_MEMALIGN] = {"memalign", "posix_memalign", "aligned_alloc", "valloc", "pvalloc"},
+    [BY_NEW] = {"operator new(unsigned long)", "_Znwm"},
+    [BY_NEW_ARRAY] = {"operator new[](unsigned long)", "_Znam"},
+    [BY_NEW_NOTHROW] = {"operator new(unsigned long, std::nothrow_t const&)",
+                        "_ZnwmRKSt9nothrow_t"},
+    [BY_NEW_ARRAY_NOTHROW] = {"operator new[](unsigned long, std::nothrow_t const&)",
+                              "_ZnamRKSt9nothrow_t"},
+    [BY_NEW_ALIGNED] = {"operator new(unsigned long, std::align_val_t)", "_ZnwmSt11align_val_t"},
+    [BY_NEW_ARRAY_ALIGNED] = {"operator new[](unsigned long, std::align_val_t)",
+                              "_ZnamSt11align_val_t"},
+    [BY_NEW_ALIGNED_NOTHROW] =
+        {"operator new(unsigned long, std::align_val_t, std::nothrow_t const&)",
+         "_ZnwmSt11align_val_tRKSt9nothrow_t"},
+    [BY_NEW_ARRAY_ALIGNED_NOTHROW] =
+        {"operator new[](unsigned long, std::align_val_t, std::nothrow_t const&)",
+         "_ZnamSt11align_val_tRKSt9nothrow_t"},
     [BY_UNKNOWN] = {"unknown"},
-    [BY_NEW] = {"_Znwm", "_Znam", "_ZnwmRKSt9nothrow_t", "_ZnamRKSt9nothrow_t",
-                "_ZnwmSt11align_val_t", "_ZnamSt11align_val_t",
-                "_ZnwmSt11align_val_tRKSt9nothrow_t", "_ZnamSt11align_val_tRKSt9nothrow_t"},
 };
 static const char valgrind_library[] = "/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so";
 
@@ -33,11 +47,12 @@ static bool is_new(const struct frame *frame) {
            (text_starts_with(frame->symbol, "_Znw") || text_starts_with(frame->symbol, "_Zna"));
 }
 
-/* valgrind replaces operator new as well, so that is the allocator, and no frame. */
+/* An operator new that is not Tenure's is a frame. valgrind replaces it, and has it as the
+ * allocator. */
 static uint32_t take_allocator(uint32_t allocator, struct frames *stack) {
     allocator = known(allocator);
     for (; stack->count && is_new(stack->entries); stack->entries++, stack->count--)
-        allocator = BY_NEW;
+        allocator = BY_ANY_NEW;
     return allocator;
 }
 
@@ -47,6 +62,11 @@ static bool matches(const struct rule *rule, const char *text) {
 
 static bool matches_allocator(const struct rule *rule, uint32_t allocator) {
     if (rule->type == RULE_MODULE) return matches(rule, valgrind_library);
+    if (allocator == BY_ANY_NEW) {
+        for (uint32_t form = BY_NEW; form < BY_UNKNOWN; form++)
+            if (matches_allocator(rule, form)) return true;
+        return false;
+    }
     for (const char *const *name = allocators[allocator]; *name; name++)
         if (rule->type == RULE_FUNCTION && matches(rule, *name)) return true;
     return false;
@@ -127,10 +147,12 @@ void suppression_print(FILE *stream, const char *name, enum leak_kind kind, uint
         [BY_REALLOC] = "fun:*alloc\n   ...",
         [BY_MEMALIGN] = "fun:*align*\n   ...",
         [BY_UNKNOWN] = "fun:*",
-        [BY_NEW] = "fun:_Zn?m*",
+        [BY_ANY_NEW] = "fun:_Zn?m*",
     };
+    allocator = take_allocator(allocator, &stack);
+    if (allocator >= BY_NEW && allocator < BY_UNKNOWN) allocator = BY_ANY_NEW;
     fprintf(stream, "{\n   %s\n   Memcheck:Leak\n   match-leak-kinds: %s\n   %s\n", name,
-            kind_keys[kind], first_rules[take_allocator(allocator, &stack)]);
+            kind_keys[kind], first_rules[allocator]);
     for (size_t i = 0; i < stack.count && i + 2 < VALGRIND_MAX_RULES; i++) {
         const struct frame *frame = &stack.entries[i];
         const char *function = frame->inlined ? frame->bare_name : frame->symbol;
