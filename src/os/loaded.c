@@ -78,7 +78,7 @@ void *os_object_symbol(const struct link_map *object, const char *name) {
 }
 
 struct definition os_defined_ahead(const char *name) {
-    for (const struct link_map *object = _r_debug.r_map; self && object != self;
+    for (const struct link_map *object = _r_debug.r_map; self && object && object != self;
          object = object->l_next) {
         void *address = os_object_symbol(object, name);
         if (address) return (struct definition){address, object};
