@@ -88,7 +88,7 @@ struct definition os_defined_ahead(const char *name) {
 
 struct definition os_defined_behind_in(const char *name, os_object_filter *accepts) {
     const struct link_map *object = self;
-    for (size_t left = count_behind; left && (object = object->l_next); left--) {
+    for (size_t left = count_behind; left && object && (object = object->l_next); left--) {
         void *address = os_object_symbol(object, name);
         if (address && (!accepts || accepts(object))) return (struct definition){address, object};
     }
@@ -109,9 +109,9 @@ struct search {
 enum nearness { NOT_FOUND, UNRELATED, NEEDED_BY_CALLER, CALLER };
 
 static enum nearness nearness_of(const struct link_map *object, const struct link_map *caller) {
+    if (!caller) return UNRELATED;
     if (object == caller) return CALLER;
-    for (const ElfW(Dyn) *entry = caller ? caller->l_ld : NULL;
-         (entry = next_entry(entry, DT_NEEDED)); entry++)
+    for (const ElfW(Dyn) *entry = caller->l_ld; (entry = next_entry(entry, DT_NEEDED)); entry++)
         if (!strcmp(string_of(caller, entry->d_un.d_val), os_object_name(object)))
             return NEEDED_BY_CALLER;
     return UNRELATED;

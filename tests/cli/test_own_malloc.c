@@ -62,10 +62,13 @@ TEST(a_malloc_that_passes_on_only_large_blocks_is_its_own) {
     expect(125, BLIND, "tenure audit --error-exitcode=9 ./hybrid");
 }
 
-TEST(the_stub_of_a_fixed_address_program_is_no_definition) {
+TEST(a_stub_or_an_import_is_no_definition) {
     prepare("echo 'void *malloc(unsigned long); void *address(void) { return malloc; }' >stub.c && "
             "$CC -fno-pic -no-pie -Wl,--hash-style=sysv stub.c leaks.o -o stub");
     expect(9, "definitely lost: 3,040 bytes", "tenure audit --error-exitcode=9 ./stub");
+    expect(9, "definitely lost: 3,040 bytes",
+           "$CC -Wl,--hash-style=sysv leaks.o -o imports && tenure audit --error-exitcode=9 "
+           "./imports");
 }
 
 TEST(a_linked_allocators_new_is_audited_and_compared) {
@@ -99,7 +102,7 @@ int main(void) {
         cmocka_unit_test(other_options_say_so),
         cmocka_unit_test(a_wrapper_is_audited_and_compared),
         cmocka_unit_test(a_malloc_that_passes_on_only_large_blocks_is_its_own),
-        cmocka_unit_test(the_stub_of_a_fixed_address_program_is_no_definition),
+        cmocka_unit_test(a_stub_or_an_import_is_no_definition),
         cmocka_unit_test(a_linked_allocators_new_is_audited_and_compared),
         cmocka_unit_test(compare_follows_a_replaced_new),
     };
