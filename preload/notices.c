@@ -61,6 +61,12 @@ EXPORT int mq_send(mqd_t queue, const char *message, size_t size, unsigned prior
     return result;
 }
 
+/* This one is noted first: the call leaves a copy of the thread attributes with the kernel. */
+EXPORT int mq_notify(mqd_t queue, const struct sigevent *event) {
+    if (event) kernel_roots_note_notification(event);
+    return NEXT(mq_notify)(queue, event);
+}
+
 EXPORT int sigaltstack(const stack_t *stack, stack_t *before) {
     int result = NEXT(sigaltstack)(stack, before);
     if (result == 0 && stack && !(stack->ss_flags & SS_DISABLE) && runtime_stops_world())

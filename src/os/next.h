@@ -15,7 +15,7 @@
     X(sigaction) X(signal) X(sysv_signal) X(epoll_ctl) X(sigqueue) X(pthread_sigqueue) X(syscall) \
     X(mq_send) X(mq_timedsend) X(sigaltstack) X(mprotect) X(madvise) X(_exit) X(quick_exit) \
     X(unshare) X(setns) X(setuid) X(setgid) X(seteuid) X(setegid) X(setreuid) X(setregid) \
-    X(setresuid) X(setresgid) X(setgroups) X(initgroups)
+    X(setresuid) X(setresgid) X(setgroups) X(initgroups) X(mq_notify)
 // clang-format on
 
 #define NEXT_ENUMERATOR(name) NEXT_##name,

@@ -23,7 +23,11 @@ struct value_set {
     bool used, overflowed;
 };
 
-static struct held { struct value_set epoll, signals, messages; } * held;
+/* Nothing says when a notification has been delivered, so those values are kept for good. */
+static struct held { struct value_set epoll, signals, messages, notifications; } * held;
+
+/* glibc copies a notification's thread attributes into a block that only the kernel refers to. */
+static bool has_notification_attributes;
 
 /* A thread says what is pending as it stops, and another may signal it after that. */
 static bool signal_noted_lately;
@@ -79,6 +83,15 @@ void kernel_roots_note_signal(uintptr_t value) {
     os_critical_enter();
     set_add(&held->signals, value);
     STORE(signal_noted_lately, true);
+    os_critical_leave();
+}
+
+void kernel_roots_note_notification(const struct sigevent *event) {
+    if (!held || event->sigev_notify == SIGEV_NONE) return;
+    os_critical_enter();
+    set_add(&held->notifications, (uintptr_t)event->sigev_value.sival_ptr);
+    if (event->sigev_notify == SIGEV_THREAD && event->sigev_notify_attributes)
+        STORE(has_notification_attributes, true);
     os_critical_leave();
 }
 
@@ -142,11 +155,14 @@ const char *kernel_roots_visit(struct root_visitor *root_visitor, bool signals_a
     signal_noted_lately = false;
     set_visit(&held->signals);
     if (!signals_are_pending) set_clear(&held->signals);
+    set_visit(&held->notifications);
 
     const char *failure = os_kernel_visit(
         &(struct kernel_visitor){visitor->kernel_data, visitor->kernel_value, begin_epoll()});
     if (!failure) failure = visit_messages();
     if (!failure && held->signals.overflowed) failure = "queued signals may hold pointers";
+    if (!failure && (held->notifications.overflowed || has_notification_attributes))
+        failure = "mq_notify may hold pointers";
     if (failure) epoll_entries = 0;
     return failure;
 }

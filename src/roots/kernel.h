@@ -8,6 +8,7 @@ bool kernel_roots_prepare(void);
 /* The call wrappers report values with these. Any thread may call them, in a signal handler too. */
 void kernel_roots_note_epoll(uintptr_t value, bool is_new_entry);
 void kernel_roots_note_signal(uintptr_t value);
+void kernel_roots_note_notification(const struct sigevent *event);
 void kernel_roots_note_message(int queue, bool is_system_v, const char *message, size_t size);
 
 /* Returns NULL, or why some may have been missed. */
