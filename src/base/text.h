@@ -22,3 +22,8 @@ static inline bool text_starts_with(const char *text, const char *prefix) {
     while (*prefix && *text == *prefix) text++, prefix++;
     return !*prefix;
 }
+
+static inline bool text_equals(const char *text, const char *other) {
+    while (*text && *text == *other) text++, other++;
+    return *text == *other;
+}

@@ -2,3 +2,4 @@
 #pragma once
 
 #include "os/x86_64/cpu.h"
+#include "os/x86_64/detour.h"

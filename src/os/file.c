@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "os/call.h"
 #include "os/process.h"
 
@@ -35,13 +36,20 @@ static long copy_past_limit(int descriptor, const struct rlimit *limit) {
     return copy;
 }
 
-int os_file_keep_copy(enum kept_file file, int descriptor) {
+static struct rlimit descriptor_limit(void) {
     struct rlimit limit = {CEILING, CEILING};
     os_call(getrlimit, RLIMIT_NOFILE, &limit);
-    size_t lowest = excess_over(min_size(limit.rlim_cur, CEILING), SPREAD);
+    return limit;
+}
+
+static int lowest_under(size_t limit) {
+    return (int)max_size(excess_over(min_size(limit, CEILING), SPREAD), STDERR_FILENO + 1);
+}
+
+int os_file_keep_copy(enum kept_file file, int descriptor) {
+    struct rlimit limit = descriptor_limit();
     long copy = copy_past_limit(descriptor, &limit);
-    if (copy < 0)
-        copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, max_size(lowest, STDERR_FILENO + 1));
+    if (copy < 0) copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, lowest_under(limit.rlim_cur));
     if (copy < 0) copy = os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     kept[file].descriptor = 0;
     if (copy < 0) return -1;
@@ -57,16 +65,37 @@ int os_file_keep(enum kept_file file, long descriptor) {
     return copy;
 }
 
-int os_file_descriptor(enum kept_file file) {
+int os_file_peek(enum kept_file file) {
     struct stat status = {0};
     if (kept[file].descriptor && os_call(fstat, kept[file].descriptor, &status) == 0 &&
         status.st_dev == kept[file].device && status.st_ino == kept[file].inode)
         return kept[file].descriptor;
-    kept[file].descriptor = 0;
     return -1;
+}
+
+int os_file_descriptor(enum kept_file file) {
+    int descriptor = os_file_peek(file);
+    if (descriptor < 0) kept[file].descriptor = 0;
+    return descriptor;
 }
 
 void os_file_close(enum kept_file file) {
     if (os_file_descriptor(file) >= 0) os_call(close, kept[file].descriptor);
     kept[file].descriptor = 0;
+}
+
+int os_file_inherit(enum kept_file file, bool (*is_wanted)(int descriptor)) {
+    const int starts[] = {CEILING, lowest_under(CEILING),
+                          lowest_under(descriptor_limit().rlim_cur)};
+    for (size_t index = 0; index < COUNT_OF(starts) * SPREAD; index++) {
+        int descriptor = starts[index / SPREAD] + (int)(index % SPREAD);
+        if (os_call(fcntl, descriptor, F_GETFD) != 0 || !is_wanted(descriptor)) continue;
+        os_call(fcntl, descriptor, F_SETFD, FD_CLOEXEC);
+        return os_file_recognise(file, descriptor) ? descriptor : -1;
+    }
+    return -1;
+}
+
+void os_file_link(char link[OS_FILE_LINK_BYTES], int descriptor) {
+    text_format(link, OS_FILE_LINK_BYTES, "/proc/thread-self/fd/%d", descriptor);
 }

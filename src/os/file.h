@@ -16,8 +16,12 @@ enum kept_file {
     KEPT_OWN_LOG,
     KEPT_FIRST_INHERITED,
     KEPT_SHARED_LOG = KEPT_FIRST_INHERITED,
+    KEPT_OUTPUT,
+    KEPT_OUTPUT_COPY,
+    KEPT_OUTPUT_PLACE,
     KEPT_ERRORS,
     KEPT_ERRORS_COPY,
+    KEPT_ERRORS_PLACE,
     KEPT_COUNT
 };
 
@@ -31,4 +35,13 @@ int os_file_keep(enum kept_file file, long descriptor);
 
 /* Returns -1 if the file is closed, or the program has taken its number. */
 int os_file_descriptor(enum kept_file file);
+/* The same, but a number that was taken is not forgotten, for a vfork child shares our memory. */
+int os_file_peek(enum kept_file file);
 void os_file_close(enum kept_file file);
+
+/* Takes over a kept file that was left open across exec, if `is_wanted` picks one. */
+int os_file_inherit(enum kept_file file, bool (*is_wanted)(int descriptor));
+
+/* Stores the name in /proc by which a descriptor's file can be opened again. */
+enum { OS_FILE_LINK_BYTES = sizeof "/proc/thread-self/fd/2147483647" };
+void os_file_link(char link[OS_FILE_LINK_BYTES], int descriptor);

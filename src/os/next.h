@@ -15,7 +15,12 @@
     X(sigaction) X(signal) X(sysv_signal) X(epoll_ctl) X(sigqueue) X(pthread_sigqueue) X(syscall) \
     X(mq_send) X(mq_timedsend) X(sigaltstack) X(mprotect) X(madvise) X(_exit) X(quick_exit) \
     X(unshare) X(setns) X(setuid) X(setgid) X(seteuid) X(setegid) X(setreuid) X(setregid) \
-    X(setresuid) X(setresgid) X(setgroups) X(initgroups) X(mq_notify)
+    X(setresuid) X(setresgid) X(setgroups) X(initgroups) X(mq_notify) \
+    X(dlopen) X(dlmopen) X(dlsym) X(dlvsym) X(exit) \
+    X(__libc_malloc) X(__libc_calloc) X(__libc_realloc) X(__libc_free) X(__libc_memalign) \
+    X(__libc_valloc) X(__libc_pvalloc) \
+    X(execl) X(execle) X(execlp) X(execv) X(execve) X(execvp) X(execvpe) X(execveat) X(fexecve) \
+    X(posix_spawn) X(posix_spawnp) X(system) X(popen)
 // clang-format on
 
 #define NEXT_ENUMERATOR(name) NEXT_##name,
@@ -23,10 +28,15 @@ enum next_function { NEXT_FUNCTIONS(NEXT_ENUMERATOR) NEXT_COUNT };
 
 INTERNAL void *next_functions[NEXT_COUNT];
 
+/* Safe in a signal handler, and before any constructor. */
 void *next_resolve(enum next_function function);
 
-/* dlsym is not safe in a signal handler and clears dlerror, so the constructor does it all. */
+/* Call before the hidden libraries' names are rebound to us. */
 void next_resolve_all(void);
+
+/* After that, a hidden library that looks up a function of its own in order to pass calls on gets
+ * ours, and must not be passed calls in turn. `caller` is an address in it. */
+void next_skip_forwarder(const void *caller, const char *name);
 
 ALWAYS_INLINE void *next_function(enum next_function function) {
     void *address = LOAD(next_functions[function]);

@@ -11,6 +11,7 @@
 #include "os/process.h"
 #include "os/signals.h"
 #include "os/socket.h"
+#include "os/streams.h"
 #include "runtime/fatal_signals.h"
 #include "runtime/runtime.h"
 #include "runtime/service.h"
@@ -34,7 +35,7 @@ __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
     va_start(arguments, format);
     size_t length = text_vformat(line, sizeof line, format, arguments);
     va_end(arguments);
-    os_write_quietly(runtime_error_output(), line, length);
+    os_write_quietly(os_stream_at_end(STDERR_FILENO), line, length);
 }
 
 static void show_progress(const char *step) {
@@ -52,7 +53,7 @@ static void summarise(const char *path) {
 }
 
 static void report(const ucontext_t *caller, UNUSED void *unused) {
-    if (os_is_terminal(runtime_error_output())) snapshot.progress = show_progress;
+    if (os_is_terminal(os_stream_at_end(STDERR_FILENO))) snapshot.progress = show_progress;
     snapshot_take(caller, &snapshot);
     if (snapshot.failure) say("tenure: cannot examine the heap: %s\n", snapshot.failure);
     const char *path = NULL;

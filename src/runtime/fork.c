@@ -6,6 +6,7 @@
 #include "heap/cache_registry.h"
 #include "heap/heap.h"
 #include "objects/layout.h"
+#include "os/log.h"
 #include "os/next.h"
 #include "profile/modules.h"
 #include "runtime/jobs.h"
@@ -56,7 +57,9 @@ static void in_child(void) {
         reset_stream_list_lock();
     }
     /* A signal handler may have forked in the middle of malloc. */
-    if (runtime_stops_world() && !os_thread.critical_depth) jobs_start();
+    if (!runtime_stops_world() || os_thread.critical_depth) return;
+    log_open_in_child();
+    jobs_start();
 }
 
 void fork_register_handlers(void) {

@@ -10,10 +10,9 @@
 #include "modes/audit.h"
 #include "objects/objects.h"
 #include "os/clock.h"
-#include "os/file.h"
 #include "os/log.h"
 #include "os/message.h"
-#include "os/next.h"
+#include "os/streams.h"
 #include "os/unwinder.h"
 #include "roots/kernel.h"
 #include "runtime/ending.h"
@@ -101,15 +100,13 @@ __attribute__((constructor)) static void on_load(void) {
     runtime_mode();
     bool audits = process_options.mode == MODE_AUDIT;
     audit_mode_set_own(true);
-    next_resolve_all();
     fork_register_handlers();
     if (runtime_stops_world() && program_has_own_malloc()) give_up_on_heap();
 
-    /* Many programs close standard error in an exit handler, before anything of ours is printed.
-     * But a copy keeps a pipe open, so none is made unless there will be something to print. */
-    if (process_options.stats || audits) os_file_recognise(KEPT_ERRORS, STDERR_FILENO);
     if (process_options.stats || (audits && process_options.summary))
-        os_file_keep_copy(KEPT_ERRORS_COPY, STDERR_FILENO);
+        os_stream_keep(STDERR_FILENO);
+    else if (audits)
+        os_stream_recognise(STDERR_FILENO);
     if (runtime_stops_world()) prepare_pauses();
     if (audits && !stands_by() && !os_unwinder_is_loaded())
         os_warn("cannot load " CPU_UNWIND_LIBRARY ", so stacks have one frame");
@@ -118,11 +115,6 @@ __attribute__((constructor)) static void on_load(void) {
 
     if (!jobs_start()) os_warn("cannot start a thread, so only tenure_compact compacts");
     errno = program_errno;
-}
-
-int runtime_error_output(void) {
-    int copy = os_file_descriptor(KEPT_ERRORS_COPY);
-    return copy >= 0 ? copy : os_file_descriptor(KEPT_ERRORS);
 }
 
 static void print_statistics(void) {
@@ -150,7 +142,7 @@ static void print_statistics(void) {
                               now.moved_objects, now.moved_bytes, now.pinned_objects);
     if (program_has_own_malloc())
         length = text_format(text, sizeof text, "tenure: " OWN_MALLOC "\n");
-    os_write_quietly(runtime_error_output(), text, length);
+    os_write_quietly(os_stream_at_end(STDERR_FILENO), text, length);
 }
 
 /* The heap stays as it is: other destructors, and other threads, go on using it. */

@@ -29,6 +29,3 @@ ALWAYS_INLINE bool runtime_stops_world(void) { return runtime_may_stop; }
 
 /* False in a child that only_pid leaves out. */
 bool runtime_is_audited_process(void);
-
-/* Standard error as it was at the start, or -1. */
-int runtime_error_output(void);
