@@ -31,7 +31,8 @@ class Report:
 def run_set(harness: Harness, chosen: WorkloadSet, report: Report) -> None:
     table, columns = chosen.table, chosen.columns
     headings = table.headings(columns)
-    report.add(f"### {chosen.title}\n\n{table.legend(columns)} Timed runs: {chosen.runs}.\n")
+    runs = f" Timed runs: {chosen.runs}." if chosen.is_timed else ""
+    report.add(f"### {chosen.title}\n\n{table.legend(columns)}{runs}\n")
     report.add_row("workload", headings)
     report.add_row("-" * NAME_WIDTH, ["-" * (CELL_WIDTH - 1) + ":"] * len(headings))
     rows: dict[str, Row] = {}
@@ -40,7 +41,10 @@ def run_set(harness: Harness, chosen: WorkloadSet, report: Report) -> None:
             report.add_row(workload.name, [f"skipped: no {Path(workload.needs).name}"])
             continue
         try:
-            row = harness.compare(workload, columns, chosen.runs, table.logged_column)
+            if chosen.is_timed:
+                row = harness.compare(workload, columns, chosen.runs, table.logged_column)
+            else:
+                row = harness.count(workload, columns)
         except BenchError as error:
             report.add_row(workload.name, [f"FAILED: {error}"])
             report.failed = True

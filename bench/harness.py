@@ -1,4 +1,4 @@
-"""Runs commands through `tenure compare`, which does all the measuring and checking."""
+"""Runs commands through `tenure compare`, which does all the timing and checking."""
 
 import ctypes.util
 import json
@@ -72,6 +72,20 @@ class Harness:
             ).values()
             drift = row[columns[0]].seconds / baseline.seconds
             row[SMALL_PAGES] = replace(tenure, seconds=tenure.seconds * drift)
+        return row
+
+    @staticmethod
+    def count(workload: Workload, columns: list[str]) -> dict[str, Result]:
+        """Runs a program that has its allocator built in, with each column as its last argument."""
+        row = {}
+        with tempfile.TemporaryDirectory() as records:
+            for column in columns:
+                where = {"BENCH_RECORDS": records, "TENURE_COLUMN": column}
+                environment = {**os.environ, **workload.environment, **where}
+                status = subprocess.call([*workload.command, column], env=environment)
+                if status:
+                    raise BenchError(f"{column}: exited with status {status}")
+                row[column] = Result(0, 0, False, read_records(Path(records, column)))
         return row
 
     def interleave(

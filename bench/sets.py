@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness import SMALL_PAGES, Workload
-from tables import FigureTable, OutcomeTable, PauseTable, RankingTable, Table
+from tables import FigureTable, OutcomeTable, PauseTable, RankingTable, SharingTable, Table
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 AUDIT_SCRIPTS = PROGRAMS.parent / "audit"
@@ -27,6 +27,7 @@ class WorkloadSet:
     columns: list[str]  # the baseline first
     table: Table = field(default_factory=Table)
     runs: int = 5
+    is_timed: bool = True
 
 
 def real_programs() -> list[Workload]:
@@ -136,6 +137,13 @@ def all_sets(built: Path, chosen_columns: list[str]) -> dict[str, WorkloadSet]:
             allocators,
             FigureTable("Nanoseconds per allocation and free"),
             runs=1,
+        ),
+        "sharing": WorkloadSet(
+            "Sharing between threads",
+            each_of("bench-sharing"),
+            ["2", "8", "64"],
+            SharingTable(),
+            is_timed=False,
         ),
         "collector": WorkloadSet(
             "Collector",

@@ -156,6 +156,25 @@ class OutcomeTable(Table):
         return {c: " or ".join(sorted(seen)).replace("-", " ") for c, seen in outcomes.items()}
 
 
+class SharingTable(Table):
+    """Shows what was counted with each number of threads."""
+
+    compares_speed = False
+
+    def legend(self, columns: list[str]) -> str:
+        return (
+            "Per thousand calls: acquisitions of a lock that another thread took last / writes to a"
+            " cache line of the allocator's that another thread holds. Lower is better."
+        )
+
+    def headings(self, columns: list[str]) -> list[str]:
+        return [f"{column} threads" for column in columns]
+
+    def cells(self, row: Row) -> Cells:
+        counts = ["{locks} / {writes}".format_map(result.records[0]) for result in row.values()]
+        return dict(zip(self.headings(list(row)), counts))
+
+
 class Pauses:
     """The pauses of one column's timed runs, in milliseconds."""
 
