@@ -88,10 +88,12 @@ EXPORT int malloc_trim(size_t keep) {
     return heap_trim(keep);
 }
 
-/* Only the trim threshold means anything here. The rest are accepted as glibc accepts them. */
+/* Only the thresholds mean anything here. The rest are accepted as glibc accepts them. */
 EXPORT int mallopt(int parameter, int value) {
     PASS_ON_IF_STANDING_BY(mallopt, parameter, value);
     enum { GLIBC_MAX_FAST_BYTES = 160 };
+    if (parameter == M_MMAP_THRESHOLD && value >= 0) large_fix_mapping_threshold((size_t)value);
+    if (parameter == M_MMAP_MAX && value == 0) large_fix_mapping_threshold(SIZE_MAX);
     if (parameter == M_TRIM_THRESHOLD) purge_keep_for_program(value < 0 ? SIZE_MAX : (size_t)value);
     return parameter != M_MXFAST || (value >= 0 && value <= GLIBC_MAX_FAST_BYTES);
 }

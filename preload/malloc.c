@@ -14,25 +14,26 @@ FAST_PATH void free(void *block) { release(block); }
 FAST_PATH void *calloc(size_t count, size_t each) {
     size_t size;
     if (__builtin_mul_overflow(count, each, &size)) size = SIZE_MAX;
-    void *block = is_fast_size(size) ? cache_pop(size_class_of(size)) : NULL;
+    /* A bigger block may have pages that need not be touched. */
+    void *block =
+        is_fast_size(size) && size <= 4 * PAGE_BYTES ? manual_pop(size_class_of(size)) : NULL;
     return LIKELY(block) ? memset(block, 0, size)
                          : runtime_mode_or_starting()->allocate(size, BY_CALLOC);
 }
 
 NEVER_INLINE static void *move_small(void *block, size_t size, size_t size_class) {
     size_t wanted = size_with_headroom(class_slot_bytes[size_class], size);
-    void *moved = cache_pop(size_class_of(is_fast_size(wanted) ? wanted : size));
+    void *moved = manual_pop(size_class_of(is_fast_size(wanted) ? wanted : size));
     if (UNLIKELY(!moved)) return runtime_mode()->reallocate(block, size);
     memcpy(moved, block, min_size(size, class_slot_bytes[size_class]));
-    cache_free(size_class, block);
+    manual_push(size_class, block);
     return moved;
 }
 
 ALWAYS_INLINE void *reallocate(void *block, size_t size) {
     if (!block) return allocate(size, BY_MALLOC);
-    size_t size_class = fast_class_of(block), slot_bytes = class_slot_bytes[size_class];
-    if (UNLIKELY(!size_class || !size || !is_fast_size(size) ||
-                 cache_holds_last(size_class, block)))
+    size_t size_class = safety_class_of(block), slot_bytes = class_slot_bytes[size_class];
+    if (UNLIKELY(!size_class || !size || !is_fast_size(size) || safety_suspects(block)))
         return runtime_mode()->reallocate(block, size);
     if (size <= slot_bytes && !slot_is_wasteful(slot_bytes, size)) return block;
     return move_small(block, size, size_class);
@@ -51,7 +52,7 @@ EXPORT void *reallocarray(void *block, size_t count, size_t each) {
 }
 
 EXPORT size_t malloc_usable_size(void *block) {
-    size_t size_class = fast_class_of(block);
+    size_t size_class = safety_class_of(block);
     return LIKELY(size_class) ? class_slot_bytes[size_class]
                               : mode_usable_size(runtime_mode(), block);
 }

@@ -54,7 +54,8 @@ static void add_region(struct extent *extent, size_t slots) {
         extent->use == EXTENT_ARENA ? arena_at(extent->start)->free_map : NULL;
     for (size_t slot = 0; slot < slots; slot++) {
         bool is_live = region->states ? state_is_live(region->states[slot])
-                                      : !free_map || !bits_test(free_map, slot);
+                       : free_map     ? !bits_test(free_map, slot)
+                                      : !extent->is_cached;
         if (is_live) census.verdicts[region->first + slot] = VERDICT_UNREACHED;
         census.blocks += is_live;
     }

@@ -87,12 +87,13 @@ bool ledger_begin(void) {
         os_pages_visit_private(start, start + os_area_bytes_from(start), &metadata.visitor);
     }
 
-    size_t words = words_for_bits(space.span / PAGE_BYTES);
+    size_t words = words_for_bits(align_up(space.span, CHUNK_BYTES) / PAGE_BYTES);
     if (!(books = census_scratch(1, sizeof *books + words * sizeof *books->resident))) return false;
     books->ledger = (struct snapshot_ledger){
         .resident = resident, .swapped = swapped, .metadata = metadata.bytes};
-    for (uintptr_t start = space.base, end; space_contains(start); start = end + CHUNK_BYTES) {
-        for (end = start; space_contains(end) && space_chunk(end)->mapped;) end += CHUNK_BYTES;
+    for (uintptr_t top = space.base + space.span, start = space.base, end;
+         (start = space_find_mapped(start, top, true)) < top; start = end) {
+        end = space_find_mapped(start, top, false);
         os_pages_visit_private(start, end, &(struct range_visitor){note_heap_pages});
     }
     count_shared_memory_once();
@@ -216,7 +217,7 @@ void ledger_write(struct snapshot_totals *totals) {
                                      .resident =
                                          bytes_where(is_resident, extent->start, extent->end)};
         size_t held = 0;
-        if (extent->use == EXTENT_FREE)
+        if (extent->use == EXTENT_FREE || extent->use == EXTENT_BUSY)
             enter_free(extent, &cell);
         else
             held = (extent->use == EXTENT_ARENA ? enter_arena : enter_large)(extent, &cell, totals);

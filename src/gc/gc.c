@@ -70,7 +70,6 @@ static void sweep(size_t bytes, size_t arenas) {
     if (!is_sweeping || !sweep_some(bytes, arenas)) return;
     STORE(is_sweeping, false);
     if (!latest.failure) conclude();
-    purge_if_due();
 }
 
 void gc_finish_sweep(void) {
@@ -155,12 +154,14 @@ size_t gc_poll(size_t allocated_bytes) {
     lock_release(&sweep_lock);
 
     if (is_forced || is_due) collect(0, is_forced ? FOR_INTERVAL : FOR_BUDGET);
+    purge_by_clock(os_now());
     return every ? min_size(every / 8, POLL_BYTES) : POLL_BYTES;
 }
 
 bool gc_collect(unsigned generation, enum collection_reason reason) {
     bool has_collected = collect(generation, reason);
     gc_finish_sweep();
+    purge_if_due(SIZE_MAX);
     return has_collected;
 }
 

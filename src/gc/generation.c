@@ -28,7 +28,7 @@ void generations_condemn(unsigned oldest) {
         generations.spared[generations.current[generation]] = (uint8_t)generation;
 
     unsigned condemned = (2U << oldest) - 1;
-    for (size_t index = 0; index < space.span / CHUNK_BYTES; index++) {
+    for (size_t index = 0; index * CHUNK_BYTES < space.span; index++) {
         uint8_t *summaries = space.chunks[index].summaries;
         for (size_t unit = 0; unit < CHUNK_UNITS; unit++)
             summaries[unit] = condemned_summary(summaries[unit], condemned);

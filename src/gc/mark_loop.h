@@ -22,7 +22,7 @@ struct marker {
     bool points_to_younger;
     bool dropped, met_fault;
     struct range stack[MARK_STACK_RANGES];
-} __attribute__((aligned(CACHE_LINE_BYTES)));
+} OWN_CACHE_LINE;
 
 /* Call before each collection, since the heap grows. */
 void markers_prepare(void);

@@ -23,7 +23,7 @@ struct pool {
     size_t idle; /* markers that have no work */
     bool finished;
     struct range ranges[SHARED_RANGES];
-} __attribute__((aligned(CACHE_LINE_BYTES)));
+} OWN_CACHE_LINE;
 
 static struct pool *pool;
 static struct marker *markers; /* the first is the collecting thread's */

@@ -11,6 +11,7 @@ struct swept swept;
 
 static size_t next_offset; /* not an address: this variable is scanned as a root */
 static bool reclaiming;
+static struct link *dead_large_blocks; /* Giving their pages back can wait until after the pause. */
 
 static void sweep_large(void) {
     lock_acquire(&extents.lock);
@@ -18,12 +19,10 @@ static void sweep_large(void) {
         if (extent->use != EXTENT_LARGE || !state_is_stale(extent->state)) continue;
         extent->state = generations.current[OLDEST];
         if (!reclaiming) continue;
-        struct extent *block = extent;
-        /* Go on from a neighbour that merging leaves alone. The lowest extent is never free. */
-        extent = block->below;
-        swept.large_bytes += extent_size(block);
-        space_set_flag(PAGE_RECLAIMED, block->start, block->end);
-        large_free_locked(block);
+        swept.large_bytes += extent_size(extent);
+        space_set_flag(PAGE_RECLAIMED, extent->start, extent->end);
+        large_retire(extent);
+        list_append(&dead_large_blocks, &extent->by_age);
     }
     lock_release(&extents.lock);
 }
@@ -81,6 +80,11 @@ static void reclaim(struct arena *arena) {
 
 bool sweep_some(size_t bytes, size_t arenas) {
     ASSERT_LOCKED(&sweep_lock);
+    while (dead_large_blocks) {
+        struct extent *block = CONTAINER_OF(dead_large_blocks, struct extent, by_age);
+        list_remove(&dead_large_blocks, dead_large_blocks);
+        large_dispose(block);
+    }
     for (size_t before = swept.small_bytes; arenas && swept.small_bytes - before < bytes;
          arenas--) {
         uintptr_t unit = summaries_find(space.base + next_offset, SUMMARY_UNSWEPT);
@@ -91,7 +95,7 @@ bool sweep_some(size_t bytes, size_t arenas) {
         struct shard *shard = &shards[arena->shard];
         __atomic_fetch_and(arena->summary, ~SUMMARY_UNSWEPT, __ATOMIC_RELAXED);
         (reclaiming ? reclaim : spare)(arena);
-        lock_release(&shard->lock);
+        shard_unlock(shard);
     }
     return false;
 }

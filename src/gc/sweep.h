@@ -14,7 +14,7 @@ struct swept {
 
 INTERNAL struct swept swept;
 
-/* In a stopped world, once marking is over. Large blocks are swept at once. */
+/* In a stopped world, once marking is over. Large blocks are found at once. */
 void sweep_begin(bool reclaim);
 
 /* From now until the next sweep_begin, condemned blocks are promoted as if they had been marked. */

@@ -4,7 +4,7 @@
 
 #include "heap/huge_pages.h"
 #include "heap/metadata.h"
-#include "heap/shard.h"
+#include "heap/safety.h"
 
 /* Fewer slots would send every few blocks through the extents' lock. */
 enum { MIN_SLOTS = 4 };
@@ -33,14 +33,15 @@ static size_t metadata_bytes(size_t slots) {
            (arenas_keep_origins ? slots * sizeof(uint64_t) : 0);
 }
 
-/* When an arena is the first to reach into a chunk, the arenas after it will fill the rest. */
-static void offer_huge_page(struct extent *extent) {
-    uintptr_t start = align_up(extent->start, CHUNK_BYTES), end = start + CHUNK_BYTES;
-    struct extent *rest = extent->above;
-    if (start >= extent->end || !rest || rest->use != EXTENT_FREE || rest->end < end) return;
-    if (!huge_pages_offer(start)) return;
-    space_mark_dirty(start, extent->end);
-    extent_note_idle(rest, rest->start, end);
+/* When an arena is the first to reach into a chunk, the arenas after it will fill the rest. Returns
+ * that chunk, or 0. */
+static uintptr_t chunk_to_fill(const struct extent *extent) {
+    uintptr_t start = align_up(extent->start, CHUNK_BYTES);
+    const struct extent *rest = extent->above;
+    return start < extent->end && rest && rest->use == EXTENT_FREE &&
+                   rest->end >= start + CHUNK_BYTES
+               ? start
+               : 0;
 }
 
 static void set_owner(const struct extent *extent, struct arena *arena) {
@@ -48,8 +49,7 @@ static void set_owner(const struct extent *extent, struct arena *arena) {
         __atomic_store_n(space_owner(unit), (uintptr_t)arena, __ATOMIC_RELEASE);
         __atomic_store_n(space_class(unit), arena ? arena->size_class : 0, __ATOMIC_RELEASE);
     }
-    STORE(space_chunk(extent->start)->shards[space_unit_in_chunk(extent->start)],
-          arena ? arena->shard + 1 : 0);
+    safety_set_tests(extent, arena);
 }
 
 static void init_states(struct arena *arena) {
@@ -59,21 +59,9 @@ static void init_states(struct arena *arena) {
            state_bytes(arena->slot_count));
 }
 
-struct arena *arena_new(size_t size_class, size_t shard, bool in_demand) {
-    size_t slot_bytes = class_slot_bytes[size_class], bytes = arena_bytes_for(slot_bytes);
-    size_t slots = bytes / slot_bytes;
-    struct arena *arena = metadata_allocate(metadata_bytes(slots));
-    if (!arena) return NULL;
-
-    lock_acquire(&extents.lock);
-    struct extent *extent = extent_allocate(bytes, UNIT_BYTES, EXTENT_ARENA);
-    if (extent && in_demand && slot_bytes <= DENSE_SLOT_BYTES) offer_huge_page(extent);
-    lock_release(&extents.lock);
-    if (!extent) {
-        metadata_free(arena, metadata_bytes(slots));
-        return NULL;
-    }
-
+static void init(struct arena *arena, struct extent *extent, size_t size_class, size_t shard) {
+    size_t slot_bytes = class_slot_bytes[size_class],
+           slots = (uint32_t)extent_size(extent) / (uint32_t)slot_bytes;
     *arena = (struct arena){
         .start = extent->start,
         .reciprocal = ((uint64_t)1 << RECIPROCAL_SHIFT) / slot_bytes + 1,
@@ -82,7 +70,7 @@ struct arena *arena_new(size_t size_class, size_t shard, bool in_demand) {
         .slot_count = (uint32_t)slots,
         .size_class = (uint8_t)size_class,
         .shard = (uint8_t)shard,
-        .has_clean_pages = space_count_flag(PAGE_DIRTY, extent->start, extent->end) < bytes,
+        .has_clean_pages = extent->dirty_bytes < extent_size(extent),
         .free_count = (uint32_t)slots,
         .extent = extent,
     };
@@ -91,36 +79,56 @@ struct arena *arena_new(size_t size_class, size_t shard, bool in_demand) {
     bits_set(arena->free_map, 0, slots);
     if (arenas_keep_states) init_states(arena);
     set_owner(extent, arena);
+}
+
+/* An extent is whole whenever the lock is free, for the sake of a stop or a fork. */
+struct arena *arena_new(size_t size_class, size_t shard, bool in_demand) {
+    size_t slot_bytes = class_slot_bytes[size_class], bytes = arena_bytes_for(slot_bytes);
+    struct arena *arena = metadata_allocate(metadata_bytes(bytes / slot_bytes));
+    if (!arena) return NULL;
+
+    lock_acquire(&extents.lock);
+    struct extent *extent = extent_allocate(bytes, UNIT_BYTES, EXTENT_ARENA);
+    if (extent) init(arena, extent, size_class, shard);
+    uintptr_t chunk =
+        extent && in_demand && slot_bytes <= DENSE_SLOT_BYTES ? chunk_to_fill(extent) : 0;
+    lock_release(&extents.lock);
+    if (!extent) {
+        metadata_free(arena, metadata_bytes(bytes / slot_bytes));
+        return NULL;
+    }
+    if (chunk && huge_pages_offer(chunk)) {
+        space_mark_dirty(chunk, extent->end);
+        extents_note_resident(extent, chunk + CHUNK_BYTES);
+    }
     return arena;
 }
 
-void arena_delete(struct arena *arena) {
-    ASSERT_LOCKED(&shards[arena->shard].lock);
-    struct extent *extent = arena->extent;
-    set_owner(extent, NULL);
-    STORE(*arena->summary, 0);
-    if (arena->has_reclaimed) space_set_flag(PAGE_RECLAIMED, extent->start, extent->end);
-    if (arena->annotations) metadata_free(arena->annotations, arena_annotation_bytes(arena));
-    lock_acquire(&extents.lock);
-    extent_free(extent);
-    lock_release(&extents.lock);
-    metadata_free(arena, metadata_bytes(arena->slot_count));
-}
-
-size_t arena_release_free_pages(struct arena *arena) {
-    ASSERT_LOCKED(&shards[arena->shard].lock);
-    size_t released = 0, slots = arena->slot_count;
-    /* Testing page by page takes the same few steps however finely the free slots are scattered. */
-    for (uintptr_t page = arena->start; page < arena->extent->end; page += PAGE_BYTES) {
-        size_t first = min_size(arena_slot_of(arena, page), slots);
-        size_t used = bits_find(arena->free_map, first, slots, false);
-        uintptr_t end = used == slots ? arena->extent->end
-                                      : align_down(arena_slot_start(arena, used), PAGE_BYTES);
-        if (end <= page) continue;
-        if (space_restore(page, end)) released += space_release(page, end);
-        page = end;
+void arenas_delete(struct link *arenas) {
+    LIST_FOR_EACH(link, arenas) {
+        struct arena *arena = CONTAINER_OF(link, struct arena, link);
+        struct extent *extent = arena->extent;
+        if (arena->has_reclaimed) space_set_flag(PAGE_RECLAIMED, extent->start, extent->end);
+        arena->is_unusable = !pages_restore(extent->start, extent->end);
     }
-    arena->has_clean_pages =
-        space_count_flag(PAGE_DIRTY, arena->start, arena->extent->end) < extent_size(arena->extent);
-    return released;
+
+    lock_acquire(&extents.lock);
+    LIST_FOR_EACH(link, arenas) {
+        struct arena *arena = CONTAINER_OF(link, struct arena, link);
+        struct extent *extent = arena->extent;
+        set_owner(extent, NULL);
+        extent_retire(extent, 0);
+        if (!arena->is_unusable)
+            extent_free(extent, space_count_flag(PAGE_DIRTY, extent->start, extent->end));
+        else
+            extent->use = EXTENT_UNUSABLE;
+    }
+    lock_release(&extents.lock);
+
+    while (arenas) {
+        struct arena *arena = CONTAINER_OF(arenas, struct arena, link);
+        list_remove(&arenas, arenas);
+        if (arena->annotations) metadata_free(arena->annotations, arena_annotation_bytes(arena));
+        metadata_free(arena, metadata_bytes(arena->slot_count));
+    }
 }

@@ -1,7 +1,7 @@
 /* An arena: one or more units, cut into slots of one size class, with no headers.
  *
- * A slot is free (its bit is set in free_map), in a thread's cache, or a live block. The heap never
- * writes into a slot, so a use after free cannot corrupt it and any free page can be released. */
+ * A slot is free (its bit is set in free_map), in a thread's cache, or a live block. The heap keeps
+ * no link in a slot, so a use after free cannot corrupt it and any free page can be released. */
 #pragma once
 
 #include "heap/extent.h"
@@ -25,11 +25,16 @@ struct arena {
 
     /* Under the shard's lock. */
     bool is_open, has_clean_pages, has_reclaimed;
+    bool lacks_keys; /* see heap/safety.h */
+    bool is_unsettled, is_being_released;
+    bool is_unusable;       /* its pages could not be restored as it was deleted */
+    bool was_taken_from;    /* since the last search for free pages */
     uint32_t free_count;    /* the bits set in free_map */
     uint32_t lowest_free;   /* no slot below this one is free */
     uint32_t settled_slack; /* the part of arena_slack that has been searched for free pages */
     struct extent *extent;
-    struct link link; /* among the shard's arenas that have a free slot */
+    struct link link;           /* among the shard's arenas that have a free slot */
+    struct link unsettled_link; /* among those that may have free pages to release */
     uint64_t free_map[];
 };
 
@@ -66,11 +71,13 @@ static inline size_t arena_slack(const struct arena *arena) {
            excess_over(free_bytes, (arena->slot_count - arena->free_count) * PAGE_BYTES);
 }
 
-/* The rest need the shard's lock. */
+static inline bool arena_is_empty(const struct arena *arena) {
+    return arena->free_count == arena->slot_count;
+}
+
+/* The rest take an arena that no shard lists, and the caller holds no lock of the heap's. */
 
 /* `in_demand` says that the class is being filled fast. Returns NULL when memory has run out. */
 struct arena *arena_new(size_t size_class, size_t shard, bool in_demand);
-void arena_delete(struct arena *arena);
-
-/* Returns to the system the pages on which every slot is free. Gives their bytes. */
-size_t arena_release_free_pages(struct arena *arena);
+/* Deletes all of a list that runs through `link`. */
+void arenas_delete(struct link *arenas);

@@ -8,18 +8,20 @@
 
 struct bin {
     void **top;   /* the slot freed last; below the first lies NULL */
-    void **limit; /* where `top` is when the stack is full */
+    void **limit; /* a push fails if `top` is this high; a refill may put it higher */
     uintptr_t cursor, end;
 };
 
 /* What the slow paths know of a bin. */
 struct bin_history {
-    void **floor;  /* the NULL at the bottom of the stack */
-    uint16_t room; /* entries that the stack's memory holds */
-    uint8_t flushes_in_a_row;
+    void **floor;         /* the NULL at the bottom of the stack */
+    uint16_t room;        /* entries that the stack's memory holds */
+    uint16_t batch;       /* slots that the last refill asked for */
+    uint32_t flushed;     /* slots given back since then */
     bool active;          /* took a slow path since the last scavenge */
     bool run_was_zero;    /* when the last refill took it */
     uint16_t fingerprint; /* of `top` and `cursor` at the last scavenge */
+    bool is_scattering;   /* its flushes go to many arenas */
 };
 
 /* For the modes that keep block states. Their refills fill it in. */
@@ -32,10 +34,15 @@ struct bin_tags {
 
 struct cache {
     struct bin bins[CLASS_COUNT];
+    ptrdiff_t frees_to_tick; /* until the thread looks at the clock */
+    unsigned moves;          /* odd while slots are between the cache and a shard */
     struct bin_tags tags[CLASS_COUNT];
     struct bin_history histories[CLASS_COUNT];
     size_t capacity_bytes; /* of all the stacks */
     size_t slow_paths, taken_bytes;
+    size_t frees_per_tick;
+    uint64_t last_tick;
+    unsigned epoch;        /* the purge's, at the last tick */
     size_t uncached_frees; /* how many more blocks of other threads it will decline to cache */
     size_t shard;
     struct link link;
@@ -62,23 +69,25 @@ ALWAYS_INLINE void *cache_pop(size_t size_class) {
     return (void *)cursor;
 }
 
-/* Fails if the bin is full, or if this slot was also the last one freed. */
+ALWAYS_INLINE bool cache_has_room(size_t size_class) {
+    return thread_cache->bins[size_class].top < thread_cache->bins[size_class].limit;
+}
+
+/* Fails if the bin is full. */
 ALWAYS_INLINE bool cache_push(size_t size_class, void *slot) {
     struct bin *bin = &thread_cache->bins[size_class];
     void **top = bin->top;
-    if (UNLIKELY(top == bin->limit) || UNLIKELY(*top == slot)) return false;
-    top[1] = slot;
-    STORE(bin->top, top + 1);
+    if (UNLIKELY(top >= bin->limit)) return false;
+    STORE(top[1], slot);
+    __atomic_store_n(&bin->top, top + 1, __ATOMIC_RELEASE);
     return true;
 }
 
-ALWAYS_INLINE bool cache_has_room(size_t size_class) {
-    return thread_cache->bins[size_class].top != thread_cache->bins[size_class].limit;
-}
-
-/* Whether this slot is the one that the thread freed last in its class. */
-ALWAYS_INLINE bool cache_holds_last(size_t size_class, const void *slot) {
-    return *thread_cache->bins[size_class].top == slot;
+/* There is no timer, so it is the program's frees that make unused memory go back. */
+void cache_tick(void);
+/* For a thread with a cache of its own. */
+ALWAYS_INLINE void cache_count_frees(ptrdiff_t count) {
+    if (UNLIKELY((thread_cache->frees_to_tick -= count) < 0)) cache_tick();
 }
 
 /* Gives an empty bin of the thread's own cache some slots. Fails if it can have no cache, or if
@@ -88,17 +97,15 @@ bool cache_refill(size_t size_class);
 /* Takes one slot straight from an arena. Returns NULL when memory has run out. */
 void *cache_bypass(size_t size_class);
 
-/* For when cache_pop fails. */
-static inline void *cache_refill_and_pop(size_t size_class) {
-    return cache_refill(size_class) ? cache_pop(size_class) : cache_bypass(size_class);
-}
-
-/* For when cache_push fails. Aborts on a double free. */
+/* For when cache_push fails. */
 void cache_flush_and_push(size_t size_class, void *slot);
 
 ALWAYS_INLINE void cache_free(size_t size_class, void *slot) {
     if (UNLIKELY(!cache_push(size_class, slot))) cache_flush_and_push(size_class, slot);
 }
+
+/* Gives one slot straight to its arena. Aborts if it is free there already. */
+void cache_bypass_free(size_t size_class, void *slot);
 
 /* Gives every slot back to its arena. */
 void cache_flush(struct cache *cache);
@@ -108,3 +115,6 @@ void cache_reset(struct cache *cache);
 
 /* An estimate, unless it is the calling thread's. */
 size_t cache_held_bytes(const struct cache *cache);
+
+/* Whether a cache, of any thread, holds the slot. In doubt it does not. */
+bool cache_holds(const struct cache *cache, size_t size_class, const void *slot);

@@ -9,8 +9,8 @@
 #include "heap/purge.h"
 
 /* All the threads together may cache about this much, within the limits for each. */
-#define TOTAL_BYTES (16 * MIB)
-#define MIN_SHARE (256 * KIB)
+#define TOTAL_BYTES (32 * MIB)
+#define MIN_SHARE (128 * KIB)
 #define MAX_SHARE (4 * MIB)
 
 /* Caches checked for a dead owner whenever one is attached. More than one outruns the deaths. */
@@ -53,7 +53,7 @@ static void on_thread_exit(void *value) {
     pthread_mutex_unlock(&cache->owner_alive);
     detach(cache);
     lock_release(&cache_registry_lock);
-    purge_if_due();
+    purge_if_due(LOAD(cache_share));
 }
 
 void cache_registry_init(void) {
@@ -124,6 +124,15 @@ size_t cache_registry_held_bytes(void) {
     LIST_FOR_EACH(link, attached) total += cache_held_bytes(cache_of(link));
     lock_release(&cache_registry_lock);
     return total;
+}
+
+bool cache_registry_holds(size_t size_class, const void *slot) {
+    bool is_held = false;
+    lock_acquire(&cache_registry_lock);
+    LIST_FOR_EACH(link, attached)
+    is_held = is_held || cache_holds(cache_of(link), size_class, slot);
+    lock_release(&cache_registry_lock);
+    return is_held;
 }
 
 /* Another thread's cache may have been copied in mid-change, so its slots are given up. */

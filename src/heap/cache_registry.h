@@ -22,6 +22,7 @@ INTERNAL size_t cache_share;
 void cache_registry_flush(void);
 
 size_t cache_registry_held_bytes(void);
+bool cache_registry_holds(size_t size_class, const void *slot);
 
 /* In a child, where the other threads do not exist. */
 void cache_registry_drop_others(void);

@@ -12,6 +12,7 @@ enum extent_use {
     EXTENT_FREE,
     EXTENT_ARENA,
     EXTENT_LARGE,
+    EXTENT_BUSY,     /* one thread is mapping or releasing it, without the lock */
     EXTENT_UNUSABLE, /* the first unit, or addresses that somebody else has mapped */
 };
 
@@ -19,26 +20,31 @@ struct extent {
     uintptr_t start, end;
     struct extent *below, *above;
     uint8_t use;
-    uint8_t state; /* of a large block, in the modes that keep block states */
+    /* These describe a large block. */
+    uint8_t state;  /* in the modes that keep block states */
+    bool is_cached; /* it has been freed, and waits in heap/large_cache.h */
+    bool has_huge_advice;
+    uint32_t annotation;
+    size_t asked_bytes;  /* by the latest malloc or realloc */
+    size_t mapped_alone; /* the size of the mapping that glibc would have given it, or 0 */
+    uint64_t origin;
 
-    uint32_t annotation; /* the collector's, of a large block */
-    size_t asked_bytes;  /* of a large block, by the latest malloc or realloc */
-    uint64_t origin;     /* the auditor's, of a large block */
-
-    /* The rest describes a free extent. */
+    /* These describe a free extent, and one that has just been allocated. */
     size_t dirty_bytes;
     uintptr_t dirty_start, dirty_end; /* bound its dirty pages, if it has any */
+    uintptr_t release_below;          /* where releasing goes on after it has met locked pages */
     struct link by_size, by_age;
 };
 
 /* dirty pages in the space = idle_bytes + dirty pages of arenas + large_bytes */
 struct extents {
-    struct lock lock; /* after a shard's lock, before the metadata's */
+    struct lock lock; /* held over a system call only when memory has run out */
     struct extent *lowest, *highest;
     size_t idle_bytes; /* dirty, in free extents */
     size_t arena_bytes, large_bytes;
     size_t large_count, free_count;
-};
+    size_t least_idle_bytes; /* since the purge last looked */
+} OWN_CACHE_LINE;
 
 INTERNAL struct extents extents;
 
@@ -46,24 +52,33 @@ static inline size_t extent_size(const struct extent *extent) {
     return extent->end - extent->start;
 }
 
-/* All of these need the lock. Sizes are whole pages. */
+/* These need the lock, and the first two may let go of it for a while. Sizes are whole pages. */
 
-/* Returns mapped pages whose PAGE_DIRTY flags say which of them need zeroing, or NULL. */
+/* Returns mapped pages, or NULL. */
 struct extent *extent_allocate(size_t size, size_t alignment, enum extent_use use);
-void extent_free(struct extent *extent);
+/* Moves the end of an extent up, if the pages are to be had. */
+bool extent_extend(struct extent *extent, size_t size);
 
-/* Moves the end of an extent, if the pages are to be had. */
-bool extent_resize(struct extent *extent, size_t size);
+/* Makes an extent busy from this offset on, and returns that part; or NULL if there is no memory to
+ * cut it. */
+struct extent *extent_retire(struct extent *extent, size_t offset);
+/* Frees a busy extent, of which so many bytes are dirty. Returns what it has become part of. */
+struct extent *extent_free(struct extent *extent, size_t dirty_bytes);
 
-/* Takes an extent out of use for good. */
-void extent_abandon(struct extent *extent);
+/* The rest take the lock themselves. */
 
-/* Accounts for pages of a free extent that have become resident. */
-void extent_note_idle(struct extent *extent, uintptr_t start, uintptr_t end);
+/* Frees a busy extent whose pages are ordinary again; or else takes it out of use for good. */
+void extent_give_back(struct extent *extent, bool is_ordinary);
 
-/* Returns up to this many idle bytes to the system, longest idle first. Gives the bytes returned.
- */
-size_t extents_release(size_t bytes);
+/* Accounts for the free pages from the end of an extent to `end` having become resident. */
+void extents_note_resident(struct extent *extent, uintptr_t end);
+
+/* Returns a few megabytes to the system, from the extent that has been idle for longest. */
+struct release {
+    size_t tried_bytes, released_bytes;
+    bool is_over; /* nothing is idle */
+};
+struct release extents_release_some(void);
 
 /* Gives back the address space of every chunk that is wholly free. */
 void extents_unmap_all_free(void);

@@ -66,3 +66,8 @@ struct extent *free_lists_find(size_t size, size_t alignment) {
 struct extent *free_lists_longest_idle(void) {
     return by_age ? CONTAINER_OF(by_age, struct extent, by_age) : NULL;
 }
+
+void free_lists_keep_longest_idle(struct extent *extent) {
+    list_remove(&by_age, &extent->by_age);
+    list_prepend(&by_age, &extent->by_age);
+}

@@ -13,3 +13,6 @@ struct extent *free_lists_find(size_t size, size_t alignment);
 
 /* Of the extents with dirty pages, the one that has gone longest unchanged; or NULL. */
 struct extent *free_lists_longest_idle(void);
+
+/* Makes an extent with dirty pages that one again. */
+void free_lists_keep_longest_idle(struct extent *extent);

@@ -2,10 +2,16 @@
 
 #include "heap/cache_registry.h"
 #include "heap/huge_pages.h"
+#include "heap/large_cache.h"
 #include "heap/metadata.h"
 #include "heap/purge.h"
 #include "os/area.h"
 #include "os/process.h"
+
+/* The shards share the first figure, within the limits for each. */
+#define EMPTY_ARENAS_BYTES (64 * MIB)
+#define MIN_EMPTY_LIMIT MIB
+#define MAX_EMPTY_LIMIT (2 * MIB)
 
 size_t heap_large_threshold;
 
@@ -19,8 +25,14 @@ void heap_init(void) {
     shard_reopening_sixteenths = process_options.mode == MODE_COLLECT ? 2 : 0;
     if (process_options.huge_pages) huge_pages_enable();
     cache_registry_init();
-    if (process_options.mode == MODE_MANUAL)
-        __atomic_store_n(&space.fast_size_limit, heap_large_threshold, __ATOMIC_RELEASE);
+    if (process_options.mode != MODE_MANUAL) return;
+
+    shard_empty_limit =
+        clamp_size(EMPTY_ARENAS_BYTES / shard_count, MIN_EMPTY_LIMIT, MAX_EMPTY_LIMIT);
+    large_cache_enable();
+    /* A key need only be unlike the program's data. */
+    space.key_secret = hash_bits(space.base | 1, WORD_BITS) | UINT64_C(1) << 63;
+    __atomic_store_n(&space.fast_size_limit, heap_large_threshold, __ATOMIC_RELEASE);
 }
 
 /* Arenas start on a unit, so their slots are aligned to whatever divides the slot size. */
@@ -33,9 +45,8 @@ size_t heap_class_for(size_t requested, size_t size, size_t alignment) {
 
 void heap_make_room(void) {
     cache_registry_flush();
-    lock_acquire(&extents.lock);
+    if (shard_empty_limit) purge_all(SIZE_MAX); /* for the empty arenas and the cached blocks */
     extents_unmap_all_free();
-    lock_release(&extents.lock);
 }
 
 bool heap_trim(size_t keep) {
@@ -50,11 +61,13 @@ struct heap_usage heap_usage(void) {
         for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
             usage.free_slots[size_class] += LOAD(shards[index].classes[size_class].free_slots);
     lock_acquire(&extents.lock);
-    usage.mapped_bytes = space.mapped_bytes;
+    struct large_cache_totals cached = large_cache_totals();
+    usage.cached_bytes += cached.bytes;
+    usage.mapped_bytes = LOAD(space.mapped_bytes);
     usage.dirty_bytes = space_dirty_bytes();
     usage.idle_bytes = extents.idle_bytes;
-    usage.large_bytes = extents.large_bytes;
-    usage.large_count = extents.large_count;
+    usage.large_bytes = excess_over(extents.large_bytes, cached.bytes);
+    usage.large_count = excess_over(extents.large_count, cached.count);
     usage.free_extent_count = extents.free_count;
     lock_release(&extents.lock);
     usage.metadata_bytes = os_areas_mapped_bytes();
@@ -65,6 +78,9 @@ void heap_for_each_lock(void (*apply)(struct lock *)) {
     apply(&cache_registry_lock);
     apply(&purge_lock);
     for (size_t index = 0; index < shard_count; index++) apply(&shards[index].lock);
+    large_cache_for_each_lock(apply);
+    apply(&mapping_lock);
     apply(&extents.lock);
+    apply(&metadata_growth_lock);
     apply(&metadata_lock);
 }

@@ -16,12 +16,12 @@
  */
 #define BALANCE_LIMIT (16 * SMALL_FAULTS_COST)
 
-/* Pages looked at to judge whether a block was filled, and the most that such blocks can earn. */
-enum { SAMPLES = 4 };
-#define MAX_EARNED_BYTES (128 * MIB)
+/* Filled blocks earn up to this many times the size of the largest, for blocks of up to twice it.
+ */
+enum { MAX_EARNED_BLOCKS = 4 };
 
 static bool enabled;
-static size_t earned_bytes;
+static size_t earned_bytes, largest_filled;
 static int64_t balance; /* nanoseconds gained; a lost update only blurs the estimate */
 
 void huge_pages_enable(void) { enabled = true; }
@@ -33,42 +33,45 @@ static void credit(int64_t nanoseconds) {
                                           : sum);
 }
 
-bool huge_pages_offer(uintptr_t chunk_start) {
+/* The fault's time stands for this many chunks. */
+static bool offer(uintptr_t chunk_start, int64_t chunks) {
     if (!enabled || space_dirty_bytes() < MIN_HEAP_BYTES) return false;
     if (space_count_flag(PAGE_DIRTY, chunk_start, chunk_start + CHUNK_BYTES)) return false;
     if (LOAD(balance) < 0) {
-        credit(PASS_CREDIT);
+        credit(PASS_CREDIT * chunks);
         return false;
     }
+    pages_note_huge(chunk_start, chunk_start + (size_t)chunks * CHUNK_BYTES);
     uint64_t before = os_now();
     if (!os_memory_fault_huge_page(chunk_start)) return false;
-    credit(SMALL_FAULTS_COST - (int64_t)(os_now() - before));
+    credit((SMALL_FAULTS_COST - (int64_t)(os_now() - before)) * chunks);
     return true;
 }
 
-static bool holds_data(uintptr_t page) {
-    if (!os_memory_is_readable(page)) return false;
-    const uint64_t *words = (const uint64_t *)page;
-    for (size_t index = 0; index < PAGE_BYTES / sizeof *words; index++)
-        if (words[index]) return true;
-    return false;
-}
+bool huge_pages_offer(uintptr_t chunk_start) { return offer(chunk_start, 1); }
 
 void huge_pages_observe(uintptr_t start, uintptr_t end) {
-    size_t size = end - start, earned = LOAD(earned_bytes), stride = size / (SAMPLES + 1);
-    if (!enabled || size < 2 * CHUNK_BYTES || earned >= min_size(4 * size, MAX_EARNED_BYTES))
-        return;
-    /* An odd number of pages apart, so that touching one page in 2^n does not pass for filling. */
-    stride = align_down(stride, 2 * PAGE_BYTES) + PAGE_BYTES;
-    bool is_full = true;
-    for (size_t sample = 1; sample <= SAMPLES && is_full; sample++)
-        is_full = holds_data(start + sample * stride);
-    STORE(earned_bytes, is_full ? min_size(earned + size, MAX_EARNED_BYTES) : 0);
+    size_t size = end - start, earned = LOAD(earned_bytes),
+           largest = max_size(LOAD(largest_filled), size);
+    if (!enabled || size < 2 * CHUNK_BYTES || earned >= MAX_EARNED_BLOCKS * size) return;
+    bool is_filled = pages_look_filled(start, end, os_memory_is_readable);
+    STORE(earned_bytes, is_filled ? min_size(earned + size, MAX_EARNED_BLOCKS * largest) : 0);
+    STORE(largest_filled, is_filled ? largest : 0);
 }
 
-void huge_pages_offer_block(uintptr_t start, uintptr_t end) {
-    for (start = align_up(start, CHUNK_BYTES);
-         start + CHUNK_BYTES <= end && LOAD(earned_bytes) >= CHUNK_BYTES; start += CHUNK_BYTES)
-        if (huge_pages_offer(start))
-            STORE(earned_bytes, excess_over(LOAD(earned_bytes), CHUNK_BYTES));
+/* Only the first chunk is faulted in, to be timed. The rest come as the program touches them. */
+bool huge_pages_offer_block(uintptr_t start, uintptr_t end, size_t size) {
+    start = align_up(start, CHUNK_BYTES);
+    size_t bytes = align_down(min_size(excess_over(end, start), LOAD(earned_bytes)), CHUNK_BYTES);
+    if (!bytes || size / 2 > LOAD(largest_filled) + CHUNK_BYTES ||
+        !offer(start, (int64_t)(bytes / CHUNK_BYTES)))
+        return false;
+    STORE(earned_bytes, excess_over(LOAD(earned_bytes), bytes));
+    return bytes > CHUNK_BYTES && LOAD(balance) >= 0 && os_memory_advise_huge(start, bytes, true);
+}
+
+void huge_pages_leave_to_system(uintptr_t start, uintptr_t end) {
+    if (!enabled || end - start < 2 * CHUNK_BYTES) return;
+    pages_note_huge(start, end);
+    os_memory_map_neutral(start, end - start);
 }

@@ -1,7 +1,7 @@
 /* Decides when memory that is about to be filled is worth faulting in as a huge page. */
 #pragma once
 
-#include "heap/extent.h"
+#include "heap/pages.h"
 
 void huge_pages_enable(void);
 
@@ -12,4 +12,10 @@ bool huge_pages_offer(uintptr_t chunk_start);
 /* Programs often touch little of a large block, so these get huge pages only on evidence: each
  * block that was seen to be filled, as it was freed or grown, earns as much for later ones. */
 void huge_pages_observe(uintptr_t start, uintptr_t end);
-void huge_pages_offer_block(uintptr_t start, uintptr_t end);
+/* Takes clean pages of a block of `size` bytes. Returns whether it has left advice on them, which
+ * must be taken back when they are freed. */
+bool huge_pages_offer_block(uintptr_t start, uintptr_t end, size_t size);
+
+/* Lets the system's own policy decide for clean pages, as it would under glibc. They must be reset
+ * when they are freed. */
+void huge_pages_leave_to_system(uintptr_t start, uintptr_t end);

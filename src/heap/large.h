@@ -25,7 +25,12 @@ struct extent *large_block_at(uintptr_t start);
 
 /* Frees the block that starts exactly here, or else returns false. */
 bool large_free(uintptr_t start);
-void large_free_locked(struct extent *block);
+/* The same in two steps. The first needs the lock and makes no system call; the second takes it. */
+void large_retire(struct extent *block);
+void large_dispose(struct extent *block);
+
+/* mallopt's M_MMAP_THRESHOLD: blocks from this size are reset when they are freed. */
+void large_fix_mapping_threshold(size_t bytes);
 
 bool large_resize_in_place(struct extent *block, size_t size, bool zeroed);
 

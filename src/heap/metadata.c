@@ -3,7 +3,7 @@
 #include "os/area.h"
 #include "os/cpu.h"
 
-struct lock metadata_lock;
+struct lock metadata_lock OWN_CACHE_LINE, metadata_growth_lock;
 
 struct free_piece {
     struct free_piece *next;
@@ -15,21 +15,28 @@ static BULKY struct free_piece *free_pieces[METADATA_MAX_BYTES / CACHE_LINE_BYTE
 
 static size_t lines_for(size_t size) { return align_up(size, CACHE_LINE_BYTES) / CACHE_LINE_BYTES; }
 
-void *metadata_allocate(size_t size) {
-    size_t lines = lines_for(size);
-    lock_acquire(&metadata_lock);
+static void *take(size_t lines) {
+    char *unused = (char *)os_area_start(AREA_METADATA) + used_bytes;
     struct free_piece *piece = has_freed ? free_pieces[lines] : NULL;
-    if (piece) {
-        free_pieces[lines] = piece->next;
-    } else {
-        char *area = os_area_grow(AREA_METADATA, used_bytes + lines * CACHE_LINE_BYTES);
-        if (area) {
-            piece = (void *)(area + used_bytes);
-            used_bytes += lines * CACHE_LINE_BYTES;
-        }
+    if (piece) free_pieces[lines] = piece->next;
+    if (piece || os_area_bytes_from((uintptr_t)unused) < lines * CACHE_LINE_BYTES) return piece;
+    used_bytes += lines * CACHE_LINE_BYTES;
+    return unused;
+}
+
+void *metadata_allocate(size_t size) {
+    for (size_t lines = lines_for(size);;) {
+        lock_acquire(&metadata_lock);
+        void *piece = take(lines);
+        size_t needed = used_bytes + lines * CACHE_LINE_BYTES;
+        lock_release(&metadata_lock);
+        if (piece) return piece;
+
+        lock_acquire(&metadata_growth_lock);
+        bool has_grown = os_area_grow(AREA_METADATA, needed);
+        lock_release(&metadata_growth_lock);
+        if (!has_grown) return NULL;
     }
-    lock_release(&metadata_lock);
-    return piece;
 }
 
 void metadata_free(void *piece, size_t size) {

@@ -6,8 +6,8 @@
 
 #define METADATA_MAX_BYTES (64 * KIB)
 
-/* The last lock in the heap's order. */
-INTERNAL struct lock metadata_lock;
+/* No lock is taken under either. Only the second is held over a system call. */
+INTERNAL struct lock metadata_lock, metadata_growth_lock;
 
 /* Returns whole cache lines with any contents, or NULL. */
 void *metadata_allocate(size_t size);

@@ -1,12 +1,22 @@
-/* Returns free memory to the system when there is more of it than the allowance. */
+/* Returns free memory to the system: what exceeds the allowance at once, and the rest when it has
+ * lain unused for a few seconds. Each call does a bounded step, and none may hold a lock of the
+ * heap's. */
 #pragma once
 
 #include "os/lock.h"
 
-/* Before the shards' locks. None of the functions here may be called with a later lock held. */
+/* Guards the policy and the search of the arenas. Only fork and purge_all wait for it. */
 INTERNAL struct lock purge_lock;
 
-void purge_if_due(void);
+/* Rises every few seconds, while the program goes on calling. */
+INTERNAL unsigned purge_epoch;
+
+/* Releases what is due, for a fraction of a millisecond; or for as long as it takes to keep up with
+ * the bytes that the caller has just freed. Returns whether more is due. */
+bool purge_if_due(size_t freed_bytes);
+
+/* The same, having first seen what has gone unused. Takes the time. */
+bool purge_by_clock(uint64_t now);
 
 /* Releases every free page but `keep` bytes of them, and gives the bytes released. */
 size_t purge_all(size_t keep);

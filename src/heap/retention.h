@@ -18,7 +18,8 @@ struct retention {
     uint64_t last_active;
 };
 
-/* Takes the space's running totals, and the time in nanoseconds. */
+/* Takes the bytes ever made dirty and ever released for want of allowance, and the time in
+ * nanoseconds. */
 void retention_observe(struct retention *retention, size_t dirtied, size_t cleaned, uint64_t now);
 
 static inline size_t retention_allowance(const struct retention *retention, size_t used_bytes) {

@@ -1,5 +1,6 @@
 #include "heap/shard.h"
 
+#include "heap/safety.h"
 #include "os/message.h"
 
 /* A shorter run is not worth a visit to the shard of its own. */
@@ -11,8 +12,21 @@ enum { MIN_RUN_SLOTS = 32 };
 /* How often, in slack gained, the caller is told to consider a purge. */
 #define PURGE_CHECK_BYTES MIB
 
+/* A shard's slack is added to the sum when it has changed by this much. */
+#define SLACK_SHARING_BYTES (512 * KIB)
+
 BULKY struct shard shards[OPTIONS_MAX_SHARDS];
-size_t shard_count, shard_reopening_sixteenths;
+size_t shard_count, shard_reopening_sixteenths, shard_empty_limit;
+size_t shards_slack OWN_CACHE_LINE;
+
+/* For each class, a bit for each shard that has had plenty since a borrower last looked. */
+static uint64_t lenders[CLASS_COUNT] OWN_CACHE_LINE;
+
+static struct arena *arena_of(struct link *link) { return CONTAINER_OF(link, struct arena, link); }
+
+static uint8_t *shard_entry(uintptr_t unit) {
+    return &space_chunk(unit)->shards[space_unit_in_chunk(unit)];
+}
 
 static size_t unsettled_slack(const struct arena *arena) {
     return excess_over(arena_slack(arena), arena->settled_slack);
@@ -36,6 +50,67 @@ static void close_arena(struct shard *shard, struct arena *arena) {
     arena->is_open = false;
 }
 
+static void unsettle(struct shard *shard, struct arena *arena) {
+    arena->is_unsettled = true;
+    list_append(&shard->unsettled, &arena->unsettled_link);
+    shard->unsettled_count++;
+}
+
+void shard_settle(struct arena *arena) {
+    struct shard *shard = &shards[arena->shard];
+    ASSERT_LOCKED(&shard->lock);
+    shard->slack -= unsettled_slack(arena);
+    arena->settled_slack = (uint32_t)arena_slack(arena);
+    if (!arena->is_unsettled) return;
+    arena->is_unsettled = false;
+    list_remove(&shard->unsettled, &arena->unsettled_link);
+    shard->unsettled_count--;
+}
+
+void shard_withdraw(struct arena *arena) {
+    close_arena(&shards[arena->shard], arena);
+    arena->is_being_released = true;
+}
+
+/* It goes last, since using it again costs page faults. */
+void shard_reinstate(struct arena *arena) {
+    struct link **open = &shards[arena->shard].classes[arena->size_class].open;
+    arena->is_being_released = false;
+    open_arena(&shards[arena->shard], arena);
+    *open = (*open)->next;
+}
+
+static void unreserve(struct shard *shard, struct arena *arena) {
+    list_remove(&shard->classes[arena->size_class].reserve, &arena->link);
+    if (!arena_is_empty(arena)) return;
+    shard->empty_bytes -= extent_size(arena->extent);
+    STORE(shard->classes[arena->size_class].has_empty,
+          shard->classes[arena->size_class].reserve != NULL);
+}
+
+void shard_delete(struct arena *arena) {
+    struct shard *shard = &shards[arena->shard];
+    (arena->is_open ? close_arena : unreserve)(shard, arena);
+    shard_settle(arena);
+    STORE(*shard_entry(arena->start), 0);
+    STORE(*arena->summary, 0);
+    shard->slack_gained += extent_size(arena->extent);
+    list_append(&shard->dying, &arena->link);
+}
+
+void shard_unlock(struct shard *shard) {
+    size_t change = shard->slack - shard->slack_shared; /* wraps round to subtract */
+    if (UNLIKELY(change + SLACK_SHARING_BYTES > 2 * SLACK_SHARING_BYTES)) {
+        __atomic_fetch_add(&shards_slack, change, __ATOMIC_RELAXED);
+        shard->slack_shared = shard->slack;
+    }
+    struct link *dying = shard->dying;
+    shard->dying = NULL;
+    lock_release_stoppable(&shard->lock);
+    if (UNLIKELY(dying)) arenas_delete(dying);
+    os_critical_leave();
+}
+
 ALWAYS_INLINE void set_free_count(struct shard *shard, struct arena *arena, size_t free_count) {
     ASSERT_LOCKED(&shard->lock);
     size_t old_count = arena->free_count, change = free_count - old_count; /* wraps to subtract */
@@ -44,7 +119,7 @@ ALWAYS_INLINE void set_free_count(struct shard *shard, struct arena *arena, size
     if (LIKELY(arena->is_open)) {
         count_free_slots(shard, arena, change);
         if (!free_count) close_arena(shard, arena);
-    } else {
+    } else if (!arena->is_being_released) {
         struct link **reserve = &shard->classes[arena->size_class].reserve;
         bool opens = 16 * free_count >= shard_reopening_sixteenths * arena->slot_count;
         if (old_count && opens) list_remove(reserve, &arena->link);
@@ -54,7 +129,8 @@ ALWAYS_INLINE void set_free_count(struct shard *shard, struct arena *arena, size
     arena->settled_slack = (uint32_t)min_size(arena->settled_slack, arena_slack(arena));
     size_t slack = unsettled_slack(arena);
     shard->slack_gained += excess_over(slack, slack_before);
-    STORE(shard->slack, shard->slack + slack - slack_before);
+    shard->slack += slack - slack_before;
+    if (UNLIKELY(slack && !arena->is_unsettled)) unsettle(shard, arena);
     STORE(shard->used_bytes, shard->used_bytes - change * arena->slot_bytes);
 }
 
@@ -63,8 +139,14 @@ static size_t end_of_run(const struct arena *arena, size_t first, const struct b
                      false);
 }
 
+static void prepare_to_take(struct arena *arena) {
+    arena->was_taken_from = true;
+    if (UNLIKELY(arena->lacks_keys)) safety_restore_keys(arena);
+}
+
 static void take_run(struct shard *shard, struct arena *arena, struct batch *batch, size_t first,
                      size_t end) {
+    prepare_to_take(arena);
     bits_clear(arena->free_map, first, end);
     if (first == arena->lowest_free) arena->lowest_free = (uint32_t)end;
     set_free_count(shard, arena, arena->free_count - (end - first));
@@ -78,6 +160,7 @@ static void take_run(struct shard *shard, struct arena *arena, struct batch *bat
 }
 
 static void take_scattered(struct shard *shard, struct arena *arena, struct batch *batch) {
+    prepare_to_take(arena);
     size_t count = min_size(batch->scattered_limit - batch->scattered_count, arena->free_count);
     void **first = batch->scattered + batch->scattered_count, **next = first, **end = first + count;
     size_t word = arena->lowest_free / WORD_BITS, slot_bytes = arena->slot_bytes;
@@ -101,7 +184,7 @@ static void take_scattered(struct shard *shard, struct arena *arena, struct batc
 static bool take_listed(struct shard *shard, struct batch *batch) {
     struct link **arenas = &shard->classes[batch->size_class].open;
     while (*arenas && batch->scattered_count < batch->scattered_limit) {
-        struct arena *arena = CONTAINER_OF(*arenas, struct arena, link);
+        struct arena *arena = arena_of(*arenas);
         size_t first = bits_find(arena->free_map, arena->lowest_free, arena->slot_count, true);
         size_t end = batch->scattered_count ? first : end_of_run(arena, first, batch);
         arena->lowest_free = (uint32_t)first;
@@ -114,16 +197,28 @@ static bool take_listed(struct shard *shard, struct batch *batch) {
     return batch->scattered_count != 0;
 }
 
-/* Opens a new arena, or failing that one of the reserve. */
+/* Lets go of the lock meanwhile. A new arena may have resident pages that it will never use. */
+static struct arena *open_new(struct shard *shard, size_t size_class, bool in_demand) {
+    lock_release_stoppable(&shard->lock);
+    struct arena *arena = arena_new(size_class, (size_t)(shard - shards), in_demand);
+    lock_acquire_stoppable(&shard->lock);
+    if (!arena) return NULL;
+    STORE(*shard_entry(arena->start), arena->shard + 1);
+    unsettle(shard, arena);
+    open_arena(shard, arena);
+    return arena;
+}
+
+/* Opens an empty arena, or a new one, or failing that one of the reserve. */
 static void open_another(struct shard *shard, const struct batch *batch, bool may_grow) {
-    struct arena *arena =
-        may_grow ? arena_new(batch->size_class, (size_t)(shard - shards), batch->in_demand) : NULL;
     struct link **reserve = &shard->classes[batch->size_class].reserve;
-    if (!arena && *reserve) {
-        arena = CONTAINER_OF(*reserve, struct arena, link);
-        list_remove(reserve, *reserve);
-    }
-    if (arena) open_arena(shard, arena);
+    bool has_empty = *reserve && arena_is_empty(arena_of(*reserve));
+    if ((!has_empty && may_grow && open_new(shard, batch->size_class, batch->in_demand)) ||
+        !*reserve)
+        return;
+    struct arena *arena = arena_of(*reserve);
+    unreserve(shard, arena);
+    open_arena(shard, arena);
 }
 
 static bool take_from(size_t index, struct batch *batch, bool may_grow) {
@@ -131,7 +226,7 @@ static bool take_from(size_t index, struct batch *batch, bool may_grow) {
     lock_acquire(&shard->lock);
     if (!shard->classes[batch->size_class].open) open_another(shard, batch, may_grow);
     bool taken = take_listed(shard, batch);
-    lock_release(&shard->lock);
+    shard_unlock(shard);
     return taken;
 }
 
@@ -141,7 +236,7 @@ bool shards_take_whole_lines(size_t home, struct batch *batch) {
     struct link **open = &shard->classes[batch->size_class].open;
     lock_acquire(&shard->lock);
     if (!*open) open_another(shard, batch, true);
-    struct arena *arena = *open ? CONTAINER_OF(*open, struct arena, link) : NULL;
+    struct arena *arena = *open ? arena_of(*open) : NULL;
     for (size_t word = 0; arena && word < arena->slot_count / WORD_BITS; word++) {
         if (arena->free_map[word] != UINT64_MAX) continue;
         size_t first = word * WORD_BITS;
@@ -149,51 +244,72 @@ bool shards_take_whole_lines(size_t home, struct batch *batch) {
                  align_down(end_of_run(arena, first, batch), LINE_SLOTS));
         break;
     }
-    lock_release(&shard->lock);
+    shard_unlock(shard);
     return batch->run_start != 0;
 }
 
 struct arena *shards_take_new_arena(size_t home, size_t size_class) {
     struct shard *shard = &shards[home];
     lock_acquire(&shard->lock);
-    struct arena *arena = arena_new(size_class, home, false);
-    if (arena) {
-        open_arena(shard, arena);
-        take_run(shard, arena, &(struct batch){0}, 0, arena->slot_count);
-    }
-    lock_release(&shard->lock);
+    struct arena *arena = open_new(shard, size_class, false);
+    if (arena) take_run(shard, arena, &(struct batch){0}, 0, arena->slot_count);
+    shard_unlock(shard);
     return arena;
 }
 
-static bool borrow(size_t home, struct batch *batch, size_t least_bytes) {
-    for (size_t index = 0; index < shard_count; index++) {
-        size_t free_slots = LOAD(shards[index].classes[batch->size_class].free_slots);
-        if (index != home && free_slots * class_slot_bytes[batch->size_class] >= least_bytes &&
-            take_from(index, batch, false))
+static bool has_plenty(const struct shard *shard, size_t size_class) {
+    return LOAD(shard->classes[size_class].free_slots) * class_slot_bytes[size_class] >=
+           PLENTY_BYTES;
+}
+
+static bool borrow(size_t home, struct batch *batch) {
+    uint64_t *offers = &lenders[batch->size_class];
+    for (uint64_t others = LOAD(*offers) & ~(UINT64_C(1) << home); others; others &= others - 1) {
+        size_t index = lowest_bit(others);
+        if (has_plenty(&shards[index], batch->size_class) && take_from(index, batch, false))
             return true;
+        __atomic_fetch_and(offers, ~(UINT64_C(1) << index), __ATOMIC_RELAXED);
     }
     return false;
 }
 
 bool shards_take(size_t home, struct batch *batch) {
-    bool home_is_empty = !LOAD(shards[home].classes[batch->size_class].free_slots);
-    return (home_is_empty && borrow(home, batch, PLENTY_BYTES)) || take_from(home, batch, true) ||
-           borrow(home, batch, 0);
+    bool must_grow = !LOAD(shards[home].classes[batch->size_class].free_slots) &&
+                     !LOAD(shards[home].classes[batch->size_class].has_empty);
+    if ((must_grow && borrow(home, batch)) || take_from(home, batch, true)) return true;
+    for (size_t index = 0; index < shard_count; index++)
+        if (take_from(index, batch, false)) return true;
+    return false;
+}
+
+static void keep_or_delete(struct shard *shard, struct arena *arena) {
+    size_t bytes = extent_size(arena->extent);
+    if (shard->empty_bytes + bytes > shard_empty_limit) {
+        shard_delete(arena);
+        return;
+    }
+    close_arena(shard, arena);
+    list_prepend(&shard->classes[arena->size_class].reserve, &arena->link);
+    STORE(shard->classes[arena->size_class].has_empty, true);
+    shard->empty_bytes += bytes;
 }
 
 ALWAYS_INLINE void note_freed(struct shard *shard, struct arena *arena, size_t count,
                               size_t lowest) {
     arena->lowest_free = (uint32_t)min_size(arena->lowest_free, lowest);
     set_free_count(shard, arena, arena->free_count + count);
-    if (LIKELY(arena->free_count < arena->slot_count)) return;
-    close_arena(shard, arena);
-    STORE(shard->slack, shard->slack - unsettled_slack(arena));
-    shard->slack_gained += extent_size(arena->extent);
-    arena_delete(arena);
+    if (UNLIKELY(arena_is_empty(arena)) && !arena->is_being_released) keep_or_delete(shard, arena);
+}
+
+static void offer_if_plenty(struct shard *shard, size_t size_class) {
+    uint64_t bit = UINT64_C(1) << (shard - shards);
+    if (has_plenty(shard, size_class) && !(LOAD(lenders[size_class]) & bit))
+        __atomic_fetch_or(&lenders[size_class], bit, __ATOMIC_RELAXED);
 }
 
 void shard_note_freed(struct arena *arena, size_t count, size_t lowest) {
     note_freed(&shards[arena->shard], arena, count, lowest);
+    offer_if_plenty(&shards[arena->shard], arena->size_class);
 }
 
 static struct arena *arena_of_cached(size_t size_class, const void *slot) {
@@ -227,29 +343,61 @@ static void **give_to_arena(struct shard *shard, struct arena *arena, void **nex
     return next;
 }
 
+/* Frees the slots that belong to the first one's shard, and moves the others to the front; or, if
+ * they are sorted, stops at the first other. Returns how many it freed. */
+static size_t give_to_shard(size_t size_class, void **slots, size_t count, bool is_sorted,
+                            struct give_result *result) {
+    size_t index = arena_of_cached(size_class, slots[0])->shard;
+    struct shard *shard = &shards[index];
+    void **next = slots, **end = slots + count, **left = slots;
+    lock_acquire(&shard->lock);
+    while (next < end) {
+        struct arena *arena = arena_of_cached(size_class, *next);
+        if (LIKELY(arena->shard == index)) {
+            next = give_to_arena(shard, arena, next, end);
+            result->arenas_visited++;
+        } else if (is_sorted) {
+            break;
+        } else {
+            *left++ = *next++;
+        }
+    }
+    offer_if_plenty(shard, size_class);
+    if (shard->slack_gained >= PURGE_CHECK_BYTES) {
+        result->slack_gained += shard->slack_gained;
+        shard->slack_gained = 0;
+    }
+    shard_unlock(shard);
+    return (size_t)(next - left);
+}
+
+/* In place, by counting. */
+NEVER_INLINE static void sort_by_shard(size_t size_class, void **slots, size_t count) {
+    uint16_t next[OPTIONS_MAX_SHARDS], end[OPTIONS_MAX_SHARDS] = {0};
+    for (size_t index = 0; index < count; index++)
+        end[arena_of_cached(size_class, slots[index])->shard]++;
+    for (size_t shard = 0, sum = 0; shard < shard_count; shard++) {
+        next[shard] = (uint16_t)sum;
+        end[shard] = (uint16_t)(sum += end[shard]);
+    }
+    for (size_t shard = 0; shard < shard_count; shard++) {
+        while (next[shard] < end[shard]) {
+            void **here = &slots[next[shard]], *slot = *here;
+            void **home = &slots[next[arena_at((uintptr_t)slot)->shard]++];
+            *here = *home;
+            *home = slot;
+        }
+    }
+}
+
+/* Most batches are of one or two shards, which need no sorting. */
 struct give_result shards_give(size_t size_class, void **slots, size_t count) {
     struct give_result result = {0};
-    while (count) {
-        /* Each pass serves one shard, and moves the slots of the others to the front. */
-        size_t index = arena_of_cached(size_class, slots[0])->shard, left = 0;
-        struct shard *shard = &shards[index];
-        lock_acquire(&shard->lock);
-        for (void **next = slots, **end = slots + count; next < end;) {
-            struct arena *arena = arena_of_cached(size_class, *next);
-            if (arena->shard != index) {
-                slots[left++] = *next++;
-                continue;
-            }
-            next = give_to_arena(shard, arena, next, end);
-            result.arenas_visited++;
-        }
-        if (shard->slack_gained >= PURGE_CHECK_BYTES) {
-            shard->slack_gained = 0;
-            result.worth_purging = true;
-        }
-        lock_release(&shard->lock);
-        count = left;
-    }
+    for (int pass = 0; pass < 2 && count; pass++)
+        count -= give_to_shard(size_class, slots, count, false, &result);
+    if (count) sort_by_shard(size_class, slots, count);
+    for (size_t given; count; slots += given, count -= given)
+        given = give_to_shard(size_class, slots, count, true, &result);
     return result;
 }
 
@@ -261,11 +409,11 @@ void shards_give_run(uintptr_t start, uintptr_t end) {
     lock_acquire(&shard->lock);
     bits_set(arena->free_map, first, last);
     shard_note_freed(arena, last - first, first);
-    lock_release(&shard->lock);
+    shard_unlock(shard);
 }
 
 struct arena *shard_lock_arena_at(uintptr_t unit) {
-    const uint8_t *entry = &space_chunk(unit)->shards[space_unit_in_chunk(unit)];
+    const uint8_t *entry = shard_entry(unit);
     size_t number = LOAD(*entry);
     if (!number) return NULL;
     lock_acquire(&shards[number - 1].lock);
@@ -274,32 +422,8 @@ struct arena *shard_lock_arena_at(uintptr_t unit) {
     return NULL;
 }
 
-size_t shards_release_free_pages(bool all) {
-    size_t released = 0;
-    for (struct shard *shard = shards; shard < shards + shard_count; shard++) {
-        for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
-            lock_acquire(&shard->lock);
-            LIST_FOR_EACH(link, shard->classes[size_class].open) {
-                struct arena *arena = CONTAINER_OF(link, struct arena, link);
-                size_t slack = unsettled_slack(arena);
-                if (slack || all) released += arena_release_free_pages(arena);
-                arena->settled_slack += (uint32_t)slack;
-                STORE(shard->slack, shard->slack - slack);
-            }
-            lock_release(&shard->lock);
-        }
-    }
-    return released;
-}
-
 size_t shards_used_bytes(void) {
     size_t total = 0;
     for (size_t index = 0; index < shard_count; index++) total += LOAD(shards[index].used_bytes);
-    return total;
-}
-
-size_t shards_slack(void) {
-    size_t total = 0;
-    for (size_t index = 0; index < shard_count; index++) total += LOAD(shards[index].slack);
     return total;
 }

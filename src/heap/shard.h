@@ -8,20 +8,34 @@
 #include "heap/arena.h"
 
 struct shard {
-    struct lock lock;    /* one at a time, before the extents' */
+    struct lock lock;    /* one at a time, and never with the extents' */
     size_t used_bytes;   /* in slots that are live or cached */
     size_t slack;        /* the sum of arena_slack less settled_slack */
+    size_t slack_shared; /* its part in shards_slack */
     size_t slack_gained; /* since the caller was last told */
+    size_t empty_bytes;  /* in the arenas that are kept though empty */
+    struct link *dying;  /* arenas for shard_unlock to delete */
+    struct link *unsettled;
+    size_t unsettled_count;
     struct {
         struct link
             *open; /* arenas to take slots from: the latest to open is warmest and fullest */
-        struct link *reserve; /* those with too few free slots, used only if memory runs out */
-        size_t free_slots;    /* in the open ones */
+        /* Empty ones; or in collect mode those with too few free slots, for when memory runs out.
+         */
+        struct link *reserve;
+        size_t free_slots; /* in the open ones */
+        bool has_empty;
     } classes[CLASS_COUNT];
-} __attribute__((aligned(CACHE_LINE_BYTES)));
+} OWN_CACHE_LINE;
 
 INTERNAL struct shard shards[OPTIONS_MAX_SHARDS];
 INTERNAL size_t shard_count;
+
+/* The sum of their slack, to within a little for each, so that it is seldom written. */
+INTERNAL size_t shards_slack;
+
+/* Each keeps up to this much in empty arenas, which saves visits to the extents. */
+INTERNAL size_t shard_empty_limit;
 
 /* A full arena opens again when this many sixteenths of it are free. A young collection has to scan
  * the old blocks around each new one, so collect mode waits for more than the first free slot. */
@@ -50,7 +64,7 @@ struct arena *shards_take_new_arena(size_t home, size_t size_class);
 /* What giving slots back did. */
 struct give_result {
     size_t arenas_visited;
-    bool worth_purging;
+    size_t slack_gained; /* 0 until there is enough to consider a purge */
 };
 
 /* Reorders `slots`. Aborts on one that is free already. */
@@ -60,12 +74,20 @@ void shards_give_run(uintptr_t start, uintptr_t end);
 /* Locks and returns the arena that starts at this unit, if one does. */
 struct arena *shard_lock_arena_at(uintptr_t unit);
 
-/* Accounts for `count` bits newly set in the free map of a locked arena, the lowest of them for
- * `lowest`. Deletes the arena if it is now empty. */
-void shard_note_freed(struct arena *arena, size_t count, size_t lowest);
+/* Use this in place of lock_release after any of those below. */
+void shard_unlock(struct shard *shard);
 
-/* Returns free pages of arenas to the system, from all of them or those with unsettled slack. */
-size_t shards_release_free_pages(bool all);
+/* These take a locked arena. */
+
+/* Accounts for `count` bits newly set in its free map, the lowest of them for `lowest`. If it is
+ * now empty it may be deleted. */
+void shard_note_freed(struct arena *arena, size_t count, size_t lowest);
+/* Says that it has been searched for free pages. */
+void shard_settle(struct arena *arena);
+/* Between these two an open arena gives out no slot, and is not deleted. */
+void shard_withdraw(struct arena *arena);
+void shard_reinstate(struct arena *arena);
+/* For an empty one. */
+void shard_delete(struct arena *arena);
 
 size_t shards_used_bytes(void);
-size_t shards_slack(void);

@@ -1,65 +1,90 @@
 #include "heap/space.h"
 
-#include <string.h>
-
-#include "os/alias.h"
 #include "os/area.h"
 
 struct space space;
+struct lock mapping_lock OWN_CACHE_LINE;
 
 void space_init(void) {
     space.base = os_areas_place();
     space.classes = os_area_start(AREA_CLASSES);
     space.chunks = os_area_start(AREA_CHUNKS);
+    space.slot_tests = os_area_start(AREA_SLOT_TESTS);
+}
+
+void space_note_fork(void) {
+    STORE(space.maybe_shared_bytes, space_dirty_bytes());
+    STORE(space.has_forked, true);
 }
 
 static void set_mapped(uintptr_t start, uintptr_t end, bool mapped) {
-    for (uintptr_t at = start; at < end; at += CHUNK_BYTES) space_chunk(at)->mapped = mapped;
-    STORE(space.mapped_bytes, space.mapped_bytes + (mapped ? end - start : start - end));
+    for (uintptr_t at = start; at < end; at = align_down(at, CHUNK_BYTES) + CHUNK_BYTES) {
+        size_t first = space_unit_in_chunk(at),
+               last = min_size(first + (end - at) / UNIT_BYTES, CHUNK_UNITS);
+        uint32_t *units = &space_chunk(at)->mapped_units,
+                 bits = (uint32_t)bits_word_mask(first, last);
+        STORE(*units, mapped ? *units | bits : *units & ~bits);
+    }
+    __atomic_fetch_add(&space.mapped_bytes, mapped ? end - start : start - end, __ATOMIC_RELAXED);
 }
 
 enum os_map_result space_grow(size_t gap, size_t size) {
-    size_t span = space.span + gap + size;
+    ASSERT_LOCKED(&mapping_lock);
+    size_t span = space.span + gap + size, units = align_up(span, CHUNK_BYTES) / UNIT_BYTES;
     if (span > OS_HEAP_ROOM) return OS_NO_MEMORY;
     uintptr_t start = space.base + space.span + gap;
     enum os_map_result result = os_memory_map(start, size);
     if (result != OS_MAPPED) return result;
-    if (!os_area_grow(AREA_CLASSES, span / UNIT_BYTES) ||
-        !os_area_grow(AREA_CHUNKS, span / CHUNK_BYTES * sizeof(struct chunk))) {
+    if (!os_area_grow(AREA_CLASSES, units) ||
+        !os_area_grow(AREA_CHUNKS, units / CHUNK_UNITS * sizeof(struct chunk)) ||
+        (space.fast_size_limit &&
+         !os_area_grow(AREA_SLOT_TESTS, units * sizeof(struct slot_test)))) {
         os_memory_unmap(start, size);
         return OS_NO_MEMORY;
     }
+    if (size < CHUNK_BYTES) os_memory_advise_huge(start, size, false);
     set_mapped(start, start + size, true);
     __atomic_store_n(&space.span, span, __ATOMIC_RELEASE);
     if (space.fast_size_limit) STORE(space.fast_span, span);
     return OS_MAPPED;
 }
 
-static uintptr_t find_chunk(uintptr_t at, uintptr_t end, bool mapped) {
-    while (at < end && space_chunk(at)->mapped != mapped) at += CHUNK_BYTES;
-    return at;
+uintptr_t space_find_mapped(uintptr_t start, uintptr_t end, bool mapped) {
+    if (start < space.base && mapped) start = space.base;
+    while (start < end && space_is_mapped(start) != mapped) {
+        if (!space_contains(start)) return end;
+        uint32_t units = LOAD(space_chunk(start)->mapped_units);
+        size_t step = units == 0 || units == UINT32_MAX ? CHUNK_BYTES : UNIT_BYTES;
+        start = align_down(start, step) + step;
+    }
+    return min_size(start, end);
 }
 
 enum os_map_result space_map(uintptr_t start, uintptr_t end) {
-    start = align_down(start, CHUNK_BYTES);
-    while ((start = find_chunk(start, end, false)) < end) {
-        uintptr_t run_end = find_chunk(start, end, true);
-        enum os_map_result result = os_memory_map(start, run_end - start);
-        if (result != OS_MAPPED) return result;
-        set_mapped(start, run_end, true);
+    enum os_map_result result = OS_MAPPED;
+    lock_acquire(&mapping_lock);
+    while (result == OS_MAPPED && (start = space_find_mapped(start, end, false)) < end) {
+        uintptr_t run_end = align_up(space_find_mapped(start, end, true), CHUNK_BYTES);
+        start = align_down(start, CHUNK_BYTES);
+        if ((result = os_memory_map(start, run_end - start)) == OS_MAPPED)
+            set_mapped(start, run_end, true);
     }
-    return OS_MAPPED;
+    lock_release(&mapping_lock);
+    return result;
 }
 
+/* A critical section, or a collection could take what the program then maps there for heap. */
 void space_unmap(uintptr_t start, uintptr_t end) {
     start = align_up(start, CHUNK_BYTES);
     end = align_down(end, CHUNK_BYTES);
-    while ((start = find_chunk(start, end, true)) < end) {
-        uintptr_t run_end = find_chunk(start, end, false);
-        if (!os_memory_unmap(start, run_end - start)) return;
+    os_critical_enter();
+    while ((start = space_find_mapped(start, end, true)) < end) {
+        uintptr_t run_end = space_find_mapped(start, end, false);
+        if (!os_memory_unmap(start, run_end - start)) break;
         set_mapped(start, run_end, false);
         space_mark_clean(start, run_end);
     }
+    os_critical_leave();
 }
 
 static size_t first_page(uintptr_t start) { return (start - space.base) / PAGE_BYTES; }
@@ -76,13 +101,17 @@ static size_t change_flag(enum page_flag flag, uintptr_t start, uintptr_t end, b
         uint64_t *word = flag_word(flag, page);
         uint64_t wrong = (value ? ~LOAD(*word) : LOAD(*word)) & bits_word_mask(page, last);
         if (!wrong) continue;
-        __atomic_fetch_xor(word, wrong, __ATOMIC_RELAXED);
+        if (wrong == UINT64_MAX)
+            STORE(*word, value ? UINT64_MAX : 0);
+        else
+            __atomic_fetch_xor(word, wrong, __ATOMIC_RELAXED);
         changed += count_bits(wrong);
     }
     return changed * PAGE_BYTES;
 }
 
 size_t space_set_flag(enum page_flag flag, uintptr_t start, uintptr_t end) {
+    if (flag == PAGE_MERGED || flag == PAGE_ALTERED) STORE(space.has_replaceable_pages, true);
     return change_flag(flag, start, end, true);
 }
 
@@ -109,8 +138,7 @@ size_t space_mark_clean(uintptr_t start, uintptr_t end) {
     return bytes;
 }
 
-/* The first address of [start, end) whose page has the flag, or has not; or else `end`. */
-static uintptr_t find_page(enum page_flag flag, uintptr_t start, uintptr_t end, bool value) {
+uintptr_t space_find_flag(enum page_flag flag, uintptr_t start, uintptr_t end, bool value) {
     size_t last = end_page(end);
     for (size_t page = first_page(start); page < last; page = bits_next_word(page)) {
         uint64_t word = LOAD(*flag_word(flag, page));
@@ -120,52 +148,4 @@ static uintptr_t find_page(enum page_flag flag, uintptr_t start, uintptr_t end, 
         return max_size(start, space.base + page * PAGE_BYTES);
     }
     return end;
-}
-
-static bool replace_flagged(enum page_flag flag, uintptr_t start, uintptr_t end) {
-    while (start < end && (start = find_page(flag, start, end, true)) < end) {
-        uintptr_t run_end = find_page(flag, start, end, false);
-        if (!os_alias_replace(start, run_end - start, -1, 0, NULL)) return false;
-        space_clear_flag(flag, start, run_end);
-        space_mark_clean(start, run_end);
-    }
-    return true;
-}
-
-bool space_restore(uintptr_t start, uintptr_t end) {
-    return replace_flagged(PAGE_MERGED, start, end) && replace_flagged(PAGE_ALTERED, start, end);
-}
-
-size_t space_release(uintptr_t start, uintptr_t end) {
-    size_t released = 0;
-    while (start < end && (start = find_page(PAGE_DIRTY, start, end, true)) < end) {
-        /* One call covers clean pages between dirty ones, but not a hole in the mapping. */
-        uintptr_t run_end = min_size(end, find_chunk(align_down(start, CHUNK_BYTES), end, false));
-        if (os_memory_release(start, run_end - start)) released += space_mark_clean(start, run_end);
-        start = run_end;
-    }
-    return released;
-}
-
-void space_note_fork(void) { STORE(space.maybe_shared_bytes, space_dirty_bytes()); }
-
-/* Slower than memset, unless it saves the fault that would copy a page shared by a fork. */
-static void zero_where_needed(uintptr_t start, uintptr_t end) {
-    static BULKY _Alignas(CACHE_LINE_BYTES) char zeros[PAGE_BYTES];
-    STORE(space.maybe_shared_bytes, excess_over(LOAD(space.maybe_shared_bytes), end - start));
-    for (size_t size; start < end; start += size) {
-        size = min_size(PAGE_BYTES - start % PAGE_BYTES, end - start);
-        if (memcmp((void *)start, zeros, size) != 0) memset((void *)start, 0, size);
-    }
-}
-
-void space_zero(uintptr_t start, uintptr_t end) {
-    while (start < end && (start = find_page(PAGE_DIRTY, start, end, true)) < end) {
-        uintptr_t run_end = find_page(PAGE_DIRTY, start, end, false);
-        if (LOAD(space.maybe_shared_bytes))
-            zero_where_needed(start, run_end);
-        else
-            memset((void *)start, 0, run_end - start);
-        start = run_end;
-    }
 }

@@ -1,10 +1,11 @@
 /* The heap's address space, and the side tables that describe it.
  *
- * The space is one range from `base` to `base + span`. It is mapped in chunks of 2 MB, given to
- * arenas in units of 64 KB, and to large blocks in pages. Chunks that hold nothing may be unmapped.
+ * The space is one range from `base` to `base + span`. It is given to arenas in units of 64 KB, and
+ * to large blocks in pages. Chunks of 2 MB that hold nothing may be unmapped.
  * The first unit is never used, so `base` itself points into no block. */
 #pragma once
 
+#include "os/lock.h"
 #include "os/memory.h"
 
 #define UNIT_BYTES (64 * KIB)
@@ -31,21 +32,34 @@ struct chunk {
     /* These two are set for an arena's first unit only. */
     uint8_t summaries[CHUNK_UNITS]; /* the collector's */
     uint8_t shards[CHUNK_UNITS];    /* 1 + the index of the shard whose lock guards the arena */
-    bool mapped;
-} __attribute__((aligned(CACHE_LINE_BYTES)));
+    uint32_t mapped_units;
+    bool may_be_huge;
+} OWN_CACHE_LINE;
+
+/* Whether an address is the start of a slot, for each unit: see heap/safety.h. */
+struct slot_test {
+    uint64_t multiplier;
+    uint32_t arena_start; /* its low bits */
+    uint32_t bound;       /* 0 fails every address; the low byte is the class */
+};
 
 struct space {
     /* What the fast paths read. Both limits stay 0 outside manual mode, and before start-up. */
     size_t fast_size_limit;
     size_t fast_span;
     uintptr_t base;
-    uint8_t *classes; /* of each unit; apart from the chunks so that it stays in the cache */
+    struct slot_test *slot_tests; /* in manual mode */
+    uintptr_t key_secret;
 
+    uint8_t *classes; /* of each unit; apart from the chunks so that it stays in the cache */
     struct chunk *chunks;
     size_t span;
 
+    bool has_replaceable_pages OWN_CACHE_LINE; /* any has ever been merged or altered */
+    bool has_forked;
+
     /* Running totals: the bytes now dirty are the difference. */
-    size_t dirtied_bytes __attribute__((aligned(CACHE_LINE_BYTES)));
+    size_t dirtied_bytes OWN_CACHE_LINE;
     size_t cleaned_bytes;
     size_t mapped_bytes;
     size_t maybe_shared_bytes; /* a guess at what a fork still shares; a lost update is harmless */
@@ -88,13 +102,23 @@ static inline size_t space_dirty_bytes(void) {
     return excess_over(LOAD(space.dirtied_bytes), cleaned);
 }
 
-/* These three need the extents' lock. Sizes are whole chunks; ranges need not be. */
+/* These two take any address. */
+static inline bool space_is_mapped(uintptr_t address) {
+    return space_contains(address) &&
+           LOAD(space_chunk(address)->mapped_units) >> space_unit_in_chunk(address) & 1;
+}
+/* The first address of [start, end) that is mapped heap, or is not; or else `end`. */
+uintptr_t space_find_mapped(uintptr_t start, uintptr_t end, bool mapped);
 
-/* Adds mapped memory to the top, `gap` bytes above the old top. */
+/* Held while mapping, which only threads that would meet in the kernel anyway wait for. */
+INTERNAL struct lock mapping_lock;
+
+/* Adds whole units to the top, `gap` bytes above the old top. Needs that lock. */
 enum os_map_result space_grow(size_t gap, size_t size);
-/* Maps every chunk that the range touches. */
+
+/* The caller owns the range. The first maps every chunk that it touches, and the second unmaps
+ * every chunk that lies wholly in it. */
 enum os_map_result space_map(uintptr_t start, uintptr_t end);
-/* Unmaps every chunk that lies wholly in the range. */
 void space_unmap(uintptr_t start, uintptr_t end);
 
 /* The rest need only that the caller owns the pages. They cover every page that the range touches,
@@ -107,13 +131,5 @@ size_t space_count_flag(enum page_flag flag, uintptr_t start, uintptr_t end);
 size_t space_mark_dirty(uintptr_t start, uintptr_t end);
 size_t space_mark_clean(uintptr_t start, uintptr_t end);
 
-/* Puts clean ordinary memory in place of any pages that are merged or altered. Returns whether none
- * are left. */
-bool space_restore(uintptr_t start, uintptr_t end);
-
-/* Returns dirty pages to the system. Gives the bytes released, which is 0 for locked memory. None
- * of them may be merged: such a page would go back to showing its file. */
-size_t space_release(uintptr_t start, uintptr_t end);
-
-/* Zeroes exactly this range, without touching clean pages. */
-void space_zero(uintptr_t start, uintptr_t end);
+/* The first address of [start, end) whose page has the flag, or has not; or else `end`. */
+uintptr_t space_find_flag(enum page_flag flag, uintptr_t start, uintptr_t end, bool value);

@@ -26,7 +26,7 @@ static void verify_arena(const struct extent *extent, struct totals *totals) {
     CHECK(arena && arena->extent == extent && arena->start == extent->start);
     for (uintptr_t unit = extent->start; unit < extent->end; unit += UNIT_BYTES)
         CHECK(arena_at(unit) == arena && *space_class(unit) == arena->size_class &&
-              space_chunk(unit)->mapped);
+              space_is_mapped(unit));
     size_t free_count = 0, slots = arena->slot_count;
     for (size_t slot = 0; slot < slots; slot++) {
         if (!bits_test(arena->free_map, slot)) continue;
@@ -35,7 +35,7 @@ static void verify_arena(const struct extent *extent, struct totals *totals) {
         CHECK(!arena->annotations || !arena->annotations[slot]);
         free_count++;
     }
-    CHECK(free_count == arena->free_count && free_count < slots);
+    CHECK(free_count == arena->free_count);
     for (size_t used = 0; (used = bits_find(arena->free_map, used, slots, false)) < slots;) {
         size_t end = bits_find(arena->free_map, used, slots, true);
         uintptr_t first_page = align_down(arena_slot_start(arena, used), PAGE_BYTES);
@@ -50,7 +50,7 @@ static void verify_arena(const struct extent *extent, struct totals *totals) {
 
 static void verify_large(const struct extent *block, struct totals *totals) {
     for (uintptr_t at = block->start; at < block->end; at += UNIT_BYTES)
-        CHECK(large_find(at) == block && space_chunk(at)->mapped);
+        CHECK(large_find(at) == block && space_is_mapped(at));
     CHECK(large_find(block->end - 1) == block);
     totals->large_bytes += extent_size(block);
     totals->large_count++;
@@ -85,6 +85,8 @@ void heap_verify(void) {
     CHECK(totals.idle_bytes == extents.idle_bytes && totals.free_count == extents.free_count);
     CHECK(totals.arena_bytes == extents.arena_bytes);
     CHECK(totals.large_bytes == extents.large_bytes && totals.large_count == extents.large_count);
-    CHECK(totals.used_bytes == shards_used_bytes() && totals.slack == shards_slack());
+    size_t slack = 0;
+    for (size_t index = 0; index < shard_count; index++) slack += shards[index].slack;
+    CHECK(totals.used_bytes == shards_used_bytes() && totals.slack == slack);
     for (size_t index = 0; index < shard_count; index++) verify_shard(&shards[index]);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "heap/safety.h"
 #include "os/alias.h"
 #include "os/page_probe.h"
 
@@ -79,6 +80,7 @@ static bool map_group(struct merge_commit *commit, const struct group *group, in
             commit->unmerged_bytes[OBSTACLE_MAPPING_LIMIT] += PAGE_BYTES;
             continue;
         }
+        safety_note_keys_lost(arena_at(page));
         if (!os_alias_replace(page, PAGE_BYTES, file, position * PAGE_BYTES,
                               commit->images[position]))
             return false;

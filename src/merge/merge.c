@@ -116,7 +116,7 @@ static void plan_arena(struct arena *arena) {
     merge_plan_add_arena(&workspace->plan, arena);
     if (progress.offset <= progress.split_offset || 2 * arena->free_count < arena->slot_count)
         return;
-    os_split_huge_page(arena->start);
+    os_memory_split_huge_page(arena->start);
     progress.split_offset = align_up(progress.offset, CHUNK_BYTES);
 }
 
@@ -134,7 +134,9 @@ static void visit_arenas(void) {
         if (arena_can_merge(arena) && progress.phase == SURVEYING)
             survey_arena(&progress.survey, arena);
         if (arena_can_merge(arena) && progress.phase == PLANNING) plan_arena(arena);
-        lock_release(&shards[arena->shard].lock);
+        struct shard *shard = &shards[arena->shard];
+        if (arena_is_empty(arena) && arena->is_open) shard_delete(arena);
+        shard_unlock(shard);
         if (++visited % UNITS_PER_CLOCK == 0 && os_now() - start > STEP_TARGET) return;
     }
 }

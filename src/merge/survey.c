@@ -1,5 +1,6 @@
 #include "merge/survey.h"
 
+#include "heap/slack.h"
 #include "os/pages.h"
 
 /* An arena whose merged pages were written rests this long, and twice as long each time. */
@@ -22,7 +23,7 @@ static void note_own_pages(struct range_visitor *visitor, uintptr_t start, uintp
 
 static void survey_merged_pages(struct survey *survey, struct arena *arena,
                                 struct unit_history *history) {
-    arena_release_free_pages(arena);
+    slack_release(arena);
     struct own_pages own = {{note_own_pages}, 0};
     os_pages_visit_private(arena->start, arena->start + UNIT_BYTES, &own.visitor);
     uint16_t written = 0;

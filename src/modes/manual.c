@@ -1,7 +1,10 @@
 /* Manual mode: a plain allocator. */
+#include "modes/manual.h"
+
 #include <string.h>
 
-#include "heap/cache.h"
+#include "heap/pages.h"
+#include "modes/misuse.h"
 #include "modes/mode.h"
 
 static void *take(size_t size, size_t size_class, size_t alignment, enum snapshot_allocator call) {
@@ -9,9 +12,16 @@ static void *take(size_t size, size_t size_class, size_t alignment, enum snapsho
         struct extent *large = large_allocate(size, alignment, call == BY_CALLOC);
         return large ? (void *)large->start : NULL;
     }
-    void *block = cache_pop(size_class);
-    if (!block) block = cache_refill_and_pop(size_class);
-    return block && call == BY_CALLOC ? memset(block, 0, size) : block;
+    const struct bin *bin = &thread_cache->bins[size_class];
+    if (!*bin->top && bin->cursor == bin->end && !cache_refill(size_class)) {
+        void *block = manual_hand_out(cache_bypass(size_class));
+        return block && call == BY_CALLOC ? memset(block, 0, size) : block;
+    }
+    bool is_zero =
+        !*thread_cache->bins[size_class].top && thread_cache->histories[size_class].run_was_zero;
+    char *block = manual_pop(size_class);
+    if (call == BY_CALLOC && !is_zero) pages_zero((uintptr_t)block, (uintptr_t)block + size);
+    return block;
 }
 
 static void *allocate(size_t size, enum snapshot_allocator call) {
@@ -19,22 +29,27 @@ static void *allocate(size_t size, enum snapshot_allocator call) {
 }
 
 static void release(void *pointer) {
-    size_t size_class = space_class_or_0((uintptr_t)pointer);
-    if (size_class)
-        cache_free(size_class, pointer);
-    else
+    struct block block = space_class_or_0((uintptr_t)pointer)
+                             ? block_starting_at((uintptr_t)pointer)
+                             : (struct block){0};
+    if (!block.arena)
         mode_release_outside_arenas(pointer);
+    else if (safety_suspects(pointer) && safety_is_free(block))
+        misuse_report("free", pointer);
+    else if (LOAD(block.arena->lacks_keys))
+        cache_bypass_free(block.arena->size_class, pointer);
+    else
+        manual_push(block.arena->size_class, pointer);
 }
 
 static void *reallocate(void *pointer, size_t size) {
     return mode_reallocate(&manual_mode, pointer, size);
 }
 
-/* Only the latest free of a small block can be noticed. */
+/* A large block may have a few pages more, from its last use. */
 static size_t usable_size(struct block block) {
-    return block.arena && cache_holds_last(block.arena->size_class, (void *)block.start)
-               ? NOT_LIVE
-               : block.bytes;
+    if (block.large) return align_up(max_size(block.large->asked_bytes, 1), PAGE_BYTES);
+    return safety_is_free(block) ? NOT_LIVE : block.bytes;
 }
 
 static bool resize(struct block block, size_t size) {

@@ -26,7 +26,7 @@ static enum verdict judge(uintptr_t address, size_t *readable) {
     if (LOAD(*space_class(address))) return judge_small(address, readable);
     if (large_lookup(address) || address % MIN_ALIGNMENT) return INTERIOR;
     uintptr_t end = address;
-    while (was_reclaimed(end) && space_chunk(end)->mapped)
+    while (was_reclaimed(end) && space_is_mapped(end))
         end = align_down(end, PAGE_BYTES) + PAGE_BYTES;
     *readable = end - address;
     return was_reclaimed(address) ? RECLAIMED : ALREADY_FREE;
@@ -46,5 +46,7 @@ size_t misuse_report(const char *function, void *pointer) {
         os_warn("%s(%p): the collector had reclaimed this block, so the program hides pointers; "
                 "reclaiming stops",
                 function, pointer);
-    return readable;
+    /* The end of the sweep may have unmapped some of it. */
+    return space_find_mapped((uintptr_t)pointer, (uintptr_t)pointer + readable, false) -
+           (uintptr_t)pointer;
 }

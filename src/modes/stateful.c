@@ -1,5 +1,6 @@
 #include "modes/stateful.h"
 
+#include "heap/pages.h"
 #include "modes/misuse.h"
 #include "modes/mode.h"
 #include "objects/finalizers.h"
@@ -9,7 +10,7 @@
 #define BULK_ZERO_BYTES KIB
 
 void *stateful_zero_pages(char *slot, size_t bytes) {
-    space_zero((uintptr_t)slot, (uintptr_t)slot + bytes);
+    pages_zero((uintptr_t)slot, (uintptr_t)slot + bytes);
     return slot;
 }
 

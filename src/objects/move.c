@@ -168,7 +168,7 @@ static void tidy(struct arena *arena) {
     arena->has_reclaimed = true;
     lock_acquire(&shard->lock);
     shard_note_freed(arena, vacated, 0);
-    lock_release(&shard->lock);
+    shard_unlock(shard);
 }
 
 void move_objects(enum move_policy policy, const struct mappings *mappings) {

@@ -25,9 +25,7 @@ bool os_alias_replace(uintptr_t start, size_t size, int file, size_t offset, con
         os_call(mmap, start, size, PROT_READ | PROT_WRITE, flags, file, offset) == (long)start;
     bool is_blank = replaced ? file < 0 : os_memory_repair(start, size);
     if (!is_blank) return replaced;
-    os_call(madvise, start, size, MADV_NOHUGEPAGE); /* like its neighbours, so as to join them */
+    os_memory_advise_huge(start, size, false); /* like its neighbours, so as to join them */
     if (contents) memcpy((void *)start, contents, size);
     return replaced;
 }
-
-void os_split_huge_page(uintptr_t page) { os_call(madvise, page, PAGE_BYTES, MADV_COLD); }

@@ -15,6 +15,3 @@ void os_alias_file_close(int file);
  * ordinary memory back: a copy of `contents`, or zeros if that is NULL. On failure the pages hold
  * either what they did, or `contents`. */
 bool os_alias_replace(uintptr_t start, size_t size, int file, size_t offset, const void *contents);
-
-/* Until a huge page is split, the kernel keeps the parts of it that have been replaced. */
-void os_split_huge_page(uintptr_t page);

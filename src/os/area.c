@@ -5,7 +5,8 @@
 #include "os/memory.h"
 #include "os/process.h"
 
-#define GROWTH_STEP (64 * KIB)
+#define GROWTH_STEP (16 * KIB)
+#define SKEW_BYTES (0x33 * PAGE_BYTES)
 
 #ifdef UNDER_THREAD_SANITIZER /* which leaves a program only a few stretches of addresses */
 #define AREA_ROOM GIB
@@ -28,16 +29,22 @@ uintptr_t os_areas_place(void) {
     return base;
 }
 
-void *os_area_start(enum area_name name) { return (void *)(first_area + name * AREA_ROOM); }
+/* Lines whose addresses differ only in their high bits evict each other from some processors' first
+ * cache. So the areas that the fast paths use each start an odd number of pages further in. */
+static size_t skew_of(size_t name) { return excess_over(name + 1, AREA_CLASSES) * SKEW_BYTES; }
+
+void *os_area_start(enum area_name name) {
+    return (void *)(first_area + name * AREA_ROOM + skew_of(name));
+}
 
 void *os_area_grow(enum area_name name, size_t size) {
     char *start = os_area_start(name);
     if (size <= mapped[name]) return start;
-    if (size >= (name == AREA_METADATA ? METADATA_ROOM : AREA_ROOM)) return NULL;
-    size = align_up(size, GROWTH_STEP);
+    if (size >= (name == AREA_METADATA ? METADATA_ROOM : AREA_ROOM) / 8 * 7) return NULL;
+    size = align_up(max_size(size, mapped[name] + min_size(mapped[name] / 4, MIB)), GROWTH_STEP);
     if (os_memory_map((uintptr_t)start + mapped[name], size - mapped[name]) != OS_MAPPED)
         return NULL;
-    STORE(mapped[name], size);
+    __atomic_store_n(&mapped[name], size, __ATOMIC_RELEASE);
     return start;
 }
 
@@ -52,7 +59,8 @@ void os_area_clear(enum area_name name) {
 size_t os_area_bytes_from(uintptr_t address) {
     if (address < first_area) return 0;
     size_t name = min_size((address - first_area) / AREA_ROOM, AREA_METADATA);
-    return excess_over((uintptr_t)os_area_start(name) + mapped[name], address);
+    uintptr_t start = (uintptr_t)os_area_start(name);
+    return address < start ? 0 : excess_over(start + LOAD(mapped[name]), address);
 }
 
 size_t os_areas_mapped_bytes(void) {

@@ -38,8 +38,9 @@ enum area_name {
     AREA_STRINGS,
     AREA_SNAPSHOT,
     AREA_LAST_SNAPSHOT,
-    /* Every process maps these three, and side by side they share a page table. */
+    /* Every process maps these, and side by side they share a page table. */
     AREA_CLASSES,
+    AREA_SLOT_TESTS,
     AREA_CHUNKS,
     AREA_METADATA, /* last, because it has far more room than the others */
     AREA_COUNT

@@ -59,6 +59,14 @@ static inline void lock_acquire(struct lock *lock) {
     LOCK_SET_OWNER(lock, &os_thread);
 }
 
+static inline bool lock_acquire_if_free(struct lock *lock) {
+    os_critical_enter();
+    bool is_taken = LOAD(lock->state) == LOCK_FREE && lock_try(lock);
+    if (is_taken) LOCK_SET_OWNER(lock, &os_thread);
+    if (!is_taken) os_critical_leave();
+    return is_taken;
+}
+
 static inline void lock_release(struct lock *lock) {
     lock_release_stoppable(lock);
     os_critical_leave();

@@ -14,9 +14,18 @@ enum os_map_result os_memory_map(uintptr_t start, size_t size) {
         os_memory_unmap((uintptr_t)result, size);
         return OS_OCCUPIED;
     }
-    /* Left to itself, a kernel may make 2 MB resident for one touched byte. */
-    if (size >= HUGE_PAGE_BYTES) os_call(madvise, start, size, MADV_NOHUGEPAGE);
+    if (size >= HUGE_PAGE_BYTES) os_memory_advise_huge(start, size, false);
     return OS_MAPPED;
+}
+
+bool os_memory_advise_huge(uintptr_t start, size_t size, bool wanted) {
+    return os_call(madvise, start, size, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE) == 0;
+}
+
+void os_memory_map_neutral(uintptr_t start, size_t size) {
+    if (os_call(mmap, start, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                -1, 0) != (long)start)
+        os_memory_repair(start, size);
 }
 
 bool os_memory_unmap(uintptr_t start, size_t size) { return os_call(munmap, start, size) == 0; }
@@ -36,15 +45,30 @@ bool os_memory_repair(uintptr_t start, size_t size) {
     return true;
 }
 
-size_t os_memory_move(uintptr_t from, uintptr_t to, size_t size) {
+static size_t move_once(uintptr_t from, uintptr_t to, size_t size) {
     if (os_call(mremap, from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to) == (long)to)
         return size;
+
     /* Since Linux 6.17 a range of several mappings can fail after the first few have moved. */
     size_t moved = 0;
     for (size_t step = (size_t)1 << highest_bit(size); step >= PAGE_BYTES; step /= 2)
         if (moved + step < size && !is_mapped(from + moved + step - PAGE_BYTES, PAGE_BYTES))
             moved += step;
     os_memory_repair(to + moved, size - moved);
+    return moved;
+}
+
+/* Older kernels move only one mapping at a time, so after a failure the step is halved. */
+size_t os_memory_move(uintptr_t from, uintptr_t to, size_t size) {
+    enum { MAX_CALLS = 64 };
+    size_t moved = 0, step = size;
+    for (int calls = 0; moved < size && step && calls < MAX_CALLS; calls++) {
+        size_t count = move_once(from + moved, to + moved, min_size(step, size - moved));
+        moved += count;
+        step = count ? 2 * step : align_down(min_size(step, size - moved) / 2, PAGE_BYTES);
+        if (step > HUGE_PAGE_BYTES && !count)
+            step = align_down(from + moved + step, HUGE_PAGE_BYTES) - from - moved;
+    }
     return moved;
 }
 
@@ -56,8 +80,10 @@ bool os_memory_is_readable(uintptr_t address) {
 /* The advice is taken back at once: the mapping merges with its neighbours again, and khugepaged
  * will not refill pages that we release later. The huge page stays. */
 bool os_memory_fault_huge_page(uintptr_t start) {
-    if (os_call(madvise, start, HUGE_PAGE_BYTES, MADV_HUGEPAGE) != 0) return false;
+    if (!os_memory_advise_huge(start, HUGE_PAGE_BYTES, true)) return false;
     *(volatile char *)start = 0;
-    os_call(madvise, start, HUGE_PAGE_BYTES, MADV_NOHUGEPAGE);
+    os_memory_advise_huge(start, HUGE_PAGE_BYTES, false);
     return true;
 }
+
+void os_memory_split_huge_page(uintptr_t page) { os_call(madvise, page, PAGE_BYTES, MADV_COLD); }

@@ -7,6 +7,11 @@ enum os_map_result { OS_MAPPED, OS_NO_MEMORY, OS_OCCUPIED };
 
 /* Maps zeroed private memory exactly here, replacing nothing. */
 enum os_map_result os_memory_map(uintptr_t start, size_t size);
+/* Left to itself, a kernel may make 2 MB resident for one touched byte. What os_memory_map makes of
+ * that size or more is advised against it. */
+bool os_memory_advise_huge(uintptr_t start, size_t size, bool wanted);
+/* Maps the range afresh, with no advice either way. Failure is harmless. */
+void os_memory_map_neutral(uintptr_t start, size_t size);
 bool os_memory_unmap(uintptr_t start, size_t size);
 
 /* Gives pages back, so that they read as zero. Fails on locked memory. */
@@ -25,3 +30,6 @@ bool os_memory_is_readable(uintptr_t address);
 
 /* Faults in one untouched huge page now. Fails if the kernel has no huge pages. */
 bool os_memory_fault_huge_page(uintptr_t start);
+
+/* Until a huge page is split, the kernel keeps the parts of it that have been given back. */
+void os_memory_split_huge_page(uintptr_t page);

@@ -32,11 +32,8 @@ const char *roots_examine(const ucontext_t *caller, struct roots *roots,
 
 /* The end of the stretch from `start` that is all heap, or all not. Others may map its holes. */
 static uintptr_t end_of_stretch(uintptr_t start, uintptr_t end, bool *is_heap) {
-    *is_heap = space_contains(start) && space_chunk(start)->mapped;
-    if (!space_contains(start)) return start < space.base ? min_size(end, space.base) : end;
-    do start = align_down(start, CHUNK_BYTES) + CHUNK_BYTES;
-    while (start < end && space_contains(start) && space_chunk(start)->mapped == *is_heap);
-    return min_size(start, end);
+    *is_heap = space_is_mapped(start);
+    return space_find_mapped(start, end, !*is_heap);
 }
 
 void roots_visit_memory(const struct roots *roots, roots_memory_visitor *memory,

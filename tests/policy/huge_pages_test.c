@@ -13,14 +13,21 @@ static struct {
     uint64_t now, fault_cost;
     bool lacks_huge_pages, is_unreadable;
     uintptr_t dirty_page, last_fault;
-    size_t faults;
+    size_t faults, advised_bytes;
 } machine;
 
 /* Stand-ins for the rest of the library. */
 
-struct space space;
+static struct chunk chunks[2048];
+struct space space = {.chunks = chunks};
 
-uint64_t os_now(void) { return machine.now; }
+uint64_t os_time_on(UNUSED clockid_t clock) { return machine.now; }
+
+bool os_memory_advise_huge(uintptr_t start, size_t size, bool wanted) {
+    assert_true(wanted && start == machine.last_fault && size % CHUNK_BYTES == 0);
+    machine.advised_bytes += size - CHUNK_BYTES; /* The first is counted as a fault. */
+    return true;
+}
 
 bool os_memory_fault_huge_page(uintptr_t start) {
     assert_int_equal(start % CHUNK_BYTES, 0);
@@ -63,10 +70,19 @@ static void observe(size_t size, size_t stride) {
     MUST(munmap(block, size) == 0);
 }
 
-static size_t huge_bytes_of_new_block(void) {
-    size_t before = machine.faults;
-    huge_pages_offer_block(SOME_CHUNK, SOME_CHUNK + GIB);
-    return (machine.faults - before) * CHUNK_BYTES;
+static size_t huge_bytes_of(size_t size) {
+    machine.faults = machine.advised_bytes = 0;
+    bool has_advice = huge_pages_offer_block(SOME_CHUNK, SOME_CHUNK + size, size);
+    assert_int_equal(has_advice, machine.advised_bytes != 0);
+    assert_in_range(machine.faults, 0, 1); /* The rest must wait to be touched. */
+    return machine.faults * CHUNK_BYTES + machine.advised_bytes;
+}
+
+/* All that has been earned. */
+static size_t huge_bytes_of_new_blocks(void) {
+    size_t total = 0;
+    for (size_t bytes; (bytes = huge_bytes_of(8 * MIB));) total += bytes;
+    return total;
 }
 
 static void none_are_taken_until_enabled(void) {
@@ -99,9 +115,9 @@ static void a_failed_fault_is_reported_and_spends_nothing(void) {
     observe(4 * MIB, 1);
     machine.lacks_huge_pages = true;
     assert_false(offer());
-    assert_int_equal(huge_bytes_of_new_block(), 0);
+    assert_int_equal(huge_bytes_of_new_blocks(), 0);
     machine.lacks_huge_pages = false;
-    assert_int_equal(huge_bytes_of_new_block(), 4 * MIB);
+    assert_int_equal(huge_bytes_of_new_blocks(), 4 * MIB);
 }
 
 static void faults_that_break_even_go_on(void) {
@@ -140,20 +156,27 @@ static void slow_faults_add_at_most_a_tenth_to_growth(void) {
 
 static void a_filled_block_earns_its_size_once(void) {
     enable_in_big_heap();
-    assert_int_equal(huge_bytes_of_new_block(), 0);
+    assert_int_equal(huge_bytes_of_new_blocks(), 0);
     observe(4 * MIB - PAGE_BYTES, 1);
-    assert_int_equal(huge_bytes_of_new_block(), 0);
+    assert_int_equal(huge_bytes_of_new_blocks(), 0);
     observe(6 * MIB, 1);
-    assert_int_equal(huge_bytes_of_new_block(), 6 * MIB);
-    assert_int_equal(huge_bytes_of_new_block(), 0);
+    assert_int_equal(huge_bytes_of_new_blocks(), 6 * MIB);
+    assert_int_equal(huge_bytes_of_new_blocks(), 0);
 }
 
 static void earnings_are_limited(void) {
     enable_in_big_heap();
     for (int i = 0; i < 6; i++) observe(4 * MIB, 1);
-    assert_int_equal(huge_bytes_of_new_block(), 16 * MIB);
-    for (int i = 0; i < 3; i++) observe(48 * MIB, 1);
-    assert_int_equal(huge_bytes_of_new_block(), 128 * MIB);
+    assert_int_equal(huge_bytes_of_new_blocks(), 16 * MIB);
+    for (int i = 0; i < 6; i++) observe(48 * MIB, 1);
+    assert_int_equal(huge_bytes_of_new_blocks(), 4 * (48 * MIB));
+}
+
+static void a_far_bigger_block_gets_none(void) {
+    enable_in_big_heap();
+    for (int i = 0; i < 2; i++) observe(16 * MIB, 1);
+    assert_int_equal(huge_bytes_of(40 * MIB), 0);
+    assert_int_equal(huge_bytes_of(32 * MIB), 32 * MIB);
 }
 
 static void a_sparse_block_forfeits_all(void) {
@@ -161,7 +184,7 @@ static void a_sparse_block_forfeits_all(void) {
     for (size_t stride = 2; stride <= 512; stride *= 2) {
         observe(4 * MIB, 1);
         observe(10 * MIB, stride);
-        assert_int_equal(huge_bytes_of_new_block(), 0);
+        assert_int_equal(huge_bytes_of_new_blocks(), 0);
     }
 }
 
@@ -169,13 +192,14 @@ static void an_unreadable_block_is_not_read(void) {
     enable_in_big_heap();
     machine.is_unreadable = true;
     observe(4 * MIB, 1);
-    assert_int_equal(huge_bytes_of_new_block(), 0);
+    assert_int_equal(huge_bytes_of_new_blocks(), 0);
 }
 
 static void only_whole_chunks_of_a_block_are_taken(void) {
     enable_in_big_heap();
     observe(8 * MIB, 1);
-    huge_pages_offer_block(SOME_CHUNK - PAGE_BYTES, SOME_CHUNK + 2 * CHUNK_BYTES - PAGE_BYTES);
+    huge_pages_offer_block(SOME_CHUNK - PAGE_BYTES, SOME_CHUNK + 2 * CHUNK_BYTES - PAGE_BYTES,
+                           2 * CHUNK_BYTES);
     assert_int_equal(machine.faults, 1);
     assert_int_equal(machine.last_fault, SOME_CHUNK);
 }
@@ -191,6 +215,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(slow_faults_add_at_most_a_tenth_to_growth, MANUAL),
     SCENARIO(a_filled_block_earns_its_size_once, MANUAL),
     SCENARIO(earnings_are_limited, MANUAL),
+    SCENARIO(a_far_bigger_block_gets_none, MANUAL),
     SCENARIO(a_sparse_block_forfeits_all, MANUAL),
     SCENARIO(an_unreadable_block_is_not_read, MANUAL),
     SCENARIO(only_whole_chunks_of_a_block_are_taken, MANUAL),

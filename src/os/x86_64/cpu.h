@@ -9,6 +9,7 @@
 #define PAGE_BYTES (4 * KIB)
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define CACHE_LINE_BYTES 64
+#define OWN_CACHE_LINE __attribute__((aligned(CACHE_LINE_BYTES)))
 
 #define CPU_UNWIND_LIBRARY "libunwind-x86_64.so.8"
 #define CPU_UNWIND_PREFIX "_Ux86_64_"
