@@ -116,6 +116,7 @@ static void *free_and_stay(void *size) {
     free(shared = malloc((size_t)size));
     sem_post(&is_freed);
     for (;;) pause();
+    return NULL;
 }
 
 static void free_after_a_living_thread(size_t size) {

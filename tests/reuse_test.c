@@ -85,6 +85,7 @@ static void *spike_and_idle(void *seed) {
     while (count) free(blocks[--count]);
     sem_post(&has_freed);
     for (;;) pause();
+    return NULL;
 }
 
 static void idle_threads_keep_little(void) {

@@ -17,7 +17,7 @@ static enum verdict judge_small(uintptr_t address, size_t *readable) {
     uint8_t state = arena->states ? LOAD(arena->states[slot]) : STATE_FREE;
     *readable =
         excess_over(arena_slot_start(arena, min_size(slot + 1, arena->slot_count)), address);
-    if (address % MIN_ALIGNMENT) return INTERIOR;
+    if (address % MIN_ALIGNMENT || slot >= arena->slot_count) return INTERIOR;
     if (state == STATE_RECLAIMED || state_is_stale(state)) return RECLAIMED;
     return arena_slot_start(arena, slot) == address ? ALREADY_FREE : INTERIOR;
 }
