@@ -26,7 +26,7 @@ NEVER_INLINE static void *move_small(void *block, size_t size, size_t size_class
     void *moved = manual_pop(size_class_of(is_fast_size(wanted) ? wanted : size));
     if (UNLIKELY(!moved)) return runtime_mode()->reallocate(block, size);
     memcpy(moved, block, min_size(size, class_slot_bytes[size_class]));
-    manual_push(size_class, block);
+    manual_push(size_class, block, false);
     return moved;
 }
 
@@ -67,17 +67,28 @@ EXPORT void free_aligned_sized(void *block, UNUSED size_t alignment, size_t size
     free_sized(block, size);
 }
 
-EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
+ALWAYS_INLINE bool is_posix_alignment(size_t alignment) {
+    return alignment >= sizeof(void *) && is_power_of_two(alignment);
+}
+
+NEVER_INLINE static int posix_memalign_slowly(void **result, size_t alignment, size_t size) {
     PASS_ON_IF_STANDING_BY(posix_memalign, result, alignment, size);
-    if (!is_power_of_two(alignment) || alignment < sizeof(void *)) return EINVAL;
-    void *block = allocate_aligned(alignment, size, BY_MEMALIGN);
+    if (!is_posix_alignment(alignment)) return EINVAL;
+    void *block = mode_allocate(runtime_mode(), size, alignment, BY_MEMALIGN);
     if (!block) return ENOMEM;
     *result = block;
     return 0;
 }
 
+FAST_PATH int posix_memalign(void **result, size_t alignment, size_t size) {
+    void *block = LIKELY(is_posix_alignment(alignment)) ? pop_aligned(alignment, size) : NULL;
+    if (UNLIKELY(!block)) return posix_memalign_slowly(result, alignment, size);
+    *result = block;
+    return 0;
+}
+
 /* As in glibc, an alignment that is no power of two is rounded up to one. */
-ALWAYS_INLINE void *allocate_roughly_aligned(size_t alignment, size_t size) {
+static void *allocate_roughly_aligned(size_t alignment, size_t size) {
     if (alignment > SIZE_MAX / 2 + 1) {
         errno = EINVAL;
         return NULL;
@@ -86,15 +97,18 @@ ALWAYS_INLINE void *allocate_roughly_aligned(size_t alignment, size_t size) {
                             BY_MEMALIGN);
 }
 
-EXPORT void *memalign(size_t alignment, size_t size) {
-    PASS_ON_IF_STANDING_BY(memalign, alignment, size);
-    return allocate_roughly_aligned(alignment, size);
-}
+#define DEFINE_ALIGNED(name)                                                                    \
+    NEVER_INLINE static void *name##_slowly(size_t alignment, size_t size) {                    \
+        PASS_ON_IF_STANDING_BY(name, alignment, size);                                          \
+        return allocate_roughly_aligned(alignment, size);                                       \
+    }                                                                                           \
+    FAST_PATH void *name(size_t alignment, size_t size) {                                       \
+        void *block = LIKELY(is_power_of_two(alignment)) ? pop_aligned(alignment, size) : NULL; \
+        return LIKELY(block) ? block : name##_slowly(alignment, size);                          \
+    }
 
-EXPORT void *aligned_alloc(size_t alignment, size_t size) {
-    PASS_ON_IF_STANDING_BY(aligned_alloc, alignment, size);
-    return allocate_roughly_aligned(alignment, size);
-}
+DEFINE_ALIGNED(memalign)
+DEFINE_ALIGNED(aligned_alloc)
 
 EXPORT void *valloc(size_t size) {
     PASS_ON_IF_STANDING_BY(valloc, size);

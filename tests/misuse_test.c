@@ -157,6 +157,59 @@ static void after_release_and_reuse(void) { at_every_size(free_after_release_and
 static void past_the_start(void) { at_every_size(free_past_the_start); }
 static void near_the_end(void) { at_every_size(free_near_the_end); }
 
+static void free_after_clearing(size_t size) {
+    warm_up(size);
+    void **volatile block = malloc(size);
+    free(block);
+    if (size < 85000) block[1] = NULL;
+    free(block);
+}
+
+static void after_clearing_the_freed_block(void) { at_every_size(free_after_clearing); }
+
+/* The neighbour waits in the thread's run, or has never left its arena. */
+static void free_the_next_slot(size_t size) {
+    char *volatile block = malloc(size);
+    free(block + malloc_usable_size(block));
+}
+
+static void free_a_far_slot(size_t size) {
+    char *volatile block = malloc(size);
+    free(block + 16 * KB / size * size);
+}
+
+static void free_a_slot_that_was_never_a_block(void) {
+    for (size_t size = 16; size <= 64; size += 16) {
+        while (free(malloc(size)), (uintptr_t)(shared = malloc(size)) % (64 * KB)) continue;
+        assert_child_aborts(free_the_next_slot, size);
+        assert_child_aborts(free_a_far_slot, size);
+    }
+}
+
+static pthread_barrier_t both_ready;
+
+static void *free_with_the_other(void *block) {
+    free(malloc(LARGE / 2));
+    pthread_barrier_wait(&both_ready);
+    static int arrived;
+    for (__atomic_add_fetch(&arrived, 1, __ATOMIC_SEQ_CST);
+         __atomic_load_n(&arrived, __ATOMIC_SEQ_CST) < 2;)
+        sched_yield();
+    free(block);
+    return NULL;
+}
+
+static void free_in_two_threads(size_t size) {
+    MUST(pthread_barrier_init(&both_ready, NULL, 2) == 0);
+    pthread_t other = start_thread(free_with_the_other, shared = malloc(size));
+    free_with_the_other(shared);
+    join(other);
+}
+
+static void free_large_in_two_threads_at_once(void) {
+    for (int i = 0; i < 200; i++) assert_child_aborts(free_in_two_threads, 120 * KB);
+}
+
 /* 65,536 bytes do not divide into slots of 48, and what is left over is none. */
 static void free_the_end_of_an_arena(void) {
     uintptr_t arena = (uintptr_t)malloc(40) / (64 * KB) * (64 * KB);
@@ -216,6 +269,9 @@ static const struct scenario scenarios[] = {
     IN_EVERY_MODE(after_release_and_reuse),
     IN_EVERY_MODE(past_the_start),
     IN_EVERY_MODE(near_the_end),
+    IN_EVERY_MODE(after_clearing_the_freed_block),
+    SCENARIO(free_a_slot_that_was_never_a_block, MANUAL),
+    SCENARIO(free_large_in_two_threads_at_once, "shards=2"),
     SCENARIO(a_block_that_looks_free_is_not, MANUAL),
 };
 

@@ -83,12 +83,12 @@ static inline bool bits_test(const uint64_t *words, size_t bit) {
 
 static inline void bits_set(uint64_t *words, size_t first, size_t end) {
     for (; first < end; first = bits_next_word(first))
-        words[first / WORD_BITS] |= bits_word_mask(first, end);
+        STORE(words[first / WORD_BITS], words[first / WORD_BITS] | bits_word_mask(first, end));
 }
 
 static inline void bits_clear(uint64_t *words, size_t first, size_t end) {
     for (; first < end; first = bits_next_word(first))
-        words[first / WORD_BITS] &= ~bits_word_mask(first, end);
+        STORE(words[first / WORD_BITS], words[first / WORD_BITS] & ~bits_word_mask(first, end));
 }
 
 /* The first bit of [first, end) that has this value, or else `end`. */

@@ -100,6 +100,9 @@ struct arena *arena_new(size_t size_class, size_t shard, bool in_demand) {
     if (chunk && huge_pages_offer(chunk)) {
         space_mark_dirty(chunk, extent->end);
         extents_note_resident(extent, chunk + CHUNK_BYTES);
+    } else if (in_demand && slot_bytes <= PAGE_BYTES && arena->has_clean_pages) {
+        huge_pages_populate_small(extent->start, bytes);
+        space_mark_dirty(extent->start, extent->end);
     }
     return arena;
 }

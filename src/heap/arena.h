@@ -25,12 +25,13 @@ struct arena {
 
     /* Under the shard's lock. */
     bool is_open, has_clean_pages, has_reclaimed;
-    bool lacks_keys; /* see heap/safety.h */
+
     bool is_unsettled, is_being_released;
     bool is_unusable;       /* its pages could not be restored as it was deleted */
     bool was_taken_from;    /* since the last search for free pages */
     uint32_t free_count;    /* the bits set in free_map */
     uint32_t lowest_free;   /* no slot below this one is free */
+    uint32_t keyed_slots;   /* see heap/safety.h */
     uint32_t settled_slack; /* the part of arena_slack that has been searched for free pages */
     struct extent *extent;
     struct link link;           /* among the shard's arenas that have a free slot */

@@ -5,18 +5,20 @@
 #include "heap/cache_registry.h"
 #include "heap/metadata.h"
 #include "heap/purge.h"
+#include "heap/safety.h"
 #include "os/clock.h"
 
 /* A stack starts small, or for a big class with no room at all. It grows by what the thread has had
  * to take back after flushing it, up to these limits and to the thread's share of the whole. So a
  * thread that frees all that it has and goes idle is left holding little. */
-#define FIRST_CAPACITY_BYTES KIB
-#define MAX_CAPACITY_BYTES (512 * KIB)
-enum { FIRST_CAPACITY = 16, MIN_MAX_CAPACITY = 16, MAX_CAPACITY = 8191, SMALL_ROOM = 31 };
 
-/* Refills double, up to this much. */
+#define MAX_CAPACITY_BYTES (512 * KIB)
+enum { FIRST_BATCHES = 6, MIN_MAX_CAPACITY = 16, MAX_CAPACITY = 8191, SMALL_ROOM = 31 };
+
+/* Refills double, between these limits. */
+#define FIRST_BATCH_BYTES KIB
 #define MAX_BATCH_BYTES (64 * KIB)
-enum { MAX_BATCH = 511 };
+enum { FIRST_BATCH = 16, MAX_BATCH = 511 };
 
 /* A thread that only frees gets a stack of this share of what it has freed, to save visits to the
  * shards. Cached slots keep their arenas alive, so it is short if they lie all over the heap. */
@@ -97,9 +99,11 @@ static void set_capacity(struct cache *cache, size_t size_class, size_t capacity
     cache->capacity_bytes += change * class_slot_bytes[size_class];
 }
 
-static size_t first_capacity(size_t size_class) {
-    return min_size(FIRST_CAPACITY_BYTES / class_slot_bytes[size_class], FIRST_CAPACITY);
+static size_t first_batch(size_t size_class) {
+    return min_size(FIRST_BATCH_BYTES / class_slot_bytes[size_class], FIRST_BATCH);
 }
+
+static size_t first_capacity(size_t size_class) { return FIRST_BATCHES * first_batch(size_class); }
 
 /* No bin takes more than half of what is left of the share. */
 static void grow(struct cache *cache, size_t size_class, size_t wanted) {
@@ -221,10 +225,10 @@ static bool take_batch(struct cache *cache, struct batch *batch) {
     history->is_scattering = false;
 
     uint32_t most_bytes = (uint32_t)min_size(MAX_BATCH_BYTES, LOAD(cache_share) / 16);
-    size_t slots = max_size(max_size(2 * history->batch, first_capacity(size_class)),
-                            capacity_of(cache, size_class) / 2);
-    size_t most =
-        max_size(most_bytes / class_slot_bytes[size_class], capacity_of(cache, size_class) / 2);
+    size_t half_of_growth =
+        excess_over(capacity_of(cache, size_class), first_capacity(size_class)) / 2;
+    size_t slots = max_size(max_size(2 * history->batch, first_batch(size_class)), half_of_growth);
+    size_t most = max_size(most_bytes / class_slot_bytes[size_class], half_of_growth);
     history->batch = (uint16_t)(slots = clamp_size(min_size(slots, most), 1, MAX_BATCH));
     if (slots > 1 && !make_room(cache, size_class, slots)) slots = 1; /* One slot comes as a run. */
     *batch = (struct batch){size_class, slots, (slots + 1) / 2,
@@ -241,6 +245,15 @@ static void reverse(void **slots, size_t count) {
     }
 }
 
+static void set_keys(const struct batch *batch) {
+    size_t slot_bytes = class_slot_bytes[batch->size_class];
+
+    for (uintptr_t slot = batch->run_start, end = batch->run_end; slot < end; slot += slot_bytes)
+        safety_set_key((void *)slot);
+    for (size_t index = 0; index < batch->scattered_count; index++)
+        safety_set_key(batch->scattered[index]);
+}
+
 bool cache_refill(size_t size_class) {
     struct cache *cache = cache_registry_own();
     if (!cache) return false;
@@ -252,6 +265,7 @@ bool cache_refill(size_t size_class) {
     if (*bin->top || bin->cursor != bin->end) flush_bin(cache, size_class); /* used in attaching */
     struct batch batch = {.size_class = size_class};
     bool is_filled = take_isolated_run(cache, &batch) || take_batch(cache, &batch);
+    if (batch.lacks_keys) set_keys(&batch);
     reverse(batch.scattered, batch.scattered_count); /* so that they pop in address order */
     STORE(bin->top, history->floor + batch.scattered_count);
     STORE(bin->cursor, batch.run_start);
@@ -271,7 +285,7 @@ static void purge_after_giving(struct give_result result) {
 
 void cache_bypass_free(size_t size_class, void *slot) {
     purge_after_giving(shards_give(size_class, &slot, 1));
-    if (thread_cache != &no_cache) cache_count_frees(1);
+    if (thread_cache != &no_cache) cache_count_frees(thread_cache, 1);
 }
 
 /* Leaves room for one more slot, if the stack can have any. */

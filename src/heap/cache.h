@@ -73,21 +73,24 @@ ALWAYS_INLINE bool cache_has_room(size_t size_class) {
     return thread_cache->bins[size_class].top < thread_cache->bins[size_class].limit;
 }
 
-/* Fails if the bin is full. */
-ALWAYS_INLINE bool cache_push(size_t size_class, void *slot) {
-    struct bin *bin = &thread_cache->bins[size_class];
-    void **top = bin->top;
+/* Fails if the bin is full. `top` is the bin's. */
+ALWAYS_INLINE bool bin_push(struct bin *bin, void **top, void *slot) {
     if (UNLIKELY(top >= bin->limit)) return false;
     STORE(top[1], slot);
     __atomic_store_n(&bin->top, top + 1, __ATOMIC_RELEASE);
     return true;
 }
 
+ALWAYS_INLINE bool cache_push(size_t size_class, void *slot) {
+    struct bin *bin = &thread_cache->bins[size_class];
+    return bin_push(bin, bin->top, slot);
+}
+
 /* There is no timer, so it is the program's frees that make unused memory go back. */
 void cache_tick(void);
 /* For a thread with a cache of its own. */
-ALWAYS_INLINE void cache_count_frees(ptrdiff_t count) {
-    if (UNLIKELY((thread_cache->frees_to_tick -= count) < 0)) cache_tick();
+ALWAYS_INLINE void cache_count_frees(struct cache *cache, ptrdiff_t count) {
+    if (UNLIKELY((cache->frees_to_tick -= count) < 0)) cache_tick();
 }
 
 /* Gives an empty bin of the thread's own cache some slots. Fails if it can have no cache, or if

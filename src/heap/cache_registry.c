@@ -11,7 +11,7 @@
 /* All the threads together may cache about this much, within the limits for each. */
 #define TOTAL_BYTES (32 * MIB)
 #define MIN_SHARE (128 * KIB)
-#define MAX_SHARE (4 * MIB)
+#define MAX_SHARE (16 * MIB)
 
 /* Caches checked for a dead owner whenever one is attached. More than one outruns the deaths. */
 enum { PROBES = 2 };

@@ -35,9 +35,10 @@ void heap_init(void) {
     __atomic_store_n(&space.fast_size_limit, heap_large_threshold, __ATOMIC_RELEASE);
 }
 
-/* Arenas start on a unit, so their slots are aligned to whatever divides the slot size. */
+/* Arenas start on a unit, so their slots are aligned to whatever divides the slot size. For an
+ * alignment of a whole unit glibc may make a mapping, which only a large block can stand in for. */
 size_t heap_class_for(size_t requested, size_t size, size_t alignment) {
-    if (requested >= heap_large_threshold || alignment > UNIT_BYTES) return 0;
+    if (requested >= heap_large_threshold || alignment >= UNIT_BYTES) return 0;
     size_t size_class = size_class_of(size);
     while (class_slot_bytes[size_class] & (alignment - 1)) size_class++;
     return size_class;

@@ -1,6 +1,7 @@
 /* A huge fault is usually ten times cheaper than the 512 small ones that it replaces, but several
- * times dearer when the kernel must compact memory or a hypervisor must supply it. So each one is
- * timed, and a run of slow ones sends the heap back to small pages for a while. */
+ * times dearer when the kernel must compact memory, or a hypervisor must supply it while small
+ * pages are at hand. So both kinds are timed, and a run of losses sends the heap back to small
+ * pages for a while. */
 #include "heap/huge_pages.h"
 
 #include "os/clock.h"
@@ -8,13 +9,15 @@
 /* In a smaller heap the unused end of one huge page is too large a share. */
 #define MIN_HEAP_BYTES (8 * MIB)
 
-/* About what it costs to fault in a chunk by small pages. */
-#define SMALL_FAULTS_COST (600 * (int64_t)MICROSECOND)
-/* Each chunk passed over earns this, so slow faults add at most a tenth to the cost of growth. */
-#define PASS_CREDIT (SMALL_FAULTS_COST / 10)
+/* What it costs to fault in a chunk by small pages: at the least, and the most that is believed. */
+#define LEAST_SMALL_COST (600 * (int64_t)MICROSECOND)
+#define MOST_SMALL_COST (16 * LEAST_SMALL_COST)
+/* Each chunk passed over earns this share of its cost, which bounds what slow faults add to growth.
+ */
+enum { PASSES_PER_COST = 10 };
 /* Past gains excuse a few slow faults, not a long run; one stall must not end huge pages for good.
  */
-#define BALANCE_LIMIT (16 * SMALL_FAULTS_COST)
+#define BALANCE_LIMIT (16 * LEAST_SMALL_COST)
 
 /* Filled blocks earn up to this many times the size of the largest, for blocks of up to twice it.
  */
@@ -22,7 +25,8 @@ enum { MAX_EARNED_BLOCKS = 4 };
 
 static bool enabled;
 static size_t earned_bytes, largest_filled;
-static int64_t balance; /* nanoseconds gained; a lost update only blurs the estimate */
+/* In nanoseconds. A lost update only blurs the estimates. */
+static int64_t balance, small_cost = LEAST_SMALL_COST;
 
 void huge_pages_enable(void) { enabled = true; }
 
@@ -38,17 +42,27 @@ static bool offer(uintptr_t chunk_start, int64_t chunks) {
     if (!enabled || space_dirty_bytes() < MIN_HEAP_BYTES) return false;
     if (space_count_flag(PAGE_DIRTY, chunk_start, chunk_start + CHUNK_BYTES)) return false;
     if (LOAD(balance) < 0) {
-        credit(PASS_CREDIT * chunks);
+        credit(LOAD(small_cost) / PASSES_PER_COST * chunks);
         return false;
     }
     pages_note_huge(chunk_start, chunk_start + (size_t)chunks * CHUNK_BYTES);
     uint64_t before = os_now();
     if (!os_memory_fault_huge_page(chunk_start)) return false;
-    credit((SMALL_FAULTS_COST - (int64_t)(os_now() - before)) * chunks);
+    credit((LOAD(small_cost) - (int64_t)(os_now() - before)) * chunks);
     return true;
 }
 
 bool huge_pages_offer(uintptr_t chunk_start) { return offer(chunk_start, 1); }
+
+/* The estimate follows about the last chunk's worth. */
+void huge_pages_populate_small(uintptr_t start, size_t size) {
+    uint64_t before = os_now();
+    os_memory_populate(start, size);
+    size_t parts = CHUNK_BYTES / size;
+    int64_t cost =
+        (int64_t)clamp_size((os_now() - before) * parts, LEAST_SMALL_COST, MOST_SMALL_COST);
+    STORE(small_cost, LOAD(small_cost) + (cost - LOAD(small_cost)) / (int64_t)parts);
+}
 
 void huge_pages_observe(uintptr_t start, uintptr_t end) {
     size_t size = end - start, earned = LOAD(earned_bytes),

@@ -9,6 +9,9 @@ void huge_pages_enable(void);
  * now resident. Needs no lock. */
 bool huge_pages_offer(uintptr_t chunk_start);
 
+/* Faults in less than a chunk by small pages, and learns what those cost. */
+void huge_pages_populate_small(uintptr_t start, size_t size);
+
 /* Programs often touch little of a large block, so these get huge pages only on evidence: each
  * block that was seen to be filled, as it was freed or grown, earns as much for later ones. */
 void huge_pages_observe(uintptr_t start, uintptr_t end);

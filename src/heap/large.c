@@ -33,6 +33,13 @@ static size_t mapping_in_glibc(size_t size, size_t alignment) {
     return chunk >= LOAD(mapping_threshold) ? align_up(chunk + HEADER, PAGE_BYTES) : 0;
 }
 
+/* A mapping stays one. */
+static size_t mapping_after_resize(const struct extent *block, size_t size) {
+    return block->mapped_alone || (size >= block->asked_bytes && mapping_in_glibc(size, 0))
+               ? align_up(size + MIN_ALIGNMENT, PAGE_BYTES)
+               : 0;
+}
+
 static void raise_mapping_threshold(size_t mapping) {
     if (mapping > LOAD(mapping_threshold) && mapping < MAX_MAPPING_THRESHOLD &&
         !LOAD(threshold_is_fixed))
@@ -196,8 +203,7 @@ bool large_resize_in_place(struct extent *block, size_t size, bool zeroed) {
     size_t bytes = whole_pages(size), old_bytes = extent_size(block),
            old_mapping = block->mapped_alone;
     bool grows = size >= block->asked_bytes;
-    if (block->mapped_alone || (grows && mapping_in_glibc(size, 0)))
-        block->mapped_alone = align_up(size + MIN_ALIGNMENT, PAGE_BYTES);
+    block->mapped_alone = mapping_after_resize(block, size);
     bool resized = bytes > old_bytes ? extend(block, bytes, zeroed)
                                      : grows || bytes == old_bytes || shorten(block, bytes);
     if (resized) block->asked_bytes = size;
@@ -211,6 +217,7 @@ size_t large_size_for_move(const struct extent *block, size_t size) {
 
 void large_move(struct extent *from, struct extent *to, size_t asked_bytes) {
     to->asked_bytes = asked_bytes;
+    to->mapped_alone = mapping_after_resize(from, asked_bytes); /* without the headroom */
     size_t size = extent_size(from), moved = 0;
     bool refilled = true;
     /* Moved pages would take the program's alterations with them, to where none are recorded. */
@@ -223,7 +230,6 @@ void large_move(struct extent *from, struct extent *to, size_t asked_bytes) {
         refilled = !moved || os_memory_map(from->start, moved) == OS_MAPPED;
         lock_release(&mapping_lock);
         to->has_huge_advice |= from->has_huge_advice;
-        to->mapped_alone = max_size(to->mapped_alone, from->mapped_alone);
     }
     memcpy((void *)(to->start + moved), (void *)(from->start + moved), size - moved);
 

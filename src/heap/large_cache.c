@@ -3,6 +3,7 @@
 #include "heap/cache_registry.h"
 #include "heap/large.h"
 #include "heap/purge.h"
+#include "os/message.h"
 
 /* The shards share the first figure, within the limits for each. */
 #define TOTAL_BYTES (128 * MIB)
@@ -73,14 +74,16 @@ bool large_cache_put(struct extent *block) {
     lock_acquire(&cache->lock);
     if (cache->count == MAX_BLOCKS || cache->total_bytes + bytes > shard_bytes)
         given = shrink(cache, MAX_BLOCKS - 2, shard_bytes - bytes);
-    STORE(block->is_cached, true);
+    /* Two threads that free it at once may hold different locks. */
+    if (__atomic_exchange_n(&block->is_cached, true, __ATOMIC_RELAXED))
+        os_die("free(%p): double free", (void *)block->start);
     cache->bytes[cache->count] = (uint32_t)bytes;
     cache->blocks[cache->count] = block;
     STORE(cache->count, cache->count + 1);
     STORE(cache->total_bytes, cache->total_bytes + (uint32_t)bytes);
     lock_release(&cache->lock);
     if (given) purge_if_due(given);
-    cache_count_frees(FREES_PER_BLOCK);
+    cache_count_frees(thread_cache, FREES_PER_BLOCK);
     return true;
 }
 

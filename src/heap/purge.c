@@ -98,11 +98,14 @@ static bool note_release(struct release release) {
 }
 
 /* Any number of threads may do this at once, so each keeps up with its own frees. */
-static bool release_some(uint64_t deadline, size_t freed_bytes) {
+static bool release_some(size_t freed_bytes) {
     size_t overdue = overdue_bytes(),
            due = overdue && releasable_idle() ? overdue + BATCH_BYTES : 0, tried = 0;
-    while (tried < due || LOAD(stale_bytes)) {
-        if (tried >= min_size(freed_bytes, due) && os_now() >= deadline) return true;
+    for (uint64_t deadline = 0; tried < due || LOAD(stale_bytes);) {
+        if (!deadline)
+            deadline = os_now() + STEP_TIME;
+        else if (tried >= min_size(freed_bytes, due) && os_now() >= deadline)
+            return true;
         struct release release = extents_release_some();
         if (tried < due)
             __atomic_fetch_add(&purged_bytes, release.released_bytes, __ATOMIC_RELAXED);
@@ -115,13 +118,16 @@ static bool release_some(uint64_t deadline, size_t freed_bytes) {
 bool purge_if_due(size_t freed_bytes) {
     if (!overdue_bytes() && !search_is_due() && !LOAD(is_searching) && !LOAD(stale_bytes))
         return false;
+    /* A search that another thread is busy with is no reason for this one to come back soon. */
+    bool has_more = false;
     if (lock_acquire_if_free(&purge_lock)) {
         uint64_t now = os_now();
         retention_observe(&retention, LOAD(space.dirtied_bytes), LOAD(purged_bytes), now);
         search_some(freed_bytes == SIZE_MAX ? UINT64_MAX : now + STEP_TIME);
+        has_more = is_searching;
         lock_release(&purge_lock);
     }
-    return release_some(os_now() + STEP_TIME, freed_bytes) || LOAD(is_searching);
+    return release_some(freed_bytes) || has_more;
 }
 
 static void begin_epoch(uint64_t now) {

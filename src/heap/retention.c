@@ -11,7 +11,7 @@ enum { CYCLES_TO_TRUST = 2 };
 #define HALF_LIFE (10 * SECOND)
 
 static void decay(struct retention *retention, uint64_t now) {
-    uint64_t half_lives = (now - retention->last_active) / HALF_LIFE;
+    uint64_t half_lives = excess_over(now, retention->last_active) / HALF_LIFE;
     if (!half_lives) return;
     STORE(retention->earned, retention->earned >> min_size(half_lives, WORD_BITS - 1));
     retention->away = 0;

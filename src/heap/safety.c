@@ -12,7 +12,8 @@ static uint64_t multiplier_of(const struct arena *arena) {
 }
 
 static uint32_t bound_of(const struct arena *arena) {
-    uint64_t last = (uint64_t)(arena->slot_count - 1) * arena->slot_bytes * multiplier_of(arena);
+    if (!arena->keyed_slots) return 0;
+    uint64_t last = (uint64_t)(arena->keyed_slots - 1) * arena->slot_bytes * multiplier_of(arena);
     return (uint32_t)align_up(last, UINT8_MAX + 1) | arena->size_class;
 }
 
@@ -25,40 +26,42 @@ void safety_set_tests(const struct extent *extent, const struct arena *arena) {
         space.slot_tests[(unit - space.base) / UNIT_BYTES] = test;
 }
 
-static void set_bounds(const struct arena *arena, uint32_t bound) {
+static void set_keyed_slots(struct arena *arena, size_t count) {
+    STORE(arena->keyed_slots, (uint32_t)count);
+    uint32_t bound = bound_of(arena);
     for (uintptr_t unit = arena->start; unit < arena->extent->end; unit += UNIT_BYTES)
         STORE(space.slot_tests[(unit - space.base) / UNIT_BYTES].bound, bound);
 }
 
 void safety_note_keys_lost(struct arena *arena) {
-    if (!space.fast_size_limit) return;
-    STORE(arena->lacks_keys, true);
-    set_bounds(arena, 0);
+    if (space.fast_size_limit) set_keyed_slots(arena, 0);
 }
 
-void safety_restore_keys(struct arena *arena) {
-    size_t slots = arena->slot_count;
-    for (size_t slot = 0; (slot = bits_find(arena->free_map, slot, slots, true)) < slots; slot++) {
-        uintptr_t start = arena_slot_start(arena, slot);
-        space_mark_dirty(start, start + MIN_ALIGNMENT);
-        *safety_key_place((void *)start) = safety_key((void *)start);
+bool safety_note_taken(struct arena *arena, size_t end) {
+    if (!space.fast_size_limit || end <= arena->keyed_slots) return false;
+    for (size_t slot = arena->keyed_slots;
+         (slot = bits_find(arena->free_map, slot, end, true)) < end; slot++) {
+        uintptr_t passed_over = arena_slot_start(arena, slot);
+        space_mark_dirty(passed_over, passed_over + MIN_ALIGNMENT);
+        safety_set_key((void *)passed_over);
     }
-    STORE(arena->lacks_keys, false);
-    set_bounds(arena, bound_of(arena));
+    set_keyed_slots(arena, bits_find(arena->free_map, end, arena->slot_count, true));
+    return true;
 }
 
+/* Needs no lock: whatever happens to its neighbours, a live block's bit is clear. */
 static bool is_in_free_map(struct block slot) {
-    struct lock *lock = &shards[slot.arena->shard].lock;
-    lock_acquire(lock);
-    bool is_free = bits_test(slot.arena->free_map, slot.slot);
-    lock_release(lock);
-    return is_free;
+    return __atomic_load_n(&slot.arena->free_map[slot.slot / WORD_BITS], __ATOMIC_ACQUIRE) >>
+               slot.slot % WORD_BITS &
+           1;
 }
 
 /* The map is asked twice, since a cache may be flushed while the others are searched. */
 bool safety_is_free(struct block slot) {
+    const struct bin *bin = &thread_cache->bins[slot.arena->size_class];
+    if (*bin->top == (void *)slot.start) return true;
     bool is_suspect = safety_suspects((void *)slot.start);
-    if ((is_suspect || LOAD(slot.arena->lacks_keys)) && is_in_free_map(slot)) return true;
+    if ((is_suspect || !safety_is_keyed(slot)) && is_in_free_map(slot)) return true;
     return is_suspect && (cache_registry_holds(slot.arena->size_class, (void *)slot.start) ||
                           is_in_free_map(slot));
 }

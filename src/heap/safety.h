@@ -2,8 +2,9 @@
  *
  * One multiplication tells whether an address starts a slot. And free writes a key into the slot,
  * which malloc wipes. A block can hold its own key by chance, so that is only a suspicion, which
- * the free maps and the caches must confirm. Releasing or merging pages loses their keys, so such
- * an arena fails the first test, and is freed into directly until it gives out slots again. */
+ * the free maps and the caches must confirm. Only an arena's lowest slots are sure to have keys:
+ * none when it is new or has had pages released or merged, and more as it gives them out. The
+ * others fail the first test, and the map is asked about them. */
 #pragma once
 
 #include "heap/block.h"
@@ -16,8 +17,14 @@ ALWAYS_INLINE uintptr_t *safety_key_place(const void *slot) {
 
 ALWAYS_INLINE uintptr_t safety_key(const void *slot) { return (uintptr_t)slot ^ space.key_secret; }
 
-/* The class of the slot that starts here; or 0 for any other address, in an arena that lacks keys,
- * and in the other modes. */
+ALWAYS_INLINE void safety_set_key(void *slot) { *safety_key_place(slot) = safety_key(slot); }
+
+ALWAYS_INLINE bool safety_is_keyed(struct block slot) {
+    return slot.slot < LOAD(slot.arena->keyed_slots);
+}
+
+/* The class of the keyed slot that starts here; or 0 for any other address, and in the other modes.
+ */
 ALWAYS_INLINE size_t safety_class_of(const void *pointer) {
     size_t offset = (uintptr_t)pointer - space.base;
     if (UNLIKELY(offset >= LOAD(space.fast_span))) return 0;
@@ -41,4 +48,5 @@ void safety_set_tests(const struct extent *extent, const struct arena *arena);
 
 /* These two take a locked arena. */
 void safety_note_keys_lost(struct arena *arena);
-void safety_restore_keys(struct arena *arena);
+/* For slots below `end` that have just left the free map. Returns whether they need keys. */
+bool safety_note_taken(struct arena *arena, size_t end);

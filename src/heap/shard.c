@@ -139,15 +139,15 @@ static size_t end_of_run(const struct arena *arena, size_t first, const struct b
                      false);
 }
 
-static void prepare_to_take(struct arena *arena) {
+static void note_taken(struct arena *arena, struct batch *batch, size_t end) {
     arena->was_taken_from = true;
-    if (UNLIKELY(arena->lacks_keys)) safety_restore_keys(arena);
+    batch->lacks_keys |= safety_note_taken(arena, end);
 }
 
 static void take_run(struct shard *shard, struct arena *arena, struct batch *batch, size_t first,
                      size_t end) {
-    prepare_to_take(arena);
     bits_clear(arena->free_map, first, end);
+    note_taken(arena, batch, end);
     if (first == arena->lowest_free) arena->lowest_free = (uint32_t)end;
     set_free_count(shard, arena, arena->free_count - (end - first));
     batch->run_start = arena_slot_start(arena, first);
@@ -160,7 +160,7 @@ static void take_run(struct shard *shard, struct arena *arena, struct batch *bat
 }
 
 static void take_scattered(struct shard *shard, struct arena *arena, struct batch *batch) {
-    prepare_to_take(arena);
+
     size_t count = min_size(batch->scattered_limit - batch->scattered_count, arena->free_count);
     void **first = batch->scattered + batch->scattered_count, **next = first, **end = first + count;
     size_t word = arena->lowest_free / WORD_BITS, slot_bytes = arena->slot_bytes;
@@ -169,10 +169,11 @@ static void take_scattered(struct shard *shard, struct arena *arena, struct batc
         uintptr_t word_start = arena_slot_start(arena, word * WORD_BITS);
         for (; bits && next < end; bits &= bits - 1)
             *next++ = (void *)(word_start + lowest_bit(bits) * slot_bytes);
-        arena->free_map[word] = bits;
+        STORE(arena->free_map[word], bits);
         if (next == end) break;
     }
     arena->lowest_free = (uint32_t)(word * WORD_BITS);
+    note_taken(arena, batch, arena_slot_of(arena, (uintptr_t)end[-1]) + 1);
     set_free_count(shard, arena, arena->free_count - count);
     batch->scattered_count += count;
     if (!arena->has_clean_pages) return;
@@ -336,7 +337,7 @@ static void **give_to_arena(struct shard *shard, struct arena *arena, void **nex
             offset = ++next < end ? (uintptr_t)*next - start : SIZE_MAX;
             slot = offset * reciprocal >> RECIPROCAL_SHIFT;
         } while (offset < bytes && slot / WORD_BITS == word);
-        map[word] = bits;
+        STORE(map[word], bits);
         lowest_word = min_size(lowest_word, word);
     } while (offset < bytes);
     note_freed(shard, arena, (size_t)(next - first), lowest_word * WORD_BITS);

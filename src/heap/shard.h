@@ -50,6 +50,7 @@ struct batch {
     size_t scattered_count;
     uintptr_t run_start, run_end;
     bool run_is_zero;
+    bool lacks_keys; /* which the taker writes, so that no page is faulted in under the lock */
 };
 
 /* Fails only when memory has run out. */

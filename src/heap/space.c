@@ -103,8 +103,10 @@ static size_t change_flag(enum page_flag flag, uintptr_t start, uintptr_t end, b
         if (!wrong) continue;
         if (wrong == UINT64_MAX)
             STORE(*word, value ? UINT64_MAX : 0);
+        else if (value)
+            __atomic_fetch_or(word, wrong, __ATOMIC_RELAXED);
         else
-            __atomic_fetch_xor(word, wrong, __ATOMIC_RELAXED);
+            __atomic_fetch_and(word, ~wrong, __ATOMIC_RELAXED);
         changed += count_bits(wrong);
     }
     return changed * PAGE_BYTES;

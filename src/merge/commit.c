@@ -66,7 +66,9 @@ static size_t compose(struct pause *pause, struct group *group, char *image) {
 }
 
 static void dissolve(uintptr_t page, const char *image) {
-    if (page_is_merged(page) && os_alias_replace(page, PAGE_BYTES, -1, 0, image))
+    if (!page_is_merged(page)) return;
+    safety_note_keys_lost(arena_at(page));
+    if (os_alias_replace(page, PAGE_BYTES, -1, 0, image))
         space_clear_flag(PAGE_MERGED, page, page + PAGE_BYTES);
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "heap/heap.h"
 #include "heap/pages.h"
 #include "modes/misuse.h"
 #include "modes/mode.h"
@@ -28,21 +29,32 @@ static void *allocate(size_t size, enum snapshot_allocator call) {
     return mode_allocate(&manual_mode, size, MIN_ALIGNMENT, call);
 }
 
+static bool is_on_merged_page(struct block block) {
+    return LOAD(space.has_replaceable_pages) &&
+           space_count_flag(PAGE_MERGED, block.start, block.start + 1);
+}
+
 static void release(void *pointer) {
     struct block block = space_class_or_0((uintptr_t)pointer)
                              ? block_starting_at((uintptr_t)pointer)
                              : (struct block){0};
     if (!block.arena)
         mode_release_outside_arenas(pointer);
-    else if (safety_suspects(pointer) && safety_is_free(block))
+    else if (safety_is_free(block))
         misuse_report("free", pointer);
-    else if (LOAD(block.arena->lacks_keys))
+    else if (is_on_merged_page(block)) /* which a key would unmerge */
         cache_bypass_free(block.arena->size_class, pointer);
     else
-        manual_push(block.arena->size_class, pointer);
+        manual_push(block.arena->size_class, pointer, false);
 }
 
 static void *reallocate(void *pointer, size_t size) {
+    bool may_be_large = size >= heap_large_threshold && space_contains((uintptr_t)pointer) &&
+                        !space_class_or_0((uintptr_t)pointer);
+    struct extent *large = may_be_large ? large_block_at((uintptr_t)pointer) : NULL;
+    /* A growing buffer mostly has the room already. */
+    if (large && size <= extent_size(large) && large_resize_in_place(large, size, false))
+        return pointer;
     return mode_reallocate(&manual_mode, pointer, size);
 }
 

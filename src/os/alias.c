@@ -1,5 +1,6 @@
 #include "os/alias.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -21,8 +22,11 @@ void os_alias_file_close(int file) { os_call(close, file); }
 
 bool os_alias_replace(uintptr_t start, size_t size, int file, size_t offset, const void *contents) {
     int flags = MAP_PRIVATE | MAP_FIXED | (file < 0 ? MAP_ANONYMOUS : 0);
-    bool replaced =
-        os_call(mmap, start, size, PROT_READ | PROT_WRITE, flags, file, offset) == (long)start;
+    long result = os_call(mmap, start, size, PROT_READ | PROT_WRITE, flags, file, offset);
+    /* After mlockall the new pages count against the limit before the old ones have gone. */
+    if (result == -EAGAIN && os_call(munlock, start, size) == 0)
+        result = os_call(mmap, start, size, PROT_READ | PROT_WRITE, flags, file, offset);
+    bool replaced = result == (long)start;
     bool is_blank = replaced ? file < 0 : os_memory_repair(start, size);
     if (!is_blank) return replaced;
     os_memory_advise_huge(start, size, false); /* like its neighbours, so as to join them */

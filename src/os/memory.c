@@ -34,6 +34,10 @@ bool os_memory_release(uintptr_t start, size_t size) {
     return os_call(madvise, start, size, MADV_DONTNEED) == 0;
 }
 
+void os_memory_populate(uintptr_t start, size_t size) {
+    os_call(madvise, start, size, MADV_POPULATE_WRITE);
+}
+
 static bool is_mapped(uintptr_t start, size_t size) {
     return os_call(madvise, start, size, MADV_NORMAL) != -ENOMEM;
 }

@@ -48,7 +48,29 @@ static void alter_and_free(alteration *alter, size_t size, enum ending ending) {
     check_later_block(ending == SHRUNK ? size / 2 : size);
 }
 
+/* glibc maps a block only if it is bigger than every mapping that was freed. */
+static void just_above_a_resized_block(void) {
+    void *volatile block = malloc(2 * MB), *volatile in_the_way = malloc(2 * MB);
+    free(realloc(block, 2 * MB + 8 * KB));
+    alter_and_free(replaced_by_file, 2 * MB + 256 * KB, FREED);
+    free(in_the_way);
+}
+
+static void small_but_widely_aligned(void) {
+    char *block = aligned_alloc(64 * KB, 64 * KB);
+    MUST(mprotect(block, PAGE, PROT_NONE) == 0);
+    free(block);
+}
+
+static void in_child(void (*function)(void), const char *name) {
+    pid_t child = fork();
+    if (!child) function(), _exit(0);
+    REQUIRE(reap(child) == 0, "%s", name);
+}
+
 int main(void) {
+    in_child(just_above_a_resized_block, "after realloc");
+    in_child(small_but_widely_aligned, "aligned");
     alteration *const alterations[] = {not_inherited, wiped, made_huge,
                                        read_only,     keyed, replaced_by_file};
     enum { RESIZABLE = 3 }; /* glibc cannot resize a mapping that has been cut up. */

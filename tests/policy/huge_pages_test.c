@@ -10,7 +10,7 @@
 #define SOME_CHUNK (1024 * CHUNK_BYTES)
 
 static struct {
-    uint64_t now, fault_cost;
+    uint64_t now, fault_cost, small_page_cost;
     bool lacks_huge_pages, is_unreadable;
     uintptr_t dirty_page, last_fault;
     size_t faults, advised_bytes;
@@ -36,6 +36,10 @@ bool os_memory_fault_huge_page(uintptr_t start) {
     machine.last_fault = start;
     machine.faults++;
     return true;
+}
+
+void os_memory_populate(UNUSED uintptr_t start, size_t size) {
+    machine.now += size / PAGE_BYTES * machine.small_page_cost;
 }
 
 bool os_memory_is_readable(uintptr_t address) {
@@ -100,6 +104,25 @@ static void a_heap_under_8_megabytes_takes_none(void) {
     assert_false(offer());
     space.cleaned_bytes -= PAGE_BYTES;
     assert_true(offer());
+}
+
+static int taken_beside_small_pages_of(uint64_t cost) {
+    machine.small_page_cost = cost;
+    int taken = 0;
+    for (int chunk = 0; chunk < 1000; chunk++) {
+        bool is_taken = offer();
+        taken += is_taken;
+        for (size_t unit = 0; unit < CHUNK_UNITS && !is_taken; unit++)
+            huge_pages_populate_small(SOME_CHUNK, UNIT_BYTES);
+    }
+    return taken;
+}
+
+static void slow_faults_are_taken_if_small_ones_are_slower(void) {
+    enable_in_big_heap();
+    machine.fault_cost = 4500 * MICROSECOND;
+    assert_in_range(taken_beside_small_pages_of(MICROSECOND), 1, 20);
+    assert_in_range(taken_beside_small_pages_of(11 * MICROSECOND), 980, 1000);
 }
 
 static void a_chunk_with_a_resident_page_takes_none(void) {
@@ -208,6 +231,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(none_are_taken_until_enabled, MANUAL),
     SCENARIO(a_heap_under_8_megabytes_takes_none, MANUAL),
     SCENARIO(a_chunk_with_a_resident_page_takes_none, MANUAL),
+    SCENARIO(slow_faults_are_taken_if_small_ones_are_slower, MANUAL),
     SCENARIO(a_failed_fault_is_reported_and_spends_nothing, MANUAL),
     SCENARIO(faults_that_break_even_go_on, MANUAL),
     SCENARIO(past_gains_excuse_only_a_few_slow_faults, MANUAL),
