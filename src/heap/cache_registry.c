@@ -8,8 +8,8 @@
 #include "heap/metadata.h"
 #include "heap/purge.h"
 
-/* All the threads together may cache about this much, within the limits for each. */
-#define TOTAL_BYTES (32 * MIB)
+/* All the threads together may cache about this much for each shard, within the limits for each. */
+#define BYTES_PER_SHARD (16 * MIB)
 #define MIN_SHARE (128 * KIB)
 #define MAX_SHARE (16 * MIB)
 
@@ -32,10 +32,10 @@ static THREAD_LOCAL bool exiting;
 static struct cache *cache_of(struct link *link) { return CONTAINER_OF(link, struct cache, link); }
 
 static void count_thread(const struct cache *cache, size_t change) {
-
     shard_threads[cache->shard] += change;
     attached_count += change;
-    STORE(cache_share, clamp_size(TOTAL_BYTES / max_size(attached_count, 1), MIN_SHARE, MAX_SHARE));
+    STORE(cache_share, clamp_size(BYTES_PER_SHARD * shard_count / max_size(attached_count, 1),
+                                  MIN_SHARE, MAX_SHARE));
 }
 
 static void detach(struct cache *cache) {

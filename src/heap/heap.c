@@ -8,10 +8,7 @@
 #include "os/area.h"
 #include "os/process.h"
 
-/* The shards share the first figure, within the limits for each. */
-#define EMPTY_ARENAS_BYTES (64 * MIB)
-#define MIN_EMPTY_LIMIT MIB
-#define MAX_EMPTY_LIMIT (2 * MIB)
+#define EMPTY_BYTES_PER_SHARD (2 * MIB)
 
 size_t heap_large_threshold;
 
@@ -27,8 +24,7 @@ void heap_init(void) {
     cache_registry_init();
     if (process_options.mode != MODE_MANUAL) return;
 
-    shard_empty_limit =
-        clamp_size(EMPTY_ARENAS_BYTES / shard_count, MIN_EMPTY_LIMIT, MAX_EMPTY_LIMIT);
+    shard_empty_limit = EMPTY_BYTES_PER_SHARD;
     large_cache_enable();
     /* A key need only be unlike the program's data. */
     space.key_secret = hash_bits(space.base | 1, WORD_BITS) | UINT64_C(1) << 63;

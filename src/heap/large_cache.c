@@ -5,10 +5,7 @@
 #include "heap/purge.h"
 #include "os/message.h"
 
-/* The shards share the first figure, within the limits for each. */
-#define TOTAL_BYTES (128 * MIB)
-#define MIN_SHARD_BYTES (4 * MIB)
-#define MAX_SHARD_BYTES (8 * MIB)
+#define SHARD_BYTES (8 * MIB)
 enum { MAX_BLOCKS = 16 };
 /* Towards the thread's next look at the clock, a large block counts for this many small ones. */
 enum { FREES_PER_BLOCK = 16 };
@@ -22,9 +19,7 @@ static BULKY struct large_cache {
 
 static size_t shard_bytes; /* 0 until enabled */
 
-void large_cache_enable(void) {
-    shard_bytes = clamp_size(TOTAL_BYTES / shard_count, MIN_SHARD_BYTES, MAX_SHARD_BYTES);
-}
+void large_cache_enable(void) { shard_bytes = SHARD_BYTES; }
 
 ALWAYS_INLINE struct extent *remove_at(struct large_cache *cache, size_t index) {
     struct extent *block = cache->blocks[index];

@@ -52,7 +52,7 @@ static void alter_and_free(alteration *alter, size_t size, enum ending ending) {
 static void just_above_a_resized_block(void) {
     void *volatile block = malloc(2 * MB), *volatile in_the_way = malloc(2 * MB);
     free(realloc(block, 2 * MB + 8 * KB));
-    alter_and_free(replaced_by_file, 2 * MB + 256 * KB, FREED);
+    alter_and_free(keyed, 2 * MB + 256 * KB, FREED);
     free(in_the_way);
 }
 
