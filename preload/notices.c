@@ -1,15 +1,18 @@
 /* Calls that Tenure only needs to hear of. Each is passed on unchanged. */
 #include <mqueue.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "gc/gc.h"
 #include "os/next.h"
+#include "os/own_ports.h"
+#include "os/sharers.h"
 #include "roots/kernel.h"
 #include "runtime/aside.h"
 #include "runtime/ending.h"
@@ -25,26 +28,15 @@ EXPORT int __register_atfork(void (*prepare)(void), void (*parent)(void), void (
 
 /* A value is noted after the call. Until then this frame keeps it alive. */
 
-static void note_epoll(int operation, const struct epoll_event *event) {
-    if (operation != EPOLL_CTL_DEL)
-        kernel_roots_note_epoll(event->data.u64, operation == EPOLL_CTL_ADD);
-}
-
-EXPORT int epoll_ctl(int epoll, int operation, int descriptor, struct epoll_event *event) {
-    int result = NEXT(epoll_ctl)(epoll, operation, descriptor, event);
-    if (result == 0) note_epoll(operation, event);
-    return result;
-}
-
 EXPORT int sigqueue(pid_t process, int signal, const union sigval value) {
     int result = NEXT(sigqueue)(process, signal, value);
-    kernel_roots_note_signal((uintptr_t)value.sival_ptr);
+    kernel_roots_note_signal(signal, (uintptr_t)value.sival_ptr);
     return result;
 }
 
 EXPORT int pthread_sigqueue(pthread_t thread, int signal, const union sigval value) {
     int result = NEXT(pthread_sigqueue)(thread, signal, value);
-    kernel_roots_note_signal((uintptr_t)value.sival_ptr);
+    kernel_roots_note_signal(signal, (uintptr_t)value.sival_ptr);
     return result;
 }
 
@@ -65,6 +57,17 @@ EXPORT int mq_send(mqd_t queue, const char *message, size_t size, unsigned prior
 EXPORT int mq_notify(mqd_t queue, const struct sigevent *event) {
     if (event) kernel_roots_note_notification(event);
     return NEXT(mq_notify)(queue, event);
+}
+
+EXPORT int listen(int descriptor, int backlog) {
+    int result = NEXT(listen)(descriptor, backlog);
+    if (result == 0 && runtime_stops_world()) os_ports_note_listening(descriptor);
+    return result;
+}
+
+CPU_DETOUR(clone) {
+    os_sharers_note_clone((unsigned)(uintptr_t)cpu_call_word(call, 2));
+    return next_function(NEXT_clone);
 }
 
 EXPORT int sigaltstack(const stack_t *stack, stack_t *before) {
@@ -95,6 +98,24 @@ EXPORT int madvise(void *start, size_t size, int advice) {
     return note_altered(NEXT(madvise)(start, size, advice), start, lasts ? size : 0);
 }
 
+static void note_signal_info(long signal, long info) {
+    if (info)
+        kernel_roots_note_signal((int)signal, (uintptr_t)((siginfo_t *)info)->si_value.sival_ptr);
+}
+
+static void note_raw_call(long number, const long *argument) {
+    const char *message = (const char *)argument[1];
+    if (number == SYS_rt_sigqueueinfo || number == SYS_pidfd_send_signal)
+        note_signal_info(argument[1], argument[2]);
+    if (number == SYS_rt_tgsigqueueinfo) note_signal_info(argument[2], argument[3]);
+    if (number == SYS_mq_timedsend)
+        kernel_roots_note_message((int)argument[0], false, message, (size_t)argument[2]);
+    if (number == SYS_msgsnd)
+        kernel_roots_note_message((int)argument[0], true, message,
+                                  sizeof(long) + (size_t)argument[2]);
+    if (number == SYS_mq_notify && argument[1]) kernel_roots_note_notification((void *)argument[1]);
+}
+
 /* Like glibc's, it passes on six arguments however many there were. */
 EXPORT long syscall(long number, ...) {
     long argument[6];
@@ -108,6 +129,6 @@ EXPORT long syscall(long number, ...) {
     STAND_ASIDE_IF((number == SYS_unshare || number == SYS_setns) && aside_for_namespaces());
     long result = NEXT(syscall)(number, argument[0], argument[1], argument[2], argument[3],
                                 argument[4], argument[5]);
-    if (number == SYS_epoll_ctl && result == 0) note_epoll((int)argument[1], (void *)argument[3]);
+    if (result == 0) note_raw_call(number, argument);
     return result;
 }

@@ -1,5 +1,6 @@
 /* Transfers. The kernel restarts these after a stop, except on a socket that has a timeout, where
  * they fail with EINTR, and once some bytes have gone, when they return a short count. */
+#include "os/own_ports.h"
 #include "wait.h"
 
 #include <poll.h>
@@ -171,6 +172,8 @@ EXPORT int connect(int descriptor, __CONST_SOCKADDR_ARG peer, socklen_t length) 
         if (errno == EAGAIN && peer.__sockaddr__->sa_family != AF_UNIX) errno = EINPROGRESS;
         break;
     }
+    if (result == 0 || errno == EINPROGRESS || errno == EINTR)
+        os_ports_note_connected(descriptor, peer.__sockaddr__, length);
     return result;
 }
 

@@ -75,8 +75,14 @@ static void resizing_a_reclaimed_block_stops_reclaiming(void) {
     assert_nothing_is_reclaimed();
 }
 
-NOINLINE static void plant_batch(void **slots) {
-    for (int i = 0; i < BATCH; i++) slots[i] = new_block();
+/* The addresses are only in a file, of which the result is a view that is not scanned. */
+NOINLINE static void **plant_batch(const char *path) {
+    int file = creat(path, 0600);
+    for (int i = 0; i < BATCH; i++)
+        MUST(write(file, &(void *){new_block()}, sizeof(void *)) == sizeof(void *));
+    void *view = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open(path, O_RDONLY), 0);
+    MUST(view != MAP_FAILED);
+    return view;
 }
 
 NOINLINE static int survivors(void **slots) {
@@ -86,11 +92,9 @@ NOINLINE static int survivors(void **slots) {
 }
 
 static void added_roots_count_until_removed(void) {
-    void **first = map_new_file(PAGE, MAP_SHARED), **second = map_new_file(PAGE, MAP_SHARED);
+    void **first = plant_batch("first"), **second = plant_batch("second");
     assert_int_equal(tenure_add_roots(first, BATCH * sizeof *first), 0);
     assert_int_equal(tenure_add_roots(second, BATCH * sizeof *second), 0);
-    plant_batch(first);
-    plant_batch(second);
     for (int generation = 0; generation <= OLDEST; generation++) {
         scrub();
         assert_int_equal(tenure_collect(generation), 0);

@@ -141,8 +141,10 @@ static void scan_words(void *argument) {
 
 static void scan(uintptr_t start, uintptr_t end) {
     struct range words = {align_up(start, WORD), end};
-    for (uintptr_t fault; (fault = os_try(scan_words, &words)) >= words.start;)
+    for (uintptr_t fault; (fault = os_try(scan_words, &words)) >= words.start;) {
+        os_pages_note_fault(fault);
         words.start = fault + 1;
+    }
 }
 
 struct sparse_scan {

@@ -18,7 +18,7 @@ struct thread_view {
 };
 
 static struct thread_view *views;
-static const struct live_roots *live;
+static struct live_roots *live;
 
 /* Ranges that hold no roots: keys are starts, and values are ends. */
 static struct sort_item *dead;
@@ -191,7 +191,7 @@ static void find_dead_ranges(void) {
     sort_items(dead, dead_count);
 }
 
-const char *live_roots_scan(const struct live_roots *scanned) {
+const char *live_roots_scan(struct live_roots *scanned) {
     live = scanned;
     if (!(views = census_scratch(live->roots.world.count, sizeof *views)))
         return "no memory for the roots";

@@ -13,7 +13,7 @@ struct live_roots {
 };
 
 /* Hands them all to leaks.h. Returns NULL, or why some may have been missed. */
-const char *live_roots_scan(const struct live_roots *live);
+const char *live_roots_scan(struct live_roots *live);
 
 /* After that, says what a root is. `frame` is a number of frames.h; the name is returned, and ends
  * at a newline. */

@@ -9,6 +9,7 @@
 #include "audit/output.h"
 #include "audit/paths.h"
 #include "audit/rehearsal.h"
+#include "base/text.h"
 #include "gc/gc.h"
 #include "os/clock.h"
 #include "os/process.h"
@@ -29,7 +30,6 @@ static const char *refusal;
 struct work {
     struct snapshot *snapshot;
     struct live_roots live;
-    const char *warning;
 };
 
 static void find_exit(void) {
@@ -60,6 +60,12 @@ static void show_progress(const struct work *work, const char *stage) {
         work->snapshot->progress(stage);
 }
 
+static const char *explain(const char *reason) {
+    static BULKY char sentence[400];
+    text_format(sentence, sizeof sentence, "Blocks in use may be counted as lost: %s.", reason);
+    return sentence;
+}
+
 static bool find_verdicts(struct work *work) {
     /* In manual mode blocks are neither padded nor cleared, so verdicts would mislead. */
     if (process_options.mode == MODE_MANUAL) {
@@ -71,8 +77,10 @@ static bool find_verdicts(struct work *work) {
     if (!leaks_begin()) return false;
     show_progress(work, "following pointers (1 of 3)");
     const char *warning = live_roots_scan(&work->live);
-    if (warning) work->warning = warning;
     leaks_finish();
+    if (!warning) warning = work->live.roots.unseen;
+    if (!warning) warning = os_pages_take_faults();
+    if (warning) work->snapshot->unseen = explain(warning);
     return true;
 }
 
@@ -99,7 +107,6 @@ static void describe_heap(void *argument) {
 
 static void examine_stopped_world(void *argument) {
     struct work *work = argument;
-    work->warning = work->live.roots.unseen;
     if (os_try(describe_heap, work)) work->snapshot->failure = "the heap's metadata is damaged";
     show_progress(work, NULL);
 }
@@ -140,7 +147,7 @@ static void write_process(const struct work *work) {
         .failed_checks = rehearsals.failed_marks,
     };
     for (size_t at = 0; at < command_bytes; at++) process.argument_count += !command[at];
-    const char *warning = snapshot->failure ? snapshot->failure : work->warning;
+    const char *warning = snapshot->failure ? snapshot->failure : snapshot->unseen;
     if (warning) process.warning = output_string(warning, strlen(warning));
     output_section(SECTION_PROCESS, sizeof process);
     output_records(&process, 1);
@@ -149,7 +156,8 @@ static void write_process(const struct work *work) {
 void snapshot_take(const ucontext_t *caller, void *argument) {
     struct snapshot *snapshot = argument;
     gc_finish_sweep();
-    struct work work = {snapshot, {.interrupted = snapshot->interrupted}, NULL};
+    struct work work = {snapshot, {.interrupted = snapshot->interrupted}};
+    snapshot->unseen = NULL;
     if (snapshot->cause == CAUSE_EXIT) {
         work.live.exit_start = exit_start;
         work.live.exit_end = exit_end;

@@ -17,6 +17,7 @@ struct snapshot {
     /* Results. */
     size_t length;       /* 0 if there was no memory even to say so */
     const char *failure; /* why it has no figures, or NULL */
+    const char *unseen;  /* a sentence on the roots that were missed, or NULL */
     struct snapshot_totals totals;
 };
 

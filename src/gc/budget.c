@@ -8,7 +8,8 @@
 enum { HEADROOM_PERCENT = 70 };
 
 /* A collection's work is counted in bytes scanned. Listing a mapping is like scanning this much,
- * and so is stopping a thread. */
+ * and so are looking at a descriptor and stopping a thread. */
+#define DESCRIPTOR_WORK (2 * KIB)
 #define MAPPING_WORK (4 * KIB)
 #define THREAD_WORK (128 * KIB)
 /* Asking which pages were written takes a little time for every page. */
@@ -92,10 +93,11 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
                          const struct outcome *outcome) {
     unsigned generation = outcome->generation;
     const size_t *marked = outcome->marked_bytes;
-    size_t fixed = MAPPING_WORK * outcome->mapping_count + THREAD_WORK * outcome->thread_count;
+    size_t fixed = MAPPING_WORK * outcome->mapping_count + THREAD_WORK * outcome->thread_count +
+                   DESCRIPTOR_WORK * outcome->descriptor_count;
     size_t work = fixed + outcome->scanned_bytes + marked[0] + marked[1] + marked[OLDEST];
     size_t least_work = (fixed + (size.small_bytes + size.large_bytes) / HEAP_BYTES_PER_WORK) / 2;
-    bool found_garbage = outcome->reclaimed_bytes > marked[0] / 16;
+    bool found_garbage = outcome->reclaimed_bytes + outcome->suspect_bytes > marked[0] / 16;
     budget->has_found_garbage |= found_garbage;
     budget->middle_bytes = marked[0] + (generation ? 0 : budget->middle_bytes);
     budget->young_streak = generation ? 0 : budget->young_streak + 1;

@@ -18,9 +18,9 @@ struct outcome {
     unsigned generation;
     size_t marked_bytes[GENERATION_COUNT];
     size_t scanned_bytes; /* of roots and old blocks */
-    size_t thread_count, mapping_count;
+    size_t thread_count, mapping_count, descriptor_count;
     uint64_t pause; /* in nanoseconds */
-    size_t reclaimed_bytes;
+    size_t reclaimed_bytes, suspect_bytes;
 };
 
 struct budget {

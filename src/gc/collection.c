@@ -4,12 +4,12 @@
 
 #include "gc/mark_phase.h"
 #include "gc/mark_roots.h"
+#include "gc/probation.h"
 #include "gc/sweep.h"
 #include "gc/verify.h"
 #include "heap/heap.h"
 #include "os/process.h"
 #include "os/tracking.h"
-#include "roots/kernel.h"
 #include "world/pause.h"
 
 void (*collection_after_marking)(const struct collection *collection);
@@ -17,7 +17,7 @@ void (*collection_after_resuming)(void);
 
 static void mark_and_start_sweep(void *argument) {
     struct collection *collection = argument;
-    const struct roots *roots = &collection->roots;
+    struct roots *roots = &collection->roots;
     if ((collection->failure = roots->unseen)) return;
     bool tracking = collection->tracking && os_tracking_prepare();
     if (process_options.verify) {
@@ -30,20 +30,26 @@ static void mark_and_start_sweep(void *argument) {
     mark_begin();
     collection->failure = mark_from_roots(roots, tracking);
     size_t scanned_bytes = mark_finish().scanned_bytes;
+    if (!collection->failure) collection->failure = os_pages_take_faults();
     if (process_options.verify && tracking && !collection->failure &&
         collection->generation < OLDEST)
         verify_young_mark(roots);
     if (collection_after_marking) collection_after_marking(collection);
     struct mark_totals totals = mark_finish();
 
-    kernel_roots_tidy(points_to_young);
     if (collection->rehearsal && !collection->failure) collection->rehearsal();
-    sweep_begin(!collection->failure && !collection->rehearsal);
     collection->outcome = (struct outcome){.generation = collection->generation,
                                            .scanned_bytes = scanned_bytes,
                                            .mapping_count = roots->mappings.count,
+                                           .descriptor_count = roots->descriptor_count,
                                            .thread_count = roots->world.count};
     memcpy(collection->outcome.marked_bytes, totals.marked_bytes, sizeof totals.marked_bytes);
+    if (collection->failure || collection->rehearsal)
+        sweep_spare_all(false);
+    else if (!probation_allows_reclaiming(collection))
+        sweep_spare_all(collection->outcome.suspect_bytes != 0);
+    else
+        sweep_begin();
 }
 
 static void stop_and_mark(const ucontext_t *caller, void *argument) {

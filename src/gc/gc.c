@@ -6,6 +6,7 @@
 #include "heap/purge.h"
 #include "os/area.h"
 #include "os/clock.h"
+#include "os/kinds.h"
 #include "os/log.h"
 #include "os/process.h"
 #include "os/tracking.h"
@@ -18,13 +19,16 @@
  * so many arenas for each poll's worth, in case they hold little garbage. */
 enum { SWEEP_PACE = 4, ARENAS_PER_POLL = 256 };
 
+/* A reason that tends to pass is given only once it has lasted for this much allocation. */
+#define QUIET_BYTES (64 * MIB)
+
 /* Under the pause lock. */
 static bool tracking, stopped_reclaiming, has_said_why;
 
 /* Under the sweep lock. */
 static struct budget budget;
 static struct gc_totals totals;
-static size_t allocated_ever, allocated_since_forced;
+static size_t allocated_ever, allocated_since_forced, allocated_at_success;
 static bool is_sweeping;
 static struct collection latest;
 static size_t reclaimed_before_latest;
@@ -90,10 +94,17 @@ static void note_pause_over(const struct collection *collection) {
     STORE(is_sweeping, latest.condemned);
     totals.pause_nanoseconds += latest.outcome.pause;
     totals.collections[latest.generation] += !latest.failure;
-    if (!latest.failure) return;
+    if (!latest.failure) {
+        allocated_at_success = allocated_ever;
+        return;
+    }
     sweep(SIZE_MAX, SIZE_MAX);
-    if (!has_said_why) os_warn("reclaiming nothing: %s", latest.failure);
-    has_said_why = true;
+    bool is_automatic = latest.reason == FOR_BUDGET || latest.reason == FOR_INTERVAL;
+    if (!has_said_why && !(is_automatic && os_unseen_will_pass(latest.failure) &&
+                           allocated_ever - allocated_at_success < QUIET_BYTES)) {
+        os_warn("reclaiming nothing: %s", latest.failure);
+        has_said_why = true;
+    }
     skip();
 }
 
@@ -120,6 +131,12 @@ static bool plan(struct collection *collection) {
 
 static bool collect(unsigned generation, enum collection_reason reason) {
     if (!pause_begin(PAUSE_WAIT_FOR_EVER)) return false;
+    /* A device writes to pinned pages without lifting their protection, and may outlast its
+     * descriptor. */
+    if (tracking && os_unknown_kinds_met()) {
+        tracking = false;
+        os_tracking_forget();
+    }
     struct collection collection = {generation, reason, .tracking = tracking};
     lock_acquire(&sweep_lock);
     bool is_planned = plan(&collection);
@@ -170,11 +187,8 @@ bool gc_rehearse(void (*see_condemned)(void)) {
     struct collection collection = {.generation = OLDEST, .rehearsal = see_condemned};
     gc_finish_sweep();
     collection_run(&collection);
-    lock_acquire(&sweep_lock);
-    if (collection.condemned) sweep_some(SIZE_MAX, SIZE_MAX);
-    lock_release(&sweep_lock);
     pause_lock_release();
-    return collection.condemned && !collection.failure;
+    return !collection.failure;
 }
 
 bool gc_stop_reclaiming(void) {

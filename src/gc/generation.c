@@ -27,6 +27,12 @@ void generations_condemn(unsigned oldest) {
     for (unsigned generation = oldest + 1; generation <= OLDEST; generation++)
         generations.spared[generations.current[generation]] = (uint8_t)generation;
 
+    uint8_t suspect = generations.current[OLDEST] | STATE_SUSPECT;
+    if (oldest == OLDEST)
+        generations.promoted[suspect ^ 1] = suspect;
+    else
+        generations.spared[suspect] = OLDEST;
+
     unsigned condemned = (2U << oldest) - 1;
     for (size_t index = 0; index * CHUNK_BYTES < space.span; index++) {
         uint8_t *summaries = space.chunks[index].summaries;

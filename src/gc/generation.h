@@ -10,7 +10,10 @@
 #include "heap/arena.h"
 
 enum { GENERATION_COUNT = 3, OLDEST = GENERATION_COUNT - 1 };
-enum { STATE_COUNT = STATE_FIRST_LIVE + 2 * GENERATION_COUNT };
+
+/* A suspect (see probation.h) has a code of the oldest generation with this bit added. */
+enum { STATE_SUSPECT = 8, STATE_COUNT = 2 * STATE_SUSPECT };
+_Static_assert(STATE_FIRST_LIVE + 2 * GENERATION_COUNT <= STATE_SUSPECT, "");
 
 /* An arena's summary. Bit n says that it may hold blocks of generation n. */
 enum {
@@ -26,12 +29,13 @@ struct generations {
     uint8_t promoted[STATE_COUNT]; /* what marking makes of a stale code; 0 for all other states */
     uint8_t spared[STATE_COUNT]; /* the generation of a block too old to be condemned, or else 0 */
     unsigned collected;          /* the oldest generation in the latest collection */
+    bool has_suspects;           /* or has ever had */
 };
 
 INTERNAL struct generations generations;
 
 ALWAYS_INLINE unsigned state_generation(uint8_t state) {
-    return (unsigned)(state - STATE_FIRST_LIVE) / 2;
+    return (unsigned)(state - STATE_FIRST_LIVE) % STATE_SUSPECT / 2;
 }
 
 ALWAYS_INLINE bool state_is_stale(uint8_t state) { return generations.promoted[state] != 0; }
@@ -47,6 +51,15 @@ ALWAYS_INLINE uint64_t states_matching(const uint8_t *states, uint8_t code) {
 #pragma GCC unroll 4
     for (unsigned at = 0; at < WORD_BITS; at += CPU_FILTER_STEP)
         matches |= cpu_filter_shared_step(filter, states + at) << at;
+    return matches;
+}
+
+/* The same for a code of this generation, whether or not it is a suspect's. */
+ALWAYS_INLINE uint64_t states_matching_in(const uint8_t *states, unsigned generation,
+                                          uint8_t code) {
+    uint64_t matches = states_matching(states, code);
+    if (generation == OLDEST && generations.has_suspects)
+        matches |= states_matching(states, code | STATE_SUSPECT);
     return matches;
 }
 

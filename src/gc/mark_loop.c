@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "gc/annotation.h"
+#include "os/pages.h"
 #include "os/side_stack.h"
 
 /* Room above the limit for putting back the pieces of a range. */
@@ -56,8 +57,9 @@ NEVER_INLINE static void drop(struct marker *marker, uintptr_t start) {
 NEVER_INLINE static struct range *visit_large(struct marker *marker, struct range *top,
                                               uintptr_t address) {
     struct extent *block = large_find(address);
-    if (!block || !state_is_stale(LOAD(block->state))) return top;
-    STORE(block->state, generations.current[OLDEST]);
+    uint8_t promoted = block ? generations.promoted[LOAD(block->state)] : 0;
+    if (!promoted) return top;
+    STORE(block->state, promoted);
     marker->marked_bytes[OLDEST] += extent_size(block);
     if (is_full(marker, top) || extent_size(block) >= SPARSE_BLOCK_BYTES ||
         annotation_layout(block->annotation))
@@ -264,6 +266,7 @@ static void scan_current(void *argument) {
 static void scan_around_fault(struct marker *marker, uintptr_t fault) {
     struct range slice = marker->scanning;
     marker->met_fault = true;
+    os_pages_note_fault(fault);
     if (slice.start & IS_OBJECT) {
         drop(marker, arena_at(slice.start)->start);
         return;
@@ -271,7 +274,8 @@ static void scan_around_fault(struct marker *marker, uintptr_t fault) {
     for (uintptr_t start = slice.start, end; start < slice.end; start = end) {
         end = min_size(align_down(start, PAGE_BYTES) + PAGE_BYTES, slice.end);
         marker->scanning = (struct range){start, end};
-        if (start / PAGE_BYTES != fault / PAGE_BYTES) os_try(scan_current, marker);
+        if (start / PAGE_BYTES != fault / PAGE_BYTES && os_try(scan_current, marker))
+            os_pages_note_fault(start);
     }
     marker->points_to_younger = true;
 }

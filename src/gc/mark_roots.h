@@ -7,6 +7,4 @@
 void mark_from_memory(const struct roots *roots, bool tracking);
 
 /* Marks from all the roots, those included. Returns NULL, or why some may have been missed. */
-const char *mark_from_roots(const struct roots *roots, bool tracking);
-
-bool points_to_young(uintptr_t value);
+const char *mark_from_roots(struct roots *roots, bool tracking);

@@ -64,8 +64,9 @@ static bool scan_arena_page(const struct arena *arena, uintptr_t page) {
         size_t first = align_down(slot, WORD_BITS);
         uint64_t on_page = bits_word_mask(slot, end), spared = 0;
         for (unsigned generation = generations.collected + 1; generation <= OLDEST; generation++)
-            spared |=
-                states_matching(arena->states + first, generations.current[generation]) & on_page;
+            spared |= states_matching_in(arena->states + first, generation,
+                                         generations.current[generation]) &
+                      on_page;
         all_spared &= spared == on_page;
         if (!spared) continue;
         lowest = min_size(lowest, first + lowest_bit(spared));

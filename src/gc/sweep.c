@@ -10,14 +10,18 @@ struct lock sweep_lock;
 struct swept swept;
 
 static size_t next_offset; /* not an address: this variable is scanned as a root */
-static bool reclaiming;
+static bool reclaiming, suspecting;
 static struct link *dead_large_blocks; /* Giving their pages back can wait until after the pause. */
+
+static uint8_t survivor_state(uint8_t stale) {
+    return suspecting ? generations.current[OLDEST] | STATE_SUSPECT : generations.promoted[stale];
+}
 
 static void sweep_large(void) {
     lock_acquire(&extents.lock);
     for (struct extent *extent = extents.lowest; extent; extent = extent->above) {
         if (extent->use != EXTENT_LARGE || !state_is_stale(extent->state)) continue;
-        extent->state = generations.current[OLDEST];
+        extent->state = reclaiming ? generations.current[OLDEST] : survivor_state(extent->state);
         if (!reclaiming) continue;
         swept.large_bytes += extent_size(extent);
         space_set_flag(PAGE_RECLAIMED, extent->start, extent->end);
@@ -27,9 +31,9 @@ static void sweep_large(void) {
     lock_release(&extents.lock);
 }
 
-void sweep_begin(bool reclaim) {
+void sweep_begin(void) {
     ASSERT_WORLD_STOPPED();
-    reclaiming = reclaim;
+    reclaiming = true;
     next_offset = 0;
     if (generations.collected == OLDEST) sweep_large();
 }
@@ -40,17 +44,49 @@ void sweep_spare_the_rest(void) { reclaiming = false; }
 static uint64_t find_stale(const uint8_t *states) {
     uint64_t stale = 0;
     for (unsigned generation = 0; generation <= generations.collected; generation++)
-        stale |= states_matching(states, generations.current[generation] ^ 1);
+        stale |= states_matching_in(states, generation, generations.current[generation] ^ 1);
     return stale;
 }
 
 static void spare(struct arena *arena) {
-    for (size_t slot = 0; slot < arena->slot_count; slot++) {
-        uint8_t promoted = generations.promoted[LOAD(arena->states[slot])];
-        if (!promoted) continue;
-        STORE(arena->states[slot], promoted);
-        summary_add(arena->summary, 1U << state_generation(promoted));
+    for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
+        for (uint64_t stale = find_stale(arena->states + first); stale; stale &= stale - 1) {
+            uint8_t *place = &arena->states[first + lowest_bit(stale)];
+            uint8_t state = survivor_state(*place);
+            STORE(*place, state);
+            summary_add(arena->summary, 1U << state_generation(state));
+        }
     }
+}
+
+size_t sweep_condemned_bytes(size_t limit) {
+    ASSERT_WORLD_STOPPED();
+    size_t bytes = 0;
+    for (uintptr_t unit = space.base;
+         bytes <= limit && (unit = summaries_find(unit, SUMMARY_UNSWEPT)); unit += UNIT_BYTES) {
+        const struct arena *arena = arena_at(unit);
+        for (size_t first = 0; first < arena->slot_count; first += WORD_BITS)
+            bytes += (size_t)count_bits(find_stale(arena->states + first)) * arena->slot_bytes;
+    }
+    if (generations.collected < OLDEST) return bytes;
+    for (const struct extent *extent = extents.lowest; extent; extent = extent->above)
+        if (extent->use == EXTENT_LARGE && state_is_stale(extent->state))
+            bytes += extent_size(extent);
+    return bytes;
+}
+
+void sweep_spare_all(bool as_suspects) {
+    ASSERT_WORLD_STOPPED();
+    reclaiming = false;
+    suspecting = as_suspects;
+    generations.has_suspects |= as_suspects;
+    if (generations.collected == OLDEST) sweep_large();
+    for (uintptr_t unit = space.base; (unit = summaries_find(unit, SUMMARY_UNSWEPT));
+         unit += UNIT_BYTES) {
+        __atomic_fetch_and(summary_of_unit(unit), ~SUMMARY_UNSWEPT, __ATOMIC_RELAXED);
+        spare(arena_at(unit));
+    }
+    suspecting = false;
 }
 
 static void reclaim(struct arena *arena) {

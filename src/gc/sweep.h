@@ -15,7 +15,13 @@ struct swept {
 INTERNAL struct swept swept;
 
 /* In a stopped world, once marking is over. Large blocks are found at once. */
-void sweep_begin(bool reclaim);
+void sweep_begin(void);
+
+/* In place of that, promotes all condemned blocks before the program can free one. */
+void sweep_spare_all(bool as_suspects);
+
+/* Before either. It may stop counting once past `limit`. */
+size_t sweep_condemned_bytes(size_t limit);
 
 /* From now until the next sweep_begin, condemned blocks are promoted as if they had been marked. */
 void sweep_spare_the_rest(void);

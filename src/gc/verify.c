@@ -9,7 +9,8 @@ static void verify_arena_states(const struct arena *arena) {
     for (size_t slot = 0; slot < arena->slot_count; slot++) {
         uint8_t state = arena->states[slot];
         if (state < STATE_FIRST_LIVE) continue;
-        CHECK(state < STATE_COUNT && state == generations.current[state_generation(state)]);
+        CHECK(state < STATE_COUNT &&
+              state % STATE_SUSPECT == generations.current[state_generation(state)]);
         CHECK(*arena->summary >> state_generation(state) & 1);
     }
 }
@@ -19,7 +20,7 @@ void verify_states(void) {
         if (extent->use == EXTENT_ARENA) verify_arena_states(arena_at(extent->start));
         /* One that another thread was still allocating at a fork has no state in the child. */
         if (extent->use == EXTENT_LARGE)
-            CHECK(!extent->state || extent->state == generations.current[OLDEST]);
+            CHECK(!extent->state || extent->state % STATE_SUSPECT == generations.current[OLDEST]);
     }
 }
 

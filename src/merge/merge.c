@@ -87,7 +87,7 @@ static bool find_limits(struct merge_commit *commit, const ucontext_t *caller) {
     bool has_begun = os_slow_probe_begin(&probe);
     world_resume();
     if (!has_begun) return false;
-    commit->obstacle = os_slow_probe_finds_ring(&probe) ? OBSTACLE_IO : NO_OBSTACLE;
+    commit->obstacle = NO_OBSTACLE;
     commit->spare_mappings = os_slow_probe_spare_mappings(&probe);
     return true;
 }

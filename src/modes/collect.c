@@ -1,6 +1,7 @@
 /* Collect mode: blocks have states, and allocating them polls the collector. */
 #include "gc/gc.h"
 #include "heap/heap.h"
+#include "modes/misuse.h"
 #include "modes/mode.h"
 #include "modes/stateful.h"
 #include "objects/layout.h"
@@ -49,16 +50,18 @@ static void *allocate(size_t size, enum snapshot_allocator call) {
 
 NEVER_INLINE static void finish_releasing(void *pointer, bool is_free) {
     if (os_thread.deferred_stop) os_take_deferred_stop();
-    if (!is_free) stateful_release(pointer);
+    if (is_free) return;
+    if (UNLIKELY(LOAD(generations.has_suspects))) misuse_check_suspect("free", pointer);
+    stateful_release(pointer);
 }
 
 static void release(void *pointer) {
     uintptr_t address = (uintptr_t)pointer;
     size_t size_class = UNLIKELY(process_options.verify) ? 0 : space_class_or_0(address);
     os_critical_enter();
-    bool is_free = LIKELY(cache_has_room(size_class)) &&
-                   LIKELY(!LOAD(arena_at(address)->annotations)) &&
-                   LIKELY(stateful_mark_free(address)) && cache_push(size_class, pointer);
+    bool is_free =
+        LIKELY(cache_has_room(size_class)) && LIKELY(!LOAD(arena_at(address)->annotations)) &&
+        LIKELY(stateful_mark_free_below(address, STATE_SUSPECT)) && cache_push(size_class, pointer);
     if (UNLIKELY(os_critical_leave_owing_stop() || !is_free)) finish_releasing(pointer, is_free);
 }
 
@@ -92,6 +95,7 @@ static bool resize(struct block block, size_t size) {
 
 /* An object becomes a plain block, since its layout would no longer describe it. */
 static void *reallocate(void *pointer, size_t size) {
+    if (UNLIKELY(LOAD(generations.has_suspects))) misuse_check_suspect("realloc", pointer);
     size_t declared = UNLIKELY(LOAD(layout_area)) && size
                           ? object_size(block_starting_at((uintptr_t)pointer))
                           : 0;

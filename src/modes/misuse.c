@@ -2,7 +2,7 @@
 
 #include "gc/gc.h"
 #include "gc/generation.h"
-#include "heap/large.h"
+#include "heap/block.h"
 #include "os/message.h"
 
 enum verdict { ALREADY_FREE, INTERIOR, RECLAIMED };
@@ -38,7 +38,7 @@ size_t misuse_report(const char *function, void *pointer) {
     enum verdict verdict = judge((uintptr_t)pointer, &readable);
     os_critical_leave();
     /* Once one block has been lost, any other may have had two owners. */
-    if (gc_has_stopped_reclaiming()) return readable;
+    if (gc_has_stopped_reclaiming() && gc_totals().reclaimed_bytes) return readable;
     if (verdict != RECLAIMED)
         os_die("%s(%p): %s", function, pointer,
                verdict == INTERIOR ? "not the start of a block" : "double free");
@@ -49,4 +49,14 @@ size_t misuse_report(const char *function, void *pointer) {
     /* The end of the sweep may have unmapped some of it. */
     return space_find_mapped((uintptr_t)pointer, (uintptr_t)pointer + readable, false) -
            (uintptr_t)pointer;
+}
+
+void misuse_check_suspect(const char *function, void *pointer) {
+    os_critical_enter();
+    bool is_suspect = block_state(block_starting_at((uintptr_t)pointer)) & STATE_SUSPECT;
+    os_critical_leave();
+    if (is_suspect && !gc_has_stopped_reclaiming() && gc_stop_reclaiming())
+        os_warn("%s(%p): the collector had found this block unreachable, so the program hides "
+                "pointers; reclaiming stops",
+                function, pointer);
 }

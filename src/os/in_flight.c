@@ -2,16 +2,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <mqueue.h>
-#include <netinet/in.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/msg.h>
 #include <sys/socket.h>
 
+#include "base/text.h"
 #include "os/area.h"
 #include "os/call.h"
+#include "os/kinds.h"
+#include "os/own_ports.h"
 #include "os/socket.h"
 
 /* One read of this size takes any datagram that default limits allow. A longer one takes several.
@@ -55,31 +58,18 @@ static bool copy_pipe(int descriptor, const int copy[2], struct range_visitor *v
     return true;
 }
 
-bool os_peek_pipe(int descriptor, struct range_visitor *visitor) {
+const char *os_peek_pipe(int descriptor, struct range_visitor *visitor) {
     long flags = os_call(fcntl, descriptor, F_GETFL);
-    if (flags >= 0 && ((flags & O_ACCMODE) == O_WRONLY || flags & O_PATH)) return true;
-    if (waiting_bytes(descriptor) == 0) return true;
+    if (flags >= 0 && ((flags & O_ACCMODE) == O_WRONLY || flags & O_PATH)) return NULL;
+    if (waiting_bytes(descriptor) == 0) return NULL;
     int copy[2] = {-1, -1};
-    if (os_call(pipe2, copy, O_CLOEXEC | O_NONBLOCK) != 0) return false;
-    bool complete = copy_pipe(descriptor, copy, visitor);
-    os_call(close, copy[0]);
-    os_call(close, copy[1]);
-    return complete;
-}
-
-static bool is_known_to_be_remote(int descriptor) {
-    union {
-        struct sockaddr_storage any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-    } name = {0};
-    socklen_t length = sizeof name;
-    long result = os_call(getsockname, descriptor, &name, &length);
-    if (result != 0) return result == -EOPNOTSUPP; /* a family that has no addresses */
-    if (name.any.ss_family == AF_INET)
-        return ntohl(name.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET;
-    if (name.any.ss_family == AF_INET6) return !IN6_IS_ADDR_LOOPBACK(&name.v6.sin6_addr);
-    return name.any.ss_family != AF_UNIX;
+    bool complete = os_call(pipe2, copy, O_CLOEXEC | O_NONBLOCK) == 0;
+    if (complete) {
+        complete = copy_pipe(descriptor, copy, visitor);
+        os_call(close, copy[0]);
+        os_call(close, copy[1]);
+    }
+    return complete ? NULL : "cannot look into a pipe";
 }
 
 static bool set_peek_offset(int descriptor, int offset) {
@@ -113,19 +103,13 @@ static bool peek_at_once(int descriptor, size_t bytes, struct range_visitor *vis
     return count == (long)bytes;
 }
 
-bool os_peek_socket(int descriptor, struct range_visitor *visitor) {
-    struct pollfd state = {descriptor, POLLIN, 0};
-    if (os_call(poll, &state, 1, 0) < 0) return false;
-    int waiting = waiting_bytes(descriptor);
-    if (waiting <= 0 && !(state.revents & POLLIN)) return true;
-    if (is_known_to_be_remote(descriptor) || os_socket_option(descriptor, SO_ACCEPTCONN) > 0)
-        return true;
+static bool peek_received(int descriptor, int type, int waiting, const struct pollfd *state,
+                          struct range_visitor *visitor) {
     /* Of a queue of datagrams, `waiting` counts only the first, which may be empty. */
-    int type = os_socket_option(descriptor, SO_TYPE);
-    if (waiting < 0 || type < 0) return false;
-    if (!waiting && (type != SOCK_DGRAM || state.revents & POLLERR)) return true;
+    if (waiting < 0) return false;
+    if (!waiting && (type != SOCK_DGRAM || state->revents & POLLERR)) return true;
     /* A pending error comes before datagrams, and would be lost to the program. */
-    if (type != SOCK_STREAM && state.revents & POLLERR) return false;
+    if (type != SOCK_STREAM && state->revents & POLLERR) return false;
 
     size_t stream_bytes = type == SOCK_STREAM ? (size_t)waiting : 0;
     int program_offset = os_socket_option(descriptor, SO_PEEK_OFF);
@@ -135,6 +119,49 @@ bool os_peek_socket(int descriptor, struct range_visitor *visitor) {
     bool complete = peek_queue(descriptor, stream_bytes, visitor);
     set_peek_offset(descriptor, program_offset);
     return complete;
+}
+
+static const char *unknown_family(int family) {
+    char name[32];
+    text_format(name, sizeof name, "a socket of family %d", family);
+    return os_unseen(name, "may hold pointers");
+}
+
+/* Neither a send queue nor a connection that awaits accept can be read. They matter only if the
+ * process is talking to itself. */
+const char *os_peek_socket(int descriptor, struct range_visitor *visitor) {
+    static const char cannot_look[] = "cannot look into a socket";
+    struct pollfd state = {descriptor, POLLIN, 0};
+    if (os_call(poll, &state, 1, 0) < 0) return cannot_look;
+    if (state.revents & POLLNVAL) return NULL; /* It is only a path. */
+    int waiting = waiting_bytes(descriptor), unsent = 0;
+    bool has_received = waiting > 0 || state.revents & POLLIN;
+    long asked = os_call(ioctl, descriptor, SIOCOUTQ, &unsent);
+    if (!has_received && asked == 0 && !unsent) return NULL;
+
+    int family = os_socket_option(descriptor, SO_DOMAIN);
+    int type = os_socket_option(descriptor, SO_TYPE);
+    if (family < 0 || type < 0) return cannot_look;
+    enum kind kind = os_kind_of_socket(family);
+    if (kind == KIND_UNKNOWN) return has_received || unsent ? unknown_family(family) : NULL;
+    if (kind == KIND_HARMLESS || type == SOCK_RAW) return NULL;
+
+    union socket_name own = {0}, peer = {0};
+    if (os_call(getsockname, descriptor, &own, &(socklen_t){sizeof own}) != 0) return cannot_look;
+    bool is_connected = kind == KIND_INTERNET_SOCKET &&
+                        os_call(getpeername, descriptor, &peer, &(socklen_t){sizeof peer}) == 0;
+    if (is_connected && os_peer_is_remote(&own, &peer)) return NULL;
+    if (!is_connected && os_socket_option(descriptor, SO_ACCEPTCONN) > 0)
+        return has_received && os_port_was_connected_to(&own)
+                   ? os_unseen_for_now("a connection that is not accepted yet may hold pointers")
+                   : NULL;
+    if (is_connected && unsent &&
+        (os_port_was_connected_to(&own) || os_port_was_listened_at(&peer)) &&
+        (os_call(ioctl, descriptor, SIOCOUTQNSD, &unsent) != 0 || unsent))
+        return os_unseen_for_now("a socket's send queue may hold pointers");
+    return !has_received || peek_received(descriptor, type, waiting, &state, visitor)
+               ? NULL
+               : os_unseen_for_now(cannot_look);
 }
 
 bool os_queue_is_empty(int queue, bool is_system_v) {

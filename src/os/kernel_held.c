@@ -2,112 +2,88 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
+#include <sys/epoll.h>
 #include <time.h>
 
 #include "base/text.h"
 #include "os/call.h"
+#include "os/descriptors.h"
 #include "os/in_flight.h"
 #include "os/proc.h"
-
-/* Descriptors from this number up are first polled in bulk, which is far quicker for thousands of
- * idle connections. The low ones are not: polling a few kinds of file consumes an event. */
-enum { FIRST_POLLED = 64, POLL_BATCH = 1024 };
 
 /* Timer IDs count up from 0. This many are tried where the kernel cannot list them. */
 enum { PROBED_TIMERS = 256 };
 
-static const char *visit_fields(int descriptor, const char *label, os_value_visitor *visit) {
+static struct kernel_visitor *visitor;
+static bool epoll_shows_data;
+
+/* Returns how many there were, or -1. */
+static long visit_fields(long descriptor, const char *label) {
     char name[32];
-    text_format(name, sizeof name, "fdinfo/%d", descriptor);
+    text_format(name, sizeof name, "fdinfo/%d", (int)descriptor);
     const char *text = os_proc_read(name, NULL);
-    if (!text) return "cannot read /proc/self/fdinfo";
-    for (uint64_t value; text_read_field(&text, label, 16, &value);) visit(value);
-    return NULL;
+    long count = 0;
+    for (uint64_t value; text && text_read_field(&text, label, 16, &value); count++)
+        visitor->value(value);
+    return text ? count : -1;
 }
 
-static const char *visit_anonymous(int descriptor, struct kernel_visitor *visitor) {
-    char target[32];
-    long length = os_proc_descriptor_name(descriptor, target, sizeof target);
-    if (length < 0 && length != -ENAMETOOLONG) return "cannot read /proc/self/fd";
-    if (!strcmp(target, "anon_inode:[io_uring]")) return "io_uring may hold pointers";
-    if (!strcmp(target, "anon_inode:[eventfd]"))
-        return visit_fields(descriptor, "eventfd-count:", visitor->value);
-    if (!strcmp(target, "anon_inode:[eventpoll]") && visitor->epoll_value)
-        return visit_fields(descriptor, "data:", visitor->epoll_value);
-    return NULL;
+/* An instance with no entries looks like one whose entries the kernel does not show. */
+static bool own_entry_shows(void) {
+    int ends[2] = {-1, -1};
+    if (os_call(pipe2, ends, O_CLOEXEC) != 0) return false;
+    long epoll = os_call(epoll_create1, EPOLL_CLOEXEC);
+    bool shows = os_call(epoll_ctl, epoll, EPOLL_CTL_ADD, ends[0], &(struct epoll_event){0}) == 0 &&
+                 visit_fields(epoll, "data:") == 1;
+    if (epoll >= 0) os_call(close, epoll);
+    os_call(close, ends[0]);
+    os_call(close, ends[1]);
+    return shows;
 }
 
-static const char *visit_descriptor(int descriptor, struct kernel_visitor *visitor) {
-    /* Without the flag this could wait for a file system that a stopped thread serves. */
-    struct statx status;
-    status.stx_mode = 0;
-    long result =
-        os_call(statx, descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status);
-    if (result == -ENOSYS || result == -EPERM) return "statx is not allowed";
-    if (result == -ENOMEM) return "no memory to examine a descriptor";
-    if (result < 0) return NULL; /* It is closed, or on a file system that is in trouble. */
-    switch (status.stx_mode & S_IFMT) {
-    case S_IFIFO:
-        return os_peek_pipe(descriptor, &visitor->data) ? NULL : "cannot look into a pipe";
-    case S_IFSOCK:
-        return os_peek_socket(descriptor, &visitor->data) ? NULL : "cannot look into a socket";
-    case S_IFREG:
-        return status.stx_dev_major || status.stx_size ? NULL
-                                                       : visit_anonymous(descriptor, visitor);
-    case 0:
-        return visit_anonymous(descriptor, visitor);
-    default:
-        return NULL;
-    }
+static const char *visit_epoll(int descriptor) {
+    long count = visit_fields(descriptor, "data:");
+    if (count < 0) return "cannot read /proc/self/fdinfo";
+    epoll_shows_data = epoll_shows_data || count || own_entry_shows();
+    return epoll_shows_data ? NULL : "/proc/self/fdinfo does not show epoll data";
 }
 
-/* An idle connection is writable and not readable. An epoll instance is never writable. */
-static const char *visit_polled(size_t first, size_t count, struct kernel_visitor *visitor) {
-    struct pollfd batch[POLL_BATCH];
-    for (size_t index = 0; index < count; index++)
-        batch[index] = (struct pollfd){(int)(first + index), POLLIN | POLLOUT, 0};
-    if (os_call(poll, batch, count, 0) < 0) return "cannot poll the descriptors";
-    for (size_t index = 0; index < count; index++) {
-        if (batch[index].revents == POLLOUT || batch[index].revents == POLLNVAL) continue;
-        const char *failure = visit_descriptor(batch[index].fd, visitor);
-        if (failure) return failure;
-    }
-    return NULL;
+static const char *visit_counter(int descriptor) {
+    long count = visit_fields(descriptor, "eventfd-count:");
+    if (count < 0) return "cannot read /proc/self/fdinfo";
+    return count ? NULL : "/proc/self/fdinfo does not show an eventfd's count";
 }
 
-static const char *visit_descriptors(struct kernel_visitor *visitor) {
-    const char *status = os_proc_read("status", NULL), *failure = NULL;
-    uint64_t table_size;
-    if (!status || !text_read_field(&status, "\nFDSize:", 10, &table_size))
-        return "cannot read /proc/self/status";
-    for (int descriptor = 0; descriptor < FIRST_POLLED && !failure; descriptor++)
-        failure = visit_descriptor(descriptor, visitor);
+static const char *visit_pipe(int descriptor) { return os_peek_pipe(descriptor, &visitor->data); }
 
-    struct rlimit limit = {POLL_BATCH, POLL_BATCH}; /* poll takes no more than this at once */
-    os_call(getrlimit, RLIMIT_NOFILE, &limit);
-    size_t step = clamp_size(limit.rlim_cur, 1, POLL_BATCH);
-    for (size_t first = FIRST_POLLED; first < table_size && !failure; first += step)
-        failure = visit_polled(first, min_size(step, table_size - first), visitor);
-    return failure;
+static const char *visit_socket(int descriptor) {
+    return os_peek_socket(descriptor, &visitor->data);
 }
 
-static const char *visit_timers(struct kernel_visitor *visitor) {
+static const char *visit_timers(void) {
     int error;
     const char *text = os_proc_read("../../timers", &error);
     for (int timer = 0; !text && timer < PROBED_TIMERS; timer++)
         if (error != ENOENT || os_call(timer_gettime, timer, &(struct itimerspec){0}) == 0)
             return "cannot read /proc/self/timers";
-    /* Each has a line such as "signal: 34/00007f0012345678". */
-    for (uint64_t value; text && text_read_field(&text, "signal:", 10, &value);)
-        if (text_read_field(&text, "/", 16, &value)) visitor->value(value);
+    /* Each has lines such as "ID: 0" and "signal: 34/00007f0012345678". */
+    for (uint64_t signal, value; text && *text;) {
+        if (!text_read_field(&text, "signal:", 10, &signal) || *text++ != '/' ||
+            !text_read_number(&text, 16, &value))
+            return "/proc/self/timers does not show a timer's value";
+        visitor->value(value);
+        if (signal - 1 < WORD_BITS) visitor->timer_signals |= os_signal_bit((int)signal);
+        text = strstr(text, "\nID:");
+    }
     return NULL;
 }
 
-const char *os_kernel_visit(struct kernel_visitor *visitor) {
-    const char *failure = visit_descriptors(visitor);
-    return failure ? failure : visit_timers(visitor);
+const char *os_kernel_visit(struct kernel_visitor *kernel_visitor) {
+    visitor = kernel_visitor;
+    struct descriptor_visitor descriptors = {visit_pipe, visit_socket, visit_epoll, visit_counter,
+                                             0};
+    const char *failure = os_descriptors_visit(&descriptors);
+    visitor->descriptor_count = descriptors.count;
+    return failure ? failure : visit_timers();
 }

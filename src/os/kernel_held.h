@@ -2,13 +2,15 @@
 #pragma once
 
 #include "os/pages.h"
-
-typedef void os_value_visitor(uintptr_t value);
+#include "os/signals.h"
 
 struct kernel_visitor {
-    struct range_visitor data;     /* what waits in pipes and local sockets */
-    os_value_visitor *value;       /* of a timer or an eventfd */
-    os_value_visitor *epoll_value; /* NULL leaves epoll instances unread */
+    struct range_visitor data;      /* what waits in pipes and local sockets */
+    void (*value)(uintptr_t value); /* of a timer, an eventfd or an epoll entry */
+
+    /* Results. */
+    size_t descriptor_count;
+    os_signal_set timer_signals;
 };
 
 /* Returns NULL, or why some values cannot be seen. */

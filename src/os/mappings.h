@@ -12,24 +12,33 @@ enum mapping_kind {
 struct mapping {
     uintptr_t start, end;
     enum mapping_kind kind;
+    uint32_t device;
     bool writable;
-    bool plain; /* private, readable, writable and not executable */
+    bool plain;     /* private, readable, writable and not executable */
+    bool is_closed; /* by PROT_NONE */
 };
 
-/* Unreadable mappings, devices and the kernel's own pages are left out. */
+/* Devices and the kernel's own pages are left out. */
 struct mappings {
-    const struct mapping *list;
+    struct mapping *list;
     size_t count;
 };
 
 /* Lists as many as it can. Returns NULL, or why some of the program's pointers cannot be seen. */
 const char *os_mappings_read(struct mappings *mappings);
 
-/* Why a mapping of this name means that the kernel may be using other memory, or NULL. */
-const char *os_mapping_io_hazard(const char *name);
+/* Leaves out the closed private mappings that have nothing resident or in swap. This takes time for
+ * every page of the process. */
+void os_mappings_drop_empty(struct mappings *mappings);
 
 /* The one that holds this address, or NULL. */
 const struct mapping *os_mappings_find(const struct mappings *mappings, uintptr_t address);
 
 /* Ends at a newline or a terminator, and lasts as os_proc_read's text does. */
 const char *os_mapping_name(const struct mapping *mapping);
+
+/* Whether the mapping's file was opened for writing. It says yes if it cannot tell. */
+bool os_mapping_could_be_written(const struct mapping *mapping);
+
+/* Makes a closed mapping readable, or closes it again. */
+bool os_mapping_set_readable(const struct mapping *mapping, bool readable);

@@ -12,10 +12,11 @@
     X(semop) X(semtimedop) X(msgrcv) X(msgsnd) \
     X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(accept) X(accept4) X(connect) \
     X(write) X(writev) X(send) X(sendto) X(sendmsg) X(getrandom) \
-    X(sigaction) X(signal) X(sysv_signal) X(epoll_ctl) X(sigqueue) X(pthread_sigqueue) X(syscall) \
+    X(sigaction) X(signal) X(sysv_signal) X(listen) X(sigqueue) X(pthread_sigqueue) X(syscall) \
     X(mq_send) X(mq_timedsend) X(sigaltstack) X(mprotect) X(madvise) X(_exit) X(quick_exit) \
     X(unshare) X(setns) X(setuid) X(setgid) X(seteuid) X(setegid) X(setreuid) X(setregid) \
     X(setresuid) X(setresgid) X(setgroups) X(initgroups) X(mq_notify) \
+    X(clone) X(setjmp) X(_setjmp) X(__sigsetjmp) \
     X(dlopen) X(dlmopen) X(dlsym) X(dlvsym) X(exit) \
     X(__libc_malloc) X(__libc_calloc) X(__libc_realloc) X(__libc_free) X(__libc_memalign) \
     X(__libc_valloc) X(__libc_pvalloc) \

@@ -1,12 +1,12 @@
 #include "os/page_probe.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "base/text.h"
 #include "os/call.h"
+#include "os/descriptors.h"
 #include "os/file.h"
 #include "os/proc.h"
 
@@ -19,15 +19,15 @@ struct map_query {
 #define QUERY_IOCTL _IOWR('f', 17, struct map_query)
 enum { READABLE = 1, WRITABLE = 2, SHARED = 8, OR_NEXT = 16 };
 
-/* Returns 0, or -errno; -EBUSY if there is a ring for asynchronous I/O. */
-static long find_io_ring(long descriptor) {
+/* Returns 0, or -errno; -EBUSY if there is a shared mapping of an unknown kind. */
+static long find_unknown_mapping(long descriptor) {
     char name[PAGE_BYTES] = "";
     for (uint64_t address = 0;;) {
         struct map_query query = {sizeof query, SHARED | OR_NEXT, address, .name_size = sizeof name,
                                   .name = (uintptr_t)name};
         long result = os_call(ioctl, descriptor, QUERY_IOCTL, &query);
         if (result) return result == -ENOENT ? 0 : result;
-        if (query.name_size && os_mapping_io_hazard(name)) return -EBUSY;
+        if (query.name_size && os_kind_of_mapping(name) == KIND_UNKNOWN) return -EBUSY;
         address = query.end;
     }
 }
@@ -40,12 +40,16 @@ enum probe_result os_page_probe_open(struct page_probe *probe) {
         !text_read_field(&status, "\nVmPin:", 10, &held))
         return PROBE_FAILED;
     if (held) return PROBE_PAGES_HELD;
+    /* A ring in the program's own memory shows in no mapping, nor its buffers in root's VmPin. */
+    size_t met = os_unknown_kinds_met();
+    if (os_descriptors_visit(&(struct descriptor_visitor){0}))
+        return os_unknown_kinds_met() > met ? PROBE_PAGES_HELD : PROBE_FAILED;
     probe->has_locked_memory = locked != 0;
     probe->descriptor = os_proc_open("maps");
-    long result = find_io_ring(probe->descriptor);
+    long result = find_unknown_mapping(probe->descriptor);
     if (result) os_page_probe_close(probe);
     if (!result || (result != -EBUSY && !os_mappings_read(&probe->listed))) return PROBE_OPEN;
-    return result == -EBUSY || probe->listed.count ? PROBE_PAGES_HELD : PROBE_FAILED;
+    return result == -EBUSY || os_unknown_kinds_met() > met ? PROBE_PAGES_HELD : PROBE_FAILED;
 }
 
 void os_page_probe_close(struct page_probe *probe) {
@@ -75,19 +79,7 @@ bool os_page_is_plain(struct page_probe *probe, uintptr_t page) {
 bool os_slow_probe_begin(struct slow_probe *probe) {
     const char *text = os_proc_read("../../../sys/vm/max_map_count", NULL);
     if (!text || !text_read_number(&text, 10, &probe->mapping_limit)) return false;
-    text = os_proc_read("status", NULL);
-    return text && text_read_field(&text, "\nFDSize:", 10, &probe->descriptor_limit) &&
-           os_file_keep(KEPT_MAPPINGS, os_proc_open("maps")) >= 0;
-}
-
-bool os_slow_probe_finds_ring(const struct slow_probe *probe) {
-    for (size_t descriptor = 0; descriptor < probe->descriptor_limit; descriptor++) {
-        if (os_call(fcntl, descriptor, F_GETFD) < 0) continue;
-        char target[32];
-        os_proc_descriptor_name((int)descriptor, target, sizeof target);
-        if (os_mapping_io_hazard(target)) return true;
-    }
-    return false;
+    return os_file_keep(KEPT_MAPPINGS, os_proc_open("maps")) >= 0;
 }
 
 size_t os_slow_probe_spare_mappings(struct slow_probe *probe) {

@@ -19,16 +19,13 @@ void os_page_probe_close(struct page_probe *probe);
 /* Whether the program has left the page unlocked, readable, writable and not executable. */
 bool os_page_is_plain(struct page_probe *probe, uintptr_t page);
 
-/* Two questions that take too long for a pause. They are begun in one all the same, because opening
- * a file takes the descriptor that the program would get next. */
+/* A question that takes too long for a pause. It is begun in one all the same, because opening a
+ * file takes the descriptor that the program would get next. */
 struct slow_probe {
-    uint64_t mapping_limit, descriptor_limit;
+    uint64_t mapping_limit;
 };
 
 bool os_slow_probe_begin(struct slow_probe *probe);
-
-/* A ring in the program's own memory shows in no mapping, nor its buffers in root's VmPin. */
-bool os_slow_probe_finds_ring(const struct slow_probe *probe);
 
 /* Ends the probe. Returns how many more mappings would leave the process with half of its limit. */
 size_t os_slow_probe_spare_mappings(struct slow_probe *probe);

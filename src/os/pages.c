@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "os/call.h"
 #include "os/file.h"
+#include "os/kinds.h"
 #include "os/proc.h"
 
 /* PAGEMAP_SCAN, from Linux 6.7, which older headers lack. */
@@ -101,7 +102,7 @@ static bool query_files(uintptr_t start, size_t count, unsigned char *wanted) {
 }
 
 /* Asking costs a walk of the page tables, so it is done only if the system has anything in swap. */
-static bool has_nothing_swapped(void) {
+bool os_pages_none_are_swapped(void) {
     struct sysinfo system = {0};
     if (os_call(sysinfo, &system) == 0 && system.freeswap == system.totalswap) return true;
     const char *totals = os_proc_read("smaps_rollup", NULL);
@@ -135,9 +136,9 @@ static void visit_queried(uintptr_t start, uintptr_t end, page_query *query,
  * stopped. */
 void os_pages_visit_shared(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
     if (start >= end) return;
-    bool is_trusted = has_nothing_swapped();
+    bool is_trusted = os_pages_none_are_swapped();
     if (is_trusted) visit_queried(start, end, query_residence, visitor);
-    if (!is_trusted || !has_nothing_swapped()) visitor->visit(visitor, start, end);
+    if (!is_trusted || !os_pages_none_are_swapped()) visitor->visit(visitor, start, end);
 }
 
 void os_pages_visit_private(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
@@ -155,4 +156,34 @@ void os_pages_visit_files(uintptr_t start, uintptr_t end, struct range_visitor *
 void os_pages_visit_written(uintptr_t start, uintptr_t end, struct range_visitor *visitor) {
     if (can_scan) start = scan(start, end, written_pages, visitor);
     if (start < end) visitor->visit(visitor, start, end);
+}
+
+size_t os_pages_absent_bytes(uintptr_t start, uintptr_t end, size_t limit) {
+    size_t absent = 0;
+    for (size_t count; start < end && absent <= limit; start += count * PAGE_BYTES) {
+        unsigned char resident[BATCH] = {0};
+        count = min_size(BATCH, (end - start) / PAGE_BYTES);
+        query_residence(start, count, resident);
+        for (size_t page = 0; page < count; page++) absent += resident[page] & 1 ? 0 : PAGE_BYTES;
+    }
+    return absent;
+}
+
+static size_t unreadable_page; /* its number: an address here would be a root */
+
+void os_pages_note_unreadable(uintptr_t address) { STORE(unreadable_page, address / PAGE_BYTES); }
+
+void os_pages_note_fault(uintptr_t address) {
+    unsigned char resident = 0;
+    long result = os_call(mincore, align_down(address, PAGE_BYTES), PAGE_BYTES, &resident);
+    if (result == 0 ? resident & 1 : result != -ENOMEM) /* which is for an unmapped page */
+        os_pages_note_unreadable(address);
+}
+
+const char *os_pages_take_faults(void) {
+    size_t page = __atomic_exchange_n(&unreadable_page, 0, __ATOMIC_RELAXED);
+    if (!page) return NULL;
+    char name[48];
+    text_format(name, sizeof name, "the page at %p", (void *)(page * PAGE_BYTES));
+    return os_unseen(name, "is in use and cannot be read");
 }

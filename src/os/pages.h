@@ -32,3 +32,17 @@ bool os_page_is_tracked(uintptr_t page);
 
 /* The pages of files that are mapped in, and so count as resident. None if that cannot be told. */
 void os_pages_visit_files(uintptr_t start, uintptr_t end, struct range_visitor *visitor);
+
+/* Of the whole process. It says no if it cannot tell. */
+bool os_pages_none_are_swapped(void);
+
+/* How much of a range would have to come from a disk. It stops counting once past `limit`. */
+size_t os_pages_absent_bytes(uintptr_t start, uintptr_t end, size_t limit);
+
+/* A scan tells of each page that it could not read, from any thread. Most are guards, or past the
+ * end of a file, and hold nothing. */
+void os_pages_note_fault(uintptr_t address);
+/* For one that is known to hold something. */
+void os_pages_note_unreadable(uintptr_t address);
+/* Returns NULL, or a reason if one since the last call may have held pointers. */
+const char *os_pages_take_faults(void);

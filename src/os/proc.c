@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -12,27 +13,45 @@
 #include "os/file.h"
 #include "os/process.h"
 
-enum { PATH_BYTES = 64 };
+enum { PATH_BYTES = 96 };
+
+/* Whether /proc belongs to an outer PID namespace, and so has other numbers for our threads. */
+static enum { NOT_ASKED, OWN_NUMBERS, OUTER_NUMBERS } numbering;
 
 int os_proc_threads(void) {
     int descriptor = os_file_descriptor(KEPT_THREADS);
     if (descriptor >= 0) return descriptor;
+    numbering = NOT_ASKED;
     return os_file_keep(KEPT_THREADS, os_call(openat, AT_FDCWD, "/proc/self/task",
                                               O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
-long os_proc_open(const char *name) {
+/* Makes a call that takes a directory, a path and two more arguments. Under an outer /proc the
+ * thread's own number leads nowhere, or to another thread of ours, which does as well. */
+static long call_at(long number, const char *name, long third, long fourth) {
     char path[PATH_BYTES];
+    int threads = os_proc_threads();
     text_format(path, sizeof path, "%d/%s", os_thread_id(), name);
-    return os_call(openat, os_proc_threads(), path, O_RDONLY | O_CLOEXEC);
+    long result = cpu_system_call(number, threads, (long)path, third, fourth, 0, 0);
+    if (result != -ENOENT) return result;
+    text_format(path, sizeof path, "../../thread-self/%s", name);
+    return cpu_system_call(number, threads, (long)path, third, fourth, 0, 0);
 }
 
+long os_proc_open(const char *name) { return call_at(SYS_openat, name, O_RDONLY | O_CLOEXEC, 0); }
+
 long os_proc_descriptor_name(int descriptor, char *target, size_t capacity) {
-    char path[PATH_BYTES];
-    text_format(path, sizeof path, "%d/fd/%d", os_thread_id(), descriptor);
-    long length = os_call(readlinkat, os_proc_threads(), path, target, capacity - 1);
+    char name[sizeof "fd/2147483647"];
+    text_format(name, sizeof name, "fd/%d", descriptor);
+    long length = call_at(SYS_readlinkat, name, (long)target, (long)capacity - 1);
     target[length < 0 ? 0 : length] = '\0';
     return length;
+}
+
+long os_proc_link_mode(const char *name) {
+    struct stat status = {0};
+    long result = call_at(SYS_newfstatat, name, (long)&status, AT_SYMLINK_NOFOLLOW);
+    return result < 0 ? result : status.st_mode;
 }
 
 static long read_whole(long descriptor) {
@@ -56,7 +75,7 @@ const char *os_proc_read(const char *name, int *error) {
     return result < 0 ? NULL : os_area_start(AREA_FILE_TEXT);
 }
 
-bool os_proc_visit_threads(int directory, bool (*visit)(int id, void *argument), void *argument) {
+static bool visit_entries(long directory, os_id_visitor *visit, void *argument) {
     char entries[4096] __attribute__((aligned(8))) = "";
     long size = os_call(lseek, directory, 0, SEEK_SET);
     while (size >= 0 && (size = os_call(getdents64, directory, entries, sizeof entries)) > 0) {
@@ -67,6 +86,63 @@ bool os_proc_visit_threads(int directory, bool (*visit)(int id, void *argument),
         }
     }
     return size == 0;
+}
+
+bool os_proc_visit_directory(const char *name, os_id_visitor *visit, void *argument) {
+    long directory = os_proc_open(name);
+    if (directory < 0) return false;
+    bool is_complete = visit_entries(directory, visit, argument);
+    os_call(close, directory);
+    return is_complete;
+}
+
+bool os_proc_visit_numbers(const char *name, os_id_visitor *visit, void *argument) {
+    long file = os_proc_open(name), length = -1;
+    if (file < 0) return false;
+    char text[1024] = "";
+    bool goes_on = true;
+    for (int id = 0; goes_on && (length = os_call(read, file, text, sizeof text)) > 0;) {
+        for (long at = 0; goes_on && at < length; at++) {
+            if (text[at] == ' ') goes_on = visit(id, argument);
+            id = text[at] == ' ' ? 0 : id * 10 + (text[at] - '0');
+        }
+    }
+    os_call(close, file);
+    return length == 0;
+}
+
+/* The line has a thread's number in each namespace, from that of /proc down to its own. Returns how
+ * many it has. */
+static size_t read_innermost_id(const char *status, uint64_t *id) {
+    size_t count = status && text_read_field(&status, "\nNSpid:", 10, id);
+    while (count && *status++ == '\t' && text_read_number(&status, 10, id)) count++;
+    return count;
+}
+
+struct translation {
+    os_id_visitor *visit;
+    void *argument;
+};
+
+static bool visit_translated(int outer_id, void *argument) {
+    const struct translation *translation = argument;
+    char name[32];
+    int error;
+    uint64_t id;
+    text_format(name, sizeof name, "../%d/status", outer_id);
+    if (!read_innermost_id(os_proc_read(name, &error), &id))
+        return error == ENOENT || error == ESRCH;
+    return !id || translation->visit((int)id, translation->argument); /* 0 once it has exited */
+}
+
+bool os_proc_visit_threads(int directory, os_id_visitor *visit, void *argument) {
+    if (numbering == NOT_ASKED) {
+        const char *status = os_proc_read("status", NULL);
+        if (status)
+            numbering = read_innermost_id(status, &(uint64_t){0}) > 1 ? OUTER_NUMBERS : OWN_NUMBERS;
+    }
+    if (numbering != OUTER_NUMBERS) return visit_entries(directory, visit, argument);
+    return visit_entries(directory, visit_translated, &(struct translation){visit, argument});
 }
 
 bool os_proc_is_deserted(bool if_unknown) {

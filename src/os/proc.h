@@ -9,14 +9,23 @@
 /* The directory of threads, or -1. */
 int os_proc_threads(void);
 
-/* May miss a thread while others exit. Fails, and stops, if a visit does. */
-bool os_proc_visit_threads(int directory, bool (*visit)(int id, void *argument), void *argument);
+/* A walk fails, and stops, if a visit does. */
+typedef bool os_id_visitor(int id, void *argument);
+
+/* Gives IDs as gettid would, whichever namespace /proc is of. May miss a thread while others exit.
+ */
+bool os_proc_visit_threads(int directory, os_id_visitor *visit, void *argument);
 /* Whether all threads but the caller, which is not the main one, have exited. */
 bool os_proc_is_deserted(bool if_unknown);
 
-/* `name` is relative to the calling thread's directory. These two return -errno on failure. */
+/* `name` is relative to the calling thread's directory. These three return -errno on failure. */
 long os_proc_open(const char *name);
 long os_proc_descriptor_name(int descriptor, char *target, size_t capacity);
+long os_proc_link_mode(const char *name);
+
+/* The numbered entries of a directory; and the numbers in a file, each with a space after it. */
+bool os_proc_visit_directory(const char *name, os_id_visitor *visit, void *argument);
+bool os_proc_visit_numbers(const char *name, os_id_visitor *visit, void *argument);
 
 /* The whole file, terminated, valid until AREA_FILE_TEXT is next used. NULL on failure, with the
  * cause in *error if that is not NULL. */

@@ -1,7 +1,5 @@
-/* The kernel is asked at every collection, with two exceptions that rely on the call wrappers.
- * Queued signals and messages cannot be read at all. And listing thousands of epoll entries takes
- * milliseconds, so a young collection marks only the values registered lately, provided that the
- * program has been seen to register its entries through libc. */
+/* The kernel is asked at every collection. Only queued signals, messages and notifications cannot
+ * be read, so the call wrappers report those. */
 #include "roots/kernel.h"
 
 #include <string.h>
@@ -11,11 +9,14 @@
 #include "os/critical.h"
 #include "os/in_flight.h"
 #include "os/kernel_held.h"
+#include "os/kinds.h"
 
 enum { SET_VALUES = 1 << 13, PROBES = 8, MAX_QUEUES = 16 };
 
-/* Listing this many entries takes about a tenth of a millisecond. */
-enum { FEW_EPOLL_ENTRIES = 256 };
+/* The signals that programs send with a value: the real-time ones, and three more. */
+#define VALUE_SIGNALS                                                                             \
+    (~(os_signal_bit(OS_STOP_SIGNAL + 1) - 1) | os_signal_bit(SIGUSR1) | os_signal_bit(SIGUSR2) | \
+     os_signal_bit(SIGIO))
 
 /* A value may be in it twice, or have stopped being held. */
 struct value_set {
@@ -24,20 +25,20 @@ struct value_set {
 };
 
 /* Nothing says when a notification has been delivered, so those values are kept for good. */
-static struct held { struct value_set epoll, signals, messages, notifications; } * held;
+static struct held { struct value_set signals, messages, notifications; } * held;
 
 /* glibc copies a notification's thread attributes into a block that only the kernel refers to. */
 static bool has_notification_attributes;
+static os_signal_set notifying_signals;
 
 /* A thread says what is pending as it stops, and another may signal it after that. */
-static bool signal_noted_lately;
+static os_signal_set noted_lately;
+/* Those that were noted, and may have been pending ever since. */
+static os_signal_set noted_signals;
 
 /* The queues to which heap addresses were sent: 1 + twice the ID, and 1 more for System V. */
 static size_t queues[MAX_QUEUES];
 static bool has_unknown_queues;
-
-static size_t epoll_entries;   /* at the last listing */
-static size_t epoll_additions; /* through the wrappers, ever */
 
 static struct root_visitor *visitor;
 
@@ -70,19 +71,11 @@ static void set_clear(struct value_set *set) {
     if (set->used) memset(set, 0, sizeof *set);
 }
 
-void kernel_roots_note_epoll(uintptr_t value, bool is_new_entry) {
-    if (!held) return;
-    os_critical_enter();
-    set_add(&held->epoll, value);
-    os_critical_leave();
-    if (is_new_entry) __atomic_add_fetch(&epoll_additions, 1, __ATOMIC_RELAXED);
-}
-
-void kernel_roots_note_signal(uintptr_t value) {
-    if (!held) return;
+void kernel_roots_note_signal(int signal, uintptr_t value) {
+    if (!held || signal < 1 || signal > (int)WORD_BITS) return;
     os_critical_enter();
     set_add(&held->signals, value);
-    STORE(signal_noted_lately, true);
+    __atomic_fetch_or(&noted_lately, os_signal_bit(signal), __ATOMIC_RELAXED);
     os_critical_leave();
 }
 
@@ -90,6 +83,9 @@ void kernel_roots_note_notification(const struct sigevent *event) {
     if (!held || event->sigev_notify == SIGEV_NONE) return;
     os_critical_enter();
     set_add(&held->notifications, (uintptr_t)event->sigev_value.sival_ptr);
+    if (event->sigev_notify == SIGEV_SIGNAL && event->sigev_signo > 0 &&
+        event->sigev_signo <= (int)WORD_BITS)
+        __atomic_fetch_or(&notifying_signals, os_signal_bit(event->sigev_signo), __ATOMIC_RELAXED);
     if (event->sigev_notify == SIGEV_THREAD && event->sigev_notify_attributes)
         STORE(has_notification_attributes, true);
     os_critical_leave();
@@ -130,45 +126,26 @@ static const char *visit_messages(void) {
     return NULL;
 }
 
-static void visit_and_remember(uintptr_t value) {
-    epoll_entries++;
-    visitor->kernel_value(value);
-    if (visitor->is_young(value)) set_add(&held->epoll, value);
-}
-
-/* Returns what to do with each epoll entry, or NULL if they need not be listed. */
-static os_value_visitor *begin_epoll(void) {
-    if (!visitor->is_young) return visitor->kernel_value;
-    if (visitor->generation != EVERY_GENERATION && !held->epoll.overflowed &&
-        epoll_entries > FEW_EPOLL_ENTRIES && epoll_entries <= epoll_additions) {
-        set_visit(&held->epoll);
-        return NULL;
-    }
-    set_clear(&held->epoll);
-    epoll_entries = 0;
-    return visit_and_remember;
-}
-
-const char *kernel_roots_visit(struct root_visitor *root_visitor, bool signals_are_pending) {
+const char *kernel_roots_visit(struct root_visitor *root_visitor, os_signal_set pending,
+                               size_t *descriptor_count) {
     visitor = root_visitor;
-    signals_are_pending |= signal_noted_lately;
-    signal_noted_lately = false;
+    noted_signals = (noted_signals & pending) | noted_lately;
+    noted_lately = 0;
     set_visit(&held->signals);
-    if (!signals_are_pending) set_clear(&held->signals);
+    bool has_lost_count = held->signals.overflowed && noted_signals;
+    if (!noted_signals) set_clear(&held->signals);
     set_visit(&held->notifications);
 
-    const char *failure = os_kernel_visit(
-        &(struct kernel_visitor){visitor->kernel_data, visitor->kernel_value, begin_epoll()});
+    struct kernel_visitor kernel = {.data = visitor->kernel_data, .value = visitor->kernel_value};
+    const char *failure = os_kernel_visit(&kernel);
+    *descriptor_count = kernel.descriptor_count;
     if (!failure) failure = visit_messages();
-    if (!failure && held->signals.overflowed) failure = "queued signals may hold pointers";
-    if (!failure && (held->notifications.overflowed || has_notification_attributes))
-        failure = "mq_notify may hold pointers";
-    if (failure) epoll_entries = 0;
-    return failure;
-}
-
-void kernel_roots_tidy(bool (*is_young)(uintptr_t value)) {
-    for (size_t index = 0; held->epoll.used && index < SET_VALUES; index++)
-        if (held->epoll.values[index] && !is_young(held->epoll.values[index]))
-            held->epoll.values[index] = 0;
+    if (failure) return failure;
+    if (held->notifications.overflowed || has_notification_attributes)
+        return "mq_notify may hold pointers";
+    if (has_lost_count) return "queued signals may hold pointers";
+    /* The C library queues some itself, as when asynchronous I/O ends. */
+    if (pending & VALUE_SIGNALS & ~(noted_signals | notifying_signals | kernel.timer_signals))
+        return os_unseen_for_now("a pending signal may hold a pointer");
+    return NULL;
 }

@@ -4,11 +4,17 @@
 
 #include "heap/space.h"
 #include "os/area.h"
+#include "os/kinds.h"
 #include "os/lock.h"
+#include "os/sharers.h"
 #include "os/side_stack.h"
 #include "os/unwinder.h"
 #include "roots/added.h"
+#include "roots/closed.h"
 #include "roots/kernel.h"
+
+/* The most that one pause reads from disks, for shared mappings of files. */
+#define MAX_FILE_BYTES (64 * MIB)
 
 static void (*visit_references)(struct root_visitor *visitor);
 
@@ -23,7 +29,13 @@ const char *roots_examine(const ucontext_t *caller, struct roots *roots,
     if (!roots->mappings.count) failure = roots->unseen;
     if (!failure && !os_faults_catch()) failure = "cannot install a fault handler";
     if (!failure) {
+        if (!roots->unseen) roots->unseen = os_sharers_find();
+        closed_mappings_open(&roots->mappings);
+        uint32_t denied_keys = cpu_exchange_denied_keys(0);
         work(argument);
+        cpu_exchange_denied_keys(denied_keys);
+        closed_mappings_restore(&roots->mappings);
+        os_pages_take_faults();
         os_faults_restore();
     }
     world_resume();
@@ -53,22 +65,47 @@ void roots_visit_memory(const struct roots *roots, roots_memory_visitor *memory,
 
 void roots_visit_pages(const struct mapping *mapping, uintptr_t start, uintptr_t end,
                        struct range_visitor *visitor) {
-    (mapping->kind == MAPPING_PRIVATE ? os_pages_visit_private : os_pages_visit_shared)(start, end,
-                                                                                        visitor);
+    if (mapping->kind == MAPPING_PRIVATE)
+        os_pages_visit_private(start, end, visitor);
+    else if (mapping->kind == MAPPING_SHARED_MEMORY)
+        os_pages_visit_shared(start, end, visitor);
+    else
+        visitor->visit(visitor, start, end);
 }
 
-/* In a report the first root to reach a block names it, so the most telling kinds go first. */
-const char *roots_visit(const struct roots *roots, struct root_visitor *visitor) {
+/* What the program stored may have gone to the disk since, so every page counts. A view that is
+ * read-only now may have been writable before; a big one is taken for the file that it shows. */
+static const char *visit_shared_files(const struct mappings *mappings,
+                                      roots_memory_visitor *memory) {
+    size_t absent = 0;
+    for (const struct mapping *each = mappings->list; each < mappings->list + mappings->count;
+         each++) {
+        if (each->kind != MAPPING_SHARED_FILE) continue;
+        if (!each->writable && !each->is_closed &&
+            (each->end - each->start > MAX_FILE_BYTES || !os_mapping_could_be_written(each)))
+            continue;
+        absent += os_pages_absent_bytes(each->start, each->end, MAX_FILE_BYTES);
+        if (absent > MAX_FILE_BYTES)
+            return os_unseen(os_mapping_name(each), "is mapped shared, and too big to read in");
+        memory(each, each->start, each->end);
+    }
+    return NULL;
+}
+
+/* In a report the first root to reach a block names it, so the most telling kinds go first. Files
+ * go last, when it is known that no stopped thread serves a file system. */
+const char *roots_visit(struct roots *roots, struct root_visitor *visitor) {
     ASSERT_WORLD_STOPPED();
     roots_visit_memory(roots, visitor->memory, visitor->heap);
-    bool signals_are_pending = false;
+    os_signal_set pending = 0;
     for (size_t index = 0; index < roots->world.count; index++) {
         if (!roots->world.threads[index].context) continue;
         visitor->thread(index);
-        signals_are_pending |= roots->world.threads[index].has_pending_signals;
+        pending |= roots->world.threads[index].pending_signals;
     }
     visitor->reference(os_unwinder_block(), true);
     added_roots_visit(&visitor->declared_range);
     if (visit_references) visit_references(visitor);
-    return kernel_roots_visit(visitor, signals_are_pending);
+    const char *failure = kernel_roots_visit(visitor, pending, &roots->descriptor_count);
+    return failure ? failure : visit_shared_files(&roots->mappings, visitor->memory);
 }

@@ -9,7 +9,8 @@
 struct roots {
     struct world world;
     struct mappings mappings;
-    const char *unseen; /* why the list of mappings may lack some roots, or NULL */
+    const char *unseen;      /* why the list of mappings may lack some roots, or NULL */
+    size_t descriptor_count; /* after a visit */
 };
 
 /* Stops the world, lists the roots, and runs `work`, which may use os_try. Returns NULL, or why it
@@ -23,7 +24,7 @@ typedef void roots_memory_visitor(const struct mapping *mapping, uintptr_t start
 enum { EVERY_GENERATION = UINT8_MAX };
 
 struct root_visitor {
-    roots_memory_visitor *memory; /* the program's own, in address order */
+    roots_memory_visitor *memory; /* the program's own in address order, then shared files */
     roots_memory_visitor *heap;   /* which holds no roots, so this may be NULL */
     void (*thread)(size_t index);
     struct range_visitor declared_range; /* from tenure_add_roots */
@@ -33,13 +34,11 @@ struct root_visitor {
 
     /* Roots that lead only to blocks of older generations than this may be left out. */
     unsigned generation;
-    /* Whether a young collection might condemn the block. NULL unless this visit is a collection's.
-     */
-    bool (*is_young)(uintptr_t value);
 };
 
-/* Returns NULL, or why some roots may have been missed. */
-const char *roots_visit(const struct roots *roots, struct root_visitor *visitor);
+/* Returns NULL, or why some roots may have been missed. Once all that they lead to has been read,
+ * os_pages_take_faults has the last word. */
+const char *roots_visit(struct roots *roots, struct root_visitor *visitor);
 
 /* The first part of that alone. */
 void roots_visit_memory(const struct roots *roots, roots_memory_visitor *memory,

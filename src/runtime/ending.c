@@ -65,6 +65,7 @@ static void report(const ucontext_t *caller, UNUSED void *unused) {
         say("tenure: cannot write the snapshot %s: %s\n", path ? path : "file",
             strerrordesc_np(error));
     if (is_misplaced) say("tenure: the snapshot's name is taken, so it is in %s\n", path);
+    if (process_options.summary && snapshot.unseen) say("tenure: %s\n", snapshot.unseen);
     if (process_options.summary && !snapshot.failure) summarise(error ? NULL : path);
 }
 

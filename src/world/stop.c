@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "os/area.h"
 #include "os/clock.h"
-#include "os/mappings.h"
+#include "os/kinds.h"
 #include "os/proc.h"
 #include "os/process.h"
 #include "world/interruption.h"
@@ -74,7 +74,7 @@ static long send_ticket(int id, unsigned ticket) {
 static void describe(struct stopped_thread *thread, int id, const ucontext_t *context) {
     thread->context = context;
     thread->thread_pointer = (uintptr_t)__builtin_thread_pointer();
-    thread->has_pending_signals = os_signals_pending() & ~os_signal_bit(OS_STOP_SIGNAL);
+    thread->pending_signals = os_signals_pending() & ~os_signal_bit(OS_STOP_SIGNAL);
     if (id == process_id) STORE(main_mask, os_context_mask(context));
     __atomic_store_n(&thread->claim, claim_of(id, PARKED), __ATOMIC_RELEASE);
 }
@@ -237,8 +237,7 @@ static const char *hopeless(bool has_failed) {
     const char *status = straggler ? os_proc_read(name, NULL) : NULL;
     uint64_t blocked = 0;
     if (!status) return NULL;
-    if (text_starts_with(status, "Name:\tiou-"))
-        return os_mapping_io_hazard("anon_inode:[io_uring]");
+    if (text_starts_with(status, "Name:\tiou-")) return os_unseen_kind("anon_inode:[io_uring]");
     text_read_field(&status, "\nSigBlk:", 16, &blocked);
     return has_failed && blocked & os_signal_bit(OS_STOP_SIGNAL) ? "a thread blocks signal 33"
                                                                  : NULL;

@@ -7,7 +7,7 @@ struct stopped_thread {
     uint64_t claim;            /* the thread's ID and how far it has got, changed atomically */
     const ucontext_t *context; /* its registers, on its own stack; NULL if it has exited */
     uintptr_t thread_pointer;
-    bool has_pending_signals;
+    os_signal_set pending_signals;
 };
 
 /* The calling thread comes first. */

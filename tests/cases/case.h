@@ -100,6 +100,11 @@ static inline void collect(int generation) {
             generation, errno);
 }
 
+static inline void collect_each_generation(void) {
+    scrub();
+    for (int generation = 0; generation <= OLDEST; generation++) collect(generation);
+}
+
 /* Leaks enough to force collections and to overwrite any block they wrongly free. Those may all be
  * young, so a full one follows. With CASE_EXPECT_RECLAIM set, it is also a failure to keep most of
  * the garbage. */

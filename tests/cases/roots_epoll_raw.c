@@ -5,10 +5,9 @@
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 
-/* With more entries than are quick to list, a young collection would like to trust the wrappers. */
+/* Too many to list quickly, and registered through the C library, as the rest are not. */
 enum { IDLE_ENTRIES = 400 };
 
-/* Even syscall(2) is wrapped. */
 static void control(long epoll, long operation, long fd, void *value) {
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = value};
     long result = SYS_epoll_ctl;
@@ -33,7 +32,8 @@ int main(void) {
     const int operations[] = {EPOLL_CTL_ADD, EPOLL_CTL_MOD};
     churn(GARBAGE / 3);
     long epoll = syscall(SYS_epoll_create1, 0);
-    for (int i = 0; i < IDLE_ENTRIES; i++) control(epoll, EPOLL_CTL_ADD, eventfd(0, 0), NULL);
+    for (int i = 0; i < IDLE_ENTRIES; i++)
+        MUST(epoll_ctl((int)epoll, EPOLL_CTL_ADD, eventfd(0, 0), &(struct epoll_event){0}) == 0);
     collect(OLDEST);
     int ready = eventfd(1, 0);
     for (int i = 0; i < COUNT(operations); i++) {

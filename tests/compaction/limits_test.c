@@ -125,6 +125,11 @@ static void a_ring_that_is_not_mapped_pins_everything(void) {
     assert_all_pinned_for_io();
 }
 
+static void an_unknown_device_pins_everything(void) {
+    skip_unless(open("/dev/fuse", O_RDWR) >= 0);
+    assert_all_pinned_for_io();
+}
+
 static void *do_nothing(void *unused) { return unused; }
 
 static void stops_at_half_of_the_mapping_limit(void) {
@@ -240,6 +245,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(kernel_aio_pins_everything_while_it_lasts, COMPACT),
     SCENARIO(io_uring_pins_everything, COMPACT),
     SCENARIO(a_ring_that_is_not_mapped_pins_everything, COMPACT),
+    SCENARIO(an_unknown_device_pins_everything, COMPACT),
     SCENARIO(stops_at_half_of_the_mapping_limit, COMPACT),
     IN_THREE_MODES(a_file_size_limit_raises_no_signal),
     SCENARIO(running_out_of_descriptors_is_a_failure, COMPACT),

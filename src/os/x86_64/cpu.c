@@ -126,3 +126,10 @@ uintptr_t cpu_coroutine_return_address(void) {
     makecontext(&context, cpu_return_from_signal, 0);
     return *(const uintptr_t *)cpu_stack_pointer(&context);
 }
+
+__attribute__((target("pku"))) uint32_t cpu_exchange_denied_keys(uint32_t denied) {
+    if (!CPU_FEATURE_ACTIVE(PKU)) return 0;
+    uint32_t before = _rdpkru_u32();
+    _wrpkru(denied);
+    return before;
+}

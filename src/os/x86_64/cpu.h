@@ -141,3 +141,10 @@ size_t cpu_live_registers(const ucontext_t *context, uintptr_t words[CPU_MAX_REG
 
 /* Where a function that makecontext started would return to. */
 uintptr_t cpu_coroutine_return_address(void);
+
+/* Words of a jmp_buf that glibc leaves alone: the unused half of the signal mask, and the one after
+ * the shadow stack pointer. The shorter buffer of pthread_cleanup_push has them too. */
+enum { CPU_JUMP_SPARE_WORD = 10, CPU_JUMP_OTHER_SPARE_WORD = 12 };
+
+/* Sets which protection keys the calling thread is denied, and returns those that it was. */
+uint32_t cpu_exchange_denied_keys(uint32_t denied);

@@ -1,0 +1,25 @@
+#include "gc/probation.h"
+
+#include "gc/annotation.h"
+#include "gc/sweep.h"
+#include "os/process.h"
+
+#define TOLERATED_BYTES (8 * MIB)
+
+static bool is_over;
+static size_t suspect_bytes;
+
+/* Weak handles and finalizers are waiting for blocks to die, and objects are never freed. */
+static bool has_asked_for_reclaiming(void) {
+    return process_options.collect_every || layout_area || watched_layouts;
+}
+
+bool probation_allows_reclaiming(struct collection *collection) {
+    if (collection->generation == OLDEST) suspect_bytes = 0; /* They are all judged afresh. */
+    if (is_over || collection->reason != FOR_BUDGET || has_asked_for_reclaiming()) return true;
+    size_t condemned = sweep_condemned_bytes(TOLERATED_BYTES);
+    suspect_bytes += condemned;
+    is_over = suspect_bytes > TOLERATED_BYTES;
+    if (!is_over) collection->outcome.suspect_bytes = condemned;
+    return is_over;
+}
