@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "gc/annotation.h"
+#include "os/area.h"
 #include "os/pages.h"
 #include "os/side_stack.h"
 
@@ -42,11 +43,13 @@ void markers_prepare(void) {
 
 void marker_reset(struct marker *marker) {
     memset(marker, 0, offsetof(struct marker, stack));
+    size_t room = os_area_bytes_from((uintptr_t)marker->stack) / sizeof *marker->stack;
     marker->top = marker->stack;
+    marker->limit = marker->stack + min_size(room, MARK_STACK_RANGES) - STACK_RESERVE;
 }
 
 ALWAYS_INLINE bool is_full(const struct marker *marker, const struct range *top) {
-    return top >= marker->stack + MARK_STACK_RANGES - STACK_RESERVE;
+    return top >= marker->limit;
 }
 
 NEVER_INLINE static void drop(struct marker *marker, uintptr_t start) {

@@ -4,7 +4,8 @@
 
 #include "gc/generation.h"
 
-/* The stack never grows. A block that does not fit is noted in its summary and found again. */
+/* The stack does not grow during a collection, and ends early if its area does. A block that does
+ * not fit is noted in its summary and found again. */
 enum { MARK_STACK_RANGES = 1 << 16 };
 
 /* The most that marker_scan takes at once. */
@@ -15,7 +16,7 @@ enum { MARK_STACK_RANGES = 1 << 16 };
 
 /* Both ends of each range are multiples of CPU_FILTER_STEP. */
 struct marker {
-    struct range *top;
+    struct range *top, *limit;
     struct range scanning, *reading;       /* these let marking go on after a fault */
     size_t marked_bytes[GENERATION_COUNT]; /* by the generation that the blocks had */
     const struct arena *source;

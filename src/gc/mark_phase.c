@@ -15,6 +15,8 @@ enum { STEPS_PER_TURN = 32 };
 /* Roots pile up to this depth before they are followed, which gives the prefetcher work. */
 enum { ROOT_BACKLOG = 1024, SHARED_RANGES = 256 };
 
+#define MIN_STACK_BYTES (64 * KIB)
+
 /* Where a busy marker leaves work for idle ones. The lock is bare, since helpers have no
  * thread-local variables of their own. */
 struct pool {
@@ -31,15 +33,25 @@ static size_t marker_limit, helper_count;
 static bool helpers_tried;
 static size_t scanned_bytes;
 
+/* The last marker's stack is mapped in proportion to the heap, because mlockall counts every mapped
+ * byte against a limit that is usually 8 MB. */
+static struct pool *map_markers(void) {
+    enum { HEAP_BYTES_PER_STACK_BYTE = 16 };
+    size_t stack_bytes = max_size(space.span / HEAP_BYTES_PER_STACK_BYTE, MIN_STACK_BYTES);
+    return os_area_grow(AREA_MARKERS, sizeof *pool + marker_limit * sizeof *markers -
+                                          excess_over(sizeof markers->stack, stack_bytes));
+}
+
 bool mark_prepare(size_t count) {
-    pool = os_area_grow(AREA_MARKERS, sizeof *pool + count * sizeof *markers);
-    markers = pool ? (struct marker *)(pool + 1) : NULL;
     marker_limit = count;
+    pool = map_markers();
+    markers = pool ? (struct marker *)(pool + 1) : NULL;
     return pool && os_side_stacks_prepare(count - 1);
 }
 
 void mark_begin(void) {
     ASSERT_WORLD_STOPPED();
+    map_markers(); /* Failing that, the stack is as short as it was. */
     markers_prepare();
     for (size_t index = 0; index < marker_limit; index++) marker_reset(&markers[index]);
     scanned_bytes = 0;

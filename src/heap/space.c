@@ -33,7 +33,7 @@ enum os_map_result space_grow(size_t gap, size_t size) {
     size_t span = space.span + gap + size, units = align_up(span, CHUNK_BYTES) / UNIT_BYTES;
     if (span > OS_HEAP_ROOM) return OS_NO_MEMORY;
     uintptr_t start = space.base + space.span + gap;
-    enum os_map_result result = os_memory_map(start, size);
+    enum os_map_result result = os_areas_map_beside(start, size);
     if (result != OS_MAPPED) return result;
     if (!os_area_grow(AREA_CLASSES, units) ||
         !os_area_grow(AREA_CHUNKS, units / CHUNK_UNITS * sizeof(struct chunk)) ||
@@ -66,7 +66,7 @@ enum os_map_result space_map(uintptr_t start, uintptr_t end) {
     while (result == OS_MAPPED && (start = space_find_mapped(start, end, false)) < end) {
         uintptr_t run_end = align_up(space_find_mapped(start, end, true), CHUNK_BYTES);
         start = align_down(start, CHUNK_BYTES);
-        if ((result = os_memory_map(start, run_end - start)) == OS_MAPPED)
+        if ((result = os_areas_map_beside(start, run_end - start)) == OS_MAPPED)
             set_mapped(start, run_end, true);
     }
     lock_release(&mapping_lock);

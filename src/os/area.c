@@ -1,8 +1,9 @@
 #include "os/area.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
-#include "os/memory.h"
+#include "os/call.h"
 #include "os/process.h"
 
 #define GROWTH_STEP (16 * KIB)
@@ -37,13 +38,50 @@ void *os_area_start(enum area_name name) {
     return (void *)(first_area + name * AREA_ROOM + skew_of(name));
 }
 
+/* After mlockall every mapped byte counts against a limit that is usually 8 MB. Once that has been
+ * reached, the program's memory comes first. */
+static bool is_short_of_lockable;
+
+/* These two hold copies of the program's data, which must not go to swap. */
+static bool may_unlock(enum area_name name) {
+    return name != AREA_FILE_TEXT && name != AREA_SIDE_STACKS;
+}
+
+enum os_map_result os_areas_map_beside(uintptr_t start, size_t size) {
+    enum os_map_result result = os_memory_map(start, size);
+    if (result != OS_OVER_LOCK_LIMIT) return result;
+    STORE(is_short_of_lockable, true);
+    for (size_t name = 0; name < AREA_COUNT; name++)
+        if (may_unlock(name)) os_call(munlock, os_area_start(name), LOAD(mapped[name]));
+    struct dl_find_object own;
+    if (_dl_find_object(mapped, &own) == 0)
+        os_call(munlock, own.dlfo_map_start, (char *)own.dlfo_map_end - (char *)own.dlfo_map_start);
+    result = os_memory_map(start, size);
+    return result == OS_OVER_LOCK_LIMIT ? OS_NO_MEMORY : result;
+}
+
+/* A new mapping is locked, and one that grows is not unless it was. */
+static bool map_unlocked(uintptr_t start, size_t size) {
+    if (os_memory_map(start, PAGE_BYTES) != OS_MAPPED) return false;
+    os_call(munlock, start, PAGE_BYTES);
+    if (os_call(mremap, start, PAGE_BYTES, size, 0) == (long)start) return true;
+    os_memory_unmap(start, PAGE_BYTES);
+    return false;
+}
+
+static bool map_more(enum area_name name, uintptr_t start, size_t size) {
+    if (!(LOAD(is_short_of_lockable) && may_unlock(name)) &&
+        os_areas_map_beside(start, size) == OS_MAPPED)
+        return true;
+    return LOAD(is_short_of_lockable) && may_unlock(name) && map_unlocked(start, size);
+}
+
 void *os_area_grow(enum area_name name, size_t size) {
     char *start = os_area_start(name);
     if (size <= mapped[name]) return start;
     if (size >= (name == AREA_METADATA ? METADATA_ROOM : AREA_ROOM) / 8 * 7) return NULL;
     size = align_up(max_size(size, mapped[name] + min_size(mapped[name] / 4, MIB)), GROWTH_STEP);
-    if (os_memory_map((uintptr_t)start + mapped[name], size - mapped[name]) != OS_MAPPED)
-        return NULL;
+    if (!map_more(name, (uintptr_t)start + mapped[name], size - mapped[name])) return NULL;
     __atomic_store_n(&mapped[name], size, __ATOMIC_RELEASE);
     return start;
 }

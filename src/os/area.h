@@ -5,7 +5,7 @@
  * grow in place. Areas are never scanned as roots. */
 #pragma once
 
-#include "base/bits.h"
+#include "os/memory.h"
 
 #define OS_HEAP_ROOM (8192 * GIB)
 
@@ -54,6 +54,10 @@ void *os_area_start(enum area_name name);
 /* Makes sure that the area's first `size` bytes are mapped, and returns its start, or NULL. New
  * bytes are zero. Each area's owner keeps two threads from growing it at once. */
 void *os_area_grow(enum area_name name, size_t size);
+
+/* os_memory_map, for which Tenure's own tables give way at the limit on locked memory. If that is
+ * not enough, the result is OS_NO_MEMORY. */
+enum os_map_result os_areas_map_beside(uintptr_t start, size_t size);
 
 /* Unmaps all of it, or failing that zeroes it. */
 void os_area_clear(enum area_name name);

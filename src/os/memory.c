@@ -9,6 +9,7 @@
 enum os_map_result os_memory_map(uintptr_t start, size_t size) {
     long result = os_call(mmap, start, size, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    if (result == -EAGAIN) return OS_OVER_LOCK_LIMIT;
     if (result < 0) return result == -EEXIST ? OS_OCCUPIED : OS_NO_MEMORY;
     if ((uintptr_t)result != start) { /* Before Linux 4.17 the address is only a hint. */
         os_memory_unmap((uintptr_t)result, size);

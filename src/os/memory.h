@@ -3,7 +3,7 @@
 
 #include "os/cpu.h"
 
-enum os_map_result { OS_MAPPED, OS_NO_MEMORY, OS_OCCUPIED };
+enum os_map_result { OS_MAPPED, OS_NO_MEMORY, OS_OCCUPIED, OS_OVER_LOCK_LIMIT };
 
 /* Maps zeroed private memory exactly here, replacing nothing. */
 enum os_map_result os_memory_map(uintptr_t start, size_t size);

@@ -18,7 +18,7 @@ enum { MAX_JOBS = 4 };
 #define QUICK_TICK (10 * MILLISECOND)
 
 /* The program's exit handlers run here if this thread is the last. */
-#define STACK_BYTES MIB
+#define STACK_BYTES (256 * KIB)
 
 /* A finalizer may be waiting for the thread that wants this one to leave. */
 #define LEAVE_PATIENCE (2 * SECOND)

@@ -12,7 +12,7 @@ static bool is_enabled;
 bool pause_prepare(void) {
     os_pages_prepare();
     return os_identity_claim() && os_side_stacks_prepare(0) && os_area_grow(AREA_THREADS, 1) &&
-           os_area_grow(AREA_MAPPINGS, 1) && os_area_grow(AREA_FILE_TEXT, 128 * KIB);
+           os_area_grow(AREA_MAPPINGS, 1) && os_area_grow(AREA_FILE_TEXT, 64 * KIB);
 }
 
 void pause_enable(void) { __atomic_store_n(&is_enabled, true, __ATOMIC_RELEASE); }
