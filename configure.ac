@@ -18,6 +18,8 @@ AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([Tenure needs glibc 2.35 or l
 
 # Only libunwind's headers are used here: the library opens it privately at run time.
 PKG_CHECK_MODULES([UNWIND], [libunwind-generic])
+PKG_CHECK_VAR([UNWIND_LIBDIR], [libunwind-generic], [libdir])
+AC_DEFINE_UNQUOTED([UNWIND_DIRECTORY], ["$UNWIND_LIBDIR"])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([DW], [libdw libelf zlib])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])

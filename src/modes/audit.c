@@ -1,10 +1,6 @@
 #include "modes/audit.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
-#include <sys/auxv.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include "audit/quarantine.h"
@@ -39,6 +35,7 @@ static void on_thread_exit(UNUSED void *unused) {
 }
 
 bool audit_mode_prepare(void) {
+    os_unwinder_load(); /* The blocks of constructors that run before ours have stacks too. */
     return frames_prepare() && rules_prepare() &&
            pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
@@ -51,29 +48,6 @@ NEVER_INLINE static void welcome_thread(void) {
     pthread_setspecific(exit_key, &thread); /* may allocate */
 }
 
-static bool is_in_object_of(uintptr_t address, uintptr_t other) {
-    struct dl_find_object object;
-    return _dl_find_object((void *)other, &object) == 0 &&
-           address >= (uintptr_t)object.dlfo_map_start && address < (uintptr_t)object.dlfo_map_end;
-}
-
-/* Other libraries' constructors run before ours, and their blocks should have stacks too. dlopen is
- * safe once the C library is ready, unless it or the loader is the caller. */
-static bool load_unwinder_early(uintptr_t caller) {
-    static bool has_tried;
-    if (has_tried || !environ || !__libc_single_threaded || os_thread.critical_depth ||
-        modules_is_own(caller) || is_in_object_of(caller, (uintptr_t)&getauxval) ||
-        is_in_object_of(caller, _r_debug.r_brk))
-        return false;
-    has_tried = true;
-    int program_errno = errno;
-    thread.is_own = true;
-    bool is_loaded = os_unwinder_load();
-    thread.is_own = false;
-    errno = program_errno;
-    return is_loaded;
-}
-
 static uint32_t traced_and_verified(struct trace *trace, const struct cpu_frame *caller) {
     uint32_t site = trace_site(trace, caller);
     if (process_options.verify) CHECK(site == trace_site_slowly(trace) || LOAD(sites_ran_short));
@@ -83,7 +57,7 @@ static uint32_t traced_and_verified(struct trace *trace, const struct cpu_frame 
 NEVER_INLINE static uint32_t find_site_rarely(const struct cpu_frame *caller) {
     /* A signal handler, or the C library, has come back into the allocator. */
     if (os_thread.critical_depth) return NO_FRAME;
-    if (!os_unwinder_is_loaded() && !load_unwinder_early(caller->return_address))
+    if (!os_unwinder_is_loaded())
         return modules_is_own(caller->return_address)
                    ? NO_FRAME
                    : frames_intern_code(FRAME_OMITTED, caller->return_address - 1);

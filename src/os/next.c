@@ -28,8 +28,7 @@ void *next_resolve(enum next_function function) {
 }
 
 void next_resolve_all(void) {
-    struct library last = os_first_hidden_library();
-    for (struct library each = last; each.map; each = os_next_hidden_library(&each)) last = each;
+    struct library last = os_c_library();
     for (enum next_function function = 0; function < NEXT_COUNT; function++) {
         next_function(function);
         settle(&last_functions[function], os_symbol_address(&last, names[function]));

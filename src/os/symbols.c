@@ -58,6 +58,12 @@ struct library os_next_hidden_library(const struct library *library) {
     return os_library(is_c_library(library) ? NULL : library->map->l_next);
 }
 
+struct library os_c_library(void) {
+    struct library last = os_first_hidden_library();
+    for (struct library each = last; each.map; each = os_next_hidden_library(&each)) last = each;
+    return last;
+}
+
 /* DT_GNU_HASH. The filter is followed by each bucket's first symbol, and then by a word for each
  * symbol, whose low bit ends its bucket. */
 struct hash_table {

@@ -28,6 +28,7 @@ void *os_library_table(const struct link_map *map, long tag);
  * the only one if it was loaded ahead of us. None of them is ever unloaded. */
 struct library os_first_hidden_library(void);
 struct library os_next_hidden_library(const struct library *library);
+struct library os_c_library(void);
 
 /* The definition after `previous`, which is NULL at first: a name has one for each version. */
 ElfW(Sym) * os_symbol_find(const struct library *library, const char *name, ElfW(Sym) * previous);

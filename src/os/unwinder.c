@@ -1,14 +1,17 @@
 /* Linked in, libunwind would take over C++ exceptions and thread cancellation. Its local address
  * space takes the loader's lock, which a stopped thread may hold, and probes memory through a pipe.
- * So it is opened privately, and given a "remote" address space of our own that does neither. */
+ * So we map a private copy, and give it a "remote" address space of our own that does neither. */
 #include "os/unwinder.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <libunwind.h>
-#include <sys/resource.h>
+#include <sys/mman.h>
 
+#include "base/text.h"
 #include "os/call.h"
 #include "os/memory.h"
+#include "os/private_library.h"
 #include "os/side_stack.h"
 
 /* Only a corrupt stack, or runaway recursion, is deeper. */
@@ -22,7 +25,6 @@ static struct {
     int (*search_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
                         void *);
     unw_addr_space_t address_space;
-    bool is_shared; /* with the program, whose stopped threads could be holding its locks */
 } library;
 
 /* What libunwind hands back to the accessors. */
@@ -132,48 +134,52 @@ static int find_dynamic_list(UNUSED unw_addr_space_t space, UNUSED unw_word_t *a
 
 /* libunwind opens its pipe when it is first used, and would later read and write those descriptor
  * numbers whoever had them. It does without if there are none to be had. */
-static void initialise_without_pipe(void *handle, unw_addr_space_t space) {
-    __typeof__(unw_get_accessors) *get_accessors = dlsym(handle, CPU_UNWIND_PREFIX "get_accessors");
-    struct rlimit limit = {0};
-    bool limited = os_call(getrlimit, RLIMIT_NOFILE, &limit) == 0 &&
-                   os_call(setrlimit, RLIMIT_NOFILE, &((struct rlimit){0, limit.rlim_max})) == 0;
-    if (get_accessors) get_accessors(space);
-    if (limited) os_call(setrlimit, RLIMIT_NOFILE, &limit);
+static int refuse_pipe(void) { return -1; }
+
+/* Its one request is for the address space, which is never freed. */
+static void *allocate(size_t size) {
+    long start =
+        os_call(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return start < 0 ? NULL : (void *)start;
+}
+
+/* liblzma, which it needs only to name functions, is left out. */
+static void *import(const char *name) {
+    if (text_starts_with(name, "pipe")) return refuse_pipe;
+    if (text_equals(name, "malloc")) return allocate;
+    struct library c_library = os_c_library();
+    return os_symbol_address(&c_library, name);
 }
 
 bool os_unwinder_is_loaded(void) {
     return __atomic_load_n(&library.address_space, __ATOMIC_ACQUIRE);
 }
 
-uintptr_t os_unwinder_block(void) { return (uintptr_t)LOAD(library.address_space); }
-
-bool os_unwinder_load(void) {
-    if (os_unwinder_is_loaded()) return true;
-    library.is_shared = dlopen(CPU_UNWIND_LIBRARY, RTLD_LAZY | RTLD_NOLOAD) != NULL;
-    void *handle = dlopen(CPU_UNWIND_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    if (!handle) {
-        dlerror(); /* The program must not find our error. */
-        return false;
-    }
-    __typeof__(unw_create_addr_space) *create =
-        dlsym(handle, CPU_UNWIND_PREFIX "create_addr_space");
-    library.init_remote = dlsym(handle, CPU_UNWIND_PREFIX "init_remote");
-    library.step = dlsym(handle, CPU_UNWIND_PREFIX "step");
-    library.get_reg = dlsym(handle, CPU_UNWIND_PREFIX "get_reg");
-    library.is_signal_frame = dlsym(handle, CPU_UNWIND_PREFIX "is_signal_frame");
-    library.search_table = dlsym(handle, CPU_UNWIND_PREFIX "dwarf_search_unwind_table");
-    if (!create || !library.init_remote || !library.step || !library.get_reg ||
+void os_unwinder_load(void) {
+    struct link_map map;
+    if (!os_private_library_load(CPU_UNWIND_LIBRARY, UNWIND_DIRECTORY, import, &map)) return;
+    struct library copy = os_library(&map);
+#define FUNCTION(name) os_symbol_address(&copy, CPU_UNWIND_PREFIX name)
+    __typeof__(unw_create_addr_space) *create = FUNCTION("create_addr_space");
+    __typeof__(unw_get_accessors) *initialise = FUNCTION("get_accessors");
+    library.init_remote = FUNCTION("init_remote");
+    library.step = FUNCTION("step");
+    library.get_reg = FUNCTION("get_reg");
+    library.is_signal_frame = FUNCTION("is_signal_frame");
+    library.search_table = FUNCTION("dwarf_search_unwind_table");
+    if (!create || !initialise || !library.init_remote || !library.step || !library.get_reg ||
         !library.is_signal_frame || !library.search_table)
-        return false;
+        return;
     unw_accessors_t accessors = {.find_proc_info = find_procedure,
                                  .put_unwind_info = release_procedure,
                                  .get_dyn_info_list_addr = find_dynamic_list,
                                  .access_mem = access_memory,
                                  .access_reg = access_register};
     unw_addr_space_t space = create(&accessors, 0);
-    if (space && !library.is_shared) initialise_without_pipe(handle, space);
+    int program_errno = errno;
+    if (space) initialise(space);
+    errno = program_errno;
     __atomic_store_n(&library.address_space, space, __ATOMIC_RELEASE);
-    return space != NULL;
 }
 
 static uintptr_t register_of(unw_cursor_t *cursor, int number) {
@@ -181,16 +187,16 @@ static uintptr_t register_of(unw_cursor_t *cursor, int number) {
     return library.get_reg(cursor, number, &value) == 0 ? value : 0;
 }
 
-static void walk_frames(struct walk *walk, size_t limit, os_frame_visitor *visit, void *argument) {
+static void walk_frames(struct walk *walk, os_frame_visitor *visit, void *argument) {
     struct os_frame frame = {.stack_pointer = cpu_stack_pointer(walk->context)};
     cpu_read_register(walk->context, UNW_REG_IP, &frame.code);
     for (size_t index = 0; index < CPU_SAVED_REGISTERS; index++)
         cpu_read_register(walk->context, cpu_saved_registers[index], &frame.saved[index]);
     unw_cursor_t cursor;
-    if (!visit(&frame, argument) || !limit || !os_unwinder_is_loaded() ||
+    if (!visit(&frame, argument) || !os_unwinder_is_loaded() ||
         library.init_remote(&cursor, library.address_space, walk) != 0)
         return;
-    while (limit-- && library.step(&cursor) > 0) {
+    for (size_t count = 0; count < MAX_FRAMES && library.step(&cursor) > 0; count++) {
         frame.code = register_of(&cursor, UNW_REG_IP) - (library.is_signal_frame(&cursor) <= 0);
         frame.stack_pointer = register_of(&cursor, UNW_REG_SP);
         for (size_t index = 0; index < CPU_SAVED_REGISTERS; index++)
@@ -201,14 +207,14 @@ static void walk_frames(struct walk *walk, size_t limit, os_frame_visitor *visit
 
 void os_unwind(const ucontext_t *context, os_frame_visitor *visit, void *argument) {
     struct walk walk = {.context = context, .read = read_catching_faults};
-    walk_frames(&walk, library.is_shared ? 0 : MAX_FRAMES, visit, argument);
+    walk_frames(&walk, visit, argument);
 }
 
 void os_unwind_self(os_frame_visitor *visit, void *argument) {
     ucontext_t context;
     getcontext(&context);
     struct walk walk = {.context = &context, .read = read_after_asking};
-    walk_frames(&walk, MAX_FRAMES, visit, argument);
+    walk_frames(&walk, visit, argument);
 }
 
 struct os_frame_rule os_unwind_rule(uintptr_t code) {

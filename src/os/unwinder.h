@@ -3,12 +3,9 @@
 
 #include "os/cpu.h"
 
-/* Call where the loader's lock is safe to take, as in the constructor. */
-bool os_unwinder_load(void);
+/* Call once. It is safe before any constructor has run. */
+void os_unwinder_load(void);
 bool os_unwinder_is_loaded(void);
-
-/* The block of the heap that only Tenure's own data points to, or 0. */
-uintptr_t os_unwinder_block(void);
 
 struct os_frame {
     uintptr_t code; /* inside the instruction that made the call, or was interrupted */

@@ -8,7 +8,6 @@
 #include "os/lock.h"
 #include "os/sharers.h"
 #include "os/side_stack.h"
-#include "os/unwinder.h"
 #include "roots/added.h"
 #include "roots/closed.h"
 #include "roots/kernel.h"
@@ -103,7 +102,6 @@ const char *roots_visit(struct roots *roots, struct root_visitor *visitor) {
         visitor->thread(index);
         pending |= roots->world.threads[index].pending_signals;
     }
-    visitor->reference(os_unwinder_block(), true);
     added_roots_visit(&visitor->declared_range);
     if (visit_references) visit_references(visitor);
     const char *failure = kernel_roots_visit(visitor, pending, &roots->descriptor_count);

@@ -74,7 +74,7 @@ static void start_and_release(void *pointer) { runtime_start()->release(pointer)
 const struct mode starting_mode = {.allocate = start_and_allocate, .release = start_and_release};
 
 static void prepare_pauses(void) {
-    if (process_options.mode != MODE_MANUAL && !stands_by()) os_unwinder_load();
+    if (process_options.mode == MODE_COLLECT && !stands_by()) os_unwinder_load();
     if (runtime_collects()) objects_prepare();
     log_open(process_options.log);
     snapshots_prepare();

@@ -114,8 +114,6 @@ static bool can_fail(long number, long second_argument) {
         return false;
     case SYS_futex: /* A wait can end early. */
         return (second_argument & FUTEX_CMD_MASK) == FUTEX_WAIT;
-    case SYS_setrlimit: /* Whoever could lower a soft limit can put it back. */
-        return ((const struct rlimit *)second_argument)->rlim_cur == 0;
     default:
         return true;
     }

@@ -46,6 +46,23 @@ cpu_filter_function *cpu_choose_filter(void) {
     return CPU_FEATURE_ACTIVE(AVX2) ? filter_avx2 : filter_sse2;
 }
 
+enum cpu_relocation cpu_relocation(unsigned type) {
+    switch (type) {
+    case R_X86_64_64:
+    case R_X86_64_GLOB_DAT:
+    case R_X86_64_JUMP_SLOT:
+    case R_X86_64_RELATIVE:
+        return RELOCATION_ADDRESS;
+    case R_X86_64_DTPMOD64:
+    case R_X86_64_DTPOFF64:
+    case R_X86_64_TPOFF64:
+    case R_X86_64_TLSDESC:
+        return RELOCATION_THREAD_LOCAL;
+    default:
+        return RELOCATION_UNKNOWN;
+    }
+}
+
 /* Unwinders and debuggers know a signal frame by exactly these instructions, and gdb by the name
  * too. The nop keeps the byte before them out of any other function's unwind data. */
 __asm__(".text\n"

@@ -1,6 +1,7 @@
 /* Registers, addresses, frames and vectors on x86-64. */
 #pragma once
 
+#include <elf.h>
 #include <emmintrin.h>
 #include <ucontext.h>
 
@@ -13,6 +14,12 @@
 
 #define CPU_UNWIND_LIBRARY "libunwind-x86_64.so.8"
 #define CPU_UNWIND_PREFIX "_Ux86_64_"
+
+enum { CPU_ELF_MACHINE = EM_X86_64 };
+
+/* An address is a symbol's, or without one the library's, plus the addend. */
+enum cpu_relocation { RELOCATION_ADDRESS, RELOCATION_THREAD_LOCAL, RELOCATION_UNKNOWN };
+enum cpu_relocation cpu_relocation(unsigned type);
 
 /* Addresses take six bytes, low first. Programs use the two above them for tags. */
 enum { CPU_ADDRESS_BYTES = 6, CPU_TOP_BYTE_SHIFT = 40, CPU_FILTER_STEP = 16 };
