@@ -5,6 +5,7 @@
 
 #include <signal.h>
 
+#include "os/signal_stack.h"
 #include "runtime/fatal_signals.h"
 
 static sighandler_t to_install(int number, sighandler_t handler) {
@@ -48,4 +49,28 @@ EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) {
 /* What `signal` is called in a program compiled as strict ISO C. */
 EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
     return sysv_signal(number, handler);
+}
+
+/* glibc's other names for `signal`. */
+sighandler_t bsd_signal(int number, sighandler_t handler);
+EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) { return signal(number, handler); }
+EXPORT sighandler_t ssignal(int number, sighandler_t handler) { return signal(number, handler); }
+
+/* Under another name, because the header declares it deprecated. */
+sighandler_t set_or_hold(int number, sighandler_t handler) __asm__("sigset");
+EXPORT sighandler_t set_or_hold(int number, sighandler_t handler) {
+    return replace(next_function(NEXT_sigset), number, handler);
+}
+
+/* No stop may come between the call and the stand-in for a stack that is too small. */
+EXPORT int sigaltstack(const stack_t *stack, stack_t *before) {
+    runtime_mode();
+    if (!runtime_stops_world()) return NEXT(sigaltstack)(stack, before);
+    stack_t wanted = stack ? *stack : (stack_t){0};
+    os_signal_set mask = stack ? os_signals_block(~0UL) : 0;
+    int result = NEXT(sigaltstack)(stack, before);
+    if (result == 0 && before) os_signal_stack_report(before);
+    if (result == 0 && stack) os_signal_stack_note(&wanted);
+    if (stack) os_signals_set_mask(mask);
+    return result;
 }

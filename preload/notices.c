@@ -1,24 +1,28 @@
 /* Calls that Tenure only needs to hear of. Each is passed on unchanged. */
+#include <linux/userfaultfd.h>
 #include <mqueue.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
+
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "gc/gc.h"
+#include "os/cpu.h"
 #include "os/next.h"
 #include "os/own_ports.h"
 #include "os/sharers.h"
+#include "raw_waits.h"
 #include "roots/kernel.h"
 #include "runtime/aside.h"
 #include "runtime/ending.h"
 #include "runtime/fork.h"
 #include "runtime/runtime.h"
-#include "world/stop.h"
 
 EXPORT int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                              void *object) {
@@ -70,13 +74,6 @@ CPU_DETOUR(clone) {
     return next_function(NEXT_clone);
 }
 
-EXPORT int sigaltstack(const stack_t *stack, stack_t *before) {
-    int result = NEXT(sigaltstack)(stack, before);
-    if (result == 0 && stack && !(stack->ss_flags & SS_DISABLE) && runtime_stops_world())
-        world_note_signal_stack(stack->ss_size);
-    return result;
-}
-
 /* glibc unmaps a big block when it is freed, so programs get away with leaving a guard page in one.
  * Here such pages are mapped afresh before they are used again. */
 static int note_altered(int result, const void *start, size_t size) {
@@ -116,6 +113,17 @@ static void note_raw_call(long number, const long *argument) {
     if (number == SYS_mq_notify && argument[1]) kernel_roots_note_notification((void *)argument[1]);
 }
 
+/* A range can belong to only one userfaultfd, and the program may want a block for its own.
+ * However it came by the descriptor, this request is the first that it has to make. */
+static void note_request(unsigned long request) {
+    if ((unsigned)request == UFFDIO_API && runtime_collects()) gc_stop_tracking();
+}
+
+CPU_DETOUR(ioctl) {
+    note_request((uintptr_t)cpu_call_word(call, 1));
+    return next_function(NEXT_ioctl);
+}
+
 /* Like glibc's, it passes on six arguments however many there were. */
 EXPORT long syscall(long number, ...) {
     long argument[6];
@@ -124,11 +132,11 @@ EXPORT long syscall(long number, ...) {
     for (size_t index = 0; index < COUNT_OF(argument); index++)
         argument[index] = va_arg(list, long);
     va_end(list);
-    if (number == SYS_userfaultfd && runtime_collects()) gc_stop_tracking();
+    if (number == SYS_userfaultfd) note_request(UFFDIO_API);
+    if (number == SYS_ioctl) note_request((unsigned long)argument[1]);
     if (number == SYS_exit_group) ending_report(CAUSE_IMMEDIATE_EXIT, (int)argument[0], NULL);
     STAND_ASIDE_IF((number == SYS_unshare || number == SYS_setns) && aside_for_namespaces());
-    long result = NEXT(syscall)(number, argument[0], argument[1], argument[2], argument[3],
-                                argument[4], argument[5]);
+    long result = pass_on_raw_call(number, argument);
     if (result == 0) note_raw_call(number, argument);
     return result;
 }

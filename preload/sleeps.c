@@ -12,8 +12,8 @@ static int sleep_on(clockid_t clock, int flags, const struct timespec *time,
     int error = NEXT(clock_nanosleep)(clock, flags, time, &left);
     while (error == EINTR && wait_was_stopped(&wait)) {
         /* The kernel's figure includes the timer's slack, so by itself it might never reach 0. */
-        bool elapses = clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
-        retry = elapses ? os_timespec(wait_left(&wait, os_nanoseconds(time))) : left;
+        retry =
+            wait_clock_elapses(clock) ? os_timespec(wait_left(&wait, os_nanoseconds(time))) : left;
         if (relative && !os_nanoseconds(&retry)) return 0;
         error = NEXT(clock_nanosleep)(clock, flags, relative ? &retry : time, &left);
     }

@@ -3,13 +3,16 @@
 #include "os/own_ports.h"
 #include "wait.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "os/socket.h"
+#include "os/terminal.h"
 
 enum kind { READING, RECEIVING, WRITING, SENDING };
 
@@ -48,13 +51,22 @@ static bool await_readiness(const struct transfer *transfer) {
         result;                                                                      \
     })
 
-/* Whether the call would have gone on to the end. Most reads return what there is. */
-static bool waits_for_all(const struct transfer *transfer) {
-    if (transfer->flags & MSG_DONTWAIT || !os_is_blocking(transfer->descriptor)) return false;
-    if (transfer->kind >= WRITING) return true;
-    if (transfer->kind == READING) return os_is_endless(transfer->descriptor);
-    return (transfer->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
-           os_socket_option(transfer->descriptor, SO_TYPE) == SOCK_STREAM;
+/* How many bytes the call would have waited for. Most reads return what there is. */
+static size_t bytes_awaited(const struct transfer *transfer, struct terminal_reads terminal) {
+    if (transfer->flags & MSG_DONTWAIT || !os_is_blocking(transfer->descriptor)) return 0;
+    if (transfer->kind >= WRITING) return SIZE_MAX;
+    if (transfer->kind == READING)
+        return os_is_endless(transfer->descriptor) ? SIZE_MAX : terminal.minimum;
+    bool waits_for_all = (transfer->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+                         os_socket_option(transfer->descriptor, SO_TYPE) == SOCK_STREAM;
+    return waits_for_all ? SIZE_MAX : 0;
+}
+
+/* Once a terminal has given one byte, its timeout is the longest gap before the next. */
+static bool await_more(const struct transfer *transfer, struct terminal_reads terminal) {
+    if (!terminal.timeout) return await_readiness(transfer);
+    struct timespec gap = os_timespec(terminal.timeout);
+    return ppoll(&(struct pollfd){transfer->descriptor, POLLIN, 0}, 1, &gap, NULL) > 0;
 }
 
 ALWAYS_INLINE ssize_t move_bytes(const struct transfer *transfer, char *bytes, size_t size) {
@@ -74,12 +86,15 @@ ALWAYS_INLINE ssize_t move_bytes(const struct transfer *transfer, char *bytes, s
 /* An error after some bytes is not reported, as the kernel does not report it. */
 static ssize_t finish(const struct transfer *transfer, const struct iovec *parts, size_t count,
                       size_t done) {
-    bool going = waits_for_all(transfer);
+    struct terminal_reads terminal = {0};
+    if (transfer->kind == READING) terminal = os_terminal_reads(transfer->descriptor);
+    size_t awaited = bytes_awaited(transfer, terminal);
+    bool going = true;
     for (size_t passed = 0; count && going; passed += parts->iov_len, parts++, count--) {
-        while (going && done < passed + parts->iov_len) {
-            size_t size = passed + parts->iov_len - done;
+        for (size_t end = min_size(passed + parts->iov_len, awaited); going && done < end;) {
+            size_t size = end - done;
             char *rest = (char *)parts->iov_base + (done - passed);
-            ssize_t moved = await_readiness(transfer)
+            ssize_t moved = await_more(transfer, terminal)
                                 ? RETRIED(transfer, move_bytes(transfer, rest, size))
                                 : -1;
             going = moved > 0 && (wait_was_stopped(transfer->wait) || (size_t)moved == size);
@@ -148,6 +163,81 @@ EXPORT ssize_t sendto(int descriptor, const void *bytes, size_t size, int flags,
 EXPORT ssize_t sendmsg(int descriptor, const struct msghdr *message, int flags) {
     RETURN_COMPLETED(descriptor, SENDING, flags, message->msg_iov, message->msg_iovlen,
                      NEXT(sendmsg)(descriptor, message, flags));
+}
+
+/* Several messages. An error after the first is not reported, as the kernel does not report it. */
+
+EXPORT int sendmmsg(int descriptor, struct mmsghdr *messages, unsigned count, int flags) {
+    if (!runtime_stops_world()) return NEXT(sendmmsg)(descriptor, messages, count, flags);
+    TRANSFER(transfer, descriptor, SENDING, flags);
+    for (unsigned done = 0;;) {
+        int sent =
+            RETRIED(&transfer, NEXT(sendmmsg)(descriptor, messages + done, count - done, flags));
+        if (sent <= 0) return done ? (int)done : sent;
+        done += (unsigned)sent;
+        if (!wait_was_stopped(&wait)) return (int)done;
+        struct mmsghdr *last = &messages[done - 1];
+        const struct msghdr *header = &last->msg_hdr;
+        last->msg_len =
+            (unsigned)finish(&transfer, header->msg_iov, header->msg_iovlen, last->msg_len);
+        size_t whole = 0;
+        for (size_t part = 0; part < header->msg_iovlen; part++)
+            whole += header->msg_iov[part].iov_len;
+        if (done == count || last->msg_len < whole) return (int)done;
+    }
+}
+
+EXPORT int recvmmsg(int descriptor, struct mmsghdr *messages, unsigned count, int flags,
+                    struct timespec *timeout) {
+    if (!runtime_stops_world()) return NEXT(recvmmsg)(descriptor, messages, count, flags, timeout);
+    TRANSFER(transfer, descriptor, RECEIVING, flags);
+    for (unsigned done = 0;;) {
+        int received = RETRIED(
+            &transfer, NEXT(recvmmsg)(descriptor, messages + done, count - done, flags, timeout));
+        if (received <= 0) return done ? (int)done : received;
+        done += (unsigned)received;
+        if (done == count || flags & (MSG_DONTWAIT | MSG_WAITFORONE) || !wait_was_stopped(&wait) ||
+            !os_is_blocking(descriptor) || (timeout && !os_nanoseconds(timeout)) ||
+            !os_socket_clear_interruption(descriptor) || !await_readiness(&transfer))
+            return (int)done;
+    }
+}
+
+EXPORT ssize_t sendfile(int descriptor, int source, off_t *offset, size_t size) {
+    if (!runtime_stops_world()) return NEXT(sendfile)(descriptor, source, offset, size);
+    TRANSFER(transfer, descriptor, WRITING, 0);
+    for (size_t done = 0;;) {
+        ssize_t moved = RETRIED(&transfer, NEXT(sendfile)(descriptor, source, offset, size - done));
+        if (moved <= 0) return done ? (ssize_t)done : moved;
+        done += (size_t)moved;
+        /* Into a pipe the call sends only what fits. */
+        if (done == size || !wait_was_stopped(&wait) || !os_is_blocking(descriptor) ||
+            os_is_pipe(descriptor) || !await_readiness(&transfer))
+            return (ssize_t)done;
+    }
+}
+
+EXPORT ssize_t sendfile64(int descriptor, int source, off64_t *offset, size_t size) {
+    return sendfile(descriptor, source, offset, size);
+}
+
+/* One end is a pipe, so only the other can have a timeout. Any count is a whole result. */
+static ssize_t splice_again(struct wait *wait, int from, off64_t *from_offset, int to,
+                            off64_t *to_offset, size_t size, unsigned flags) {
+    struct transfer transfer = os_is_pipe(from) ? (struct transfer){to, WRITING, 0, wait}
+                                                : (struct transfer){from, READING, 0, wait};
+    if (!await_readiness(&transfer)) return -1;
+    return RETRIED(&transfer, NEXT(splice)(from, from_offset, to, to_offset, size, flags));
+}
+
+EXPORT ssize_t splice(int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size,
+                      unsigned flags) {
+    if (!runtime_stops_world()) return NEXT(splice)(from, from_offset, to, to_offset, size, flags);
+    WAIT(wait, true);
+    ssize_t moved = NEXT(splice)(from, from_offset, to, to_offset, size, flags);
+    return wait_goes_on(&wait, moved)
+               ? splice_again(&wait, from, from_offset, to, to_offset, size, flags)
+               : moved;
 }
 
 EXPORT int accept(int listener, __SOCKADDR_ARG peer, socklen_t *length) {

@@ -15,19 +15,6 @@
 #include "os/signals.h"
 #include "roots/kernel.h"
 
-ALWAYS_INLINE int milliseconds_left(const struct wait *wait, int timeout) {
-    if (!wait || timeout <= 0) return timeout;
-    return (int)((wait_left(wait, (uint64_t)timeout * MILLISECOND) + MILLISECOND - 1) /
-                 MILLISECOND);
-}
-
-ALWAYS_INLINE const struct timespec *
-time_left(const struct wait *wait, const struct timespec *timeout, struct timespec *left) {
-    if (!wait || !timeout) return timeout;
-    *left = os_timespec(wait_left(wait, os_nanoseconds(timeout)));
-    return left;
-}
-
 /* sigfillset leaves the stop signal out, but a set filled by memset would hold it up or eat it. */
 static const sigset_t *without_stop_signal(const sigset_t *set, sigset_t *copy) {
     if (!set || !runtime_stops_world()) return set;
@@ -45,7 +32,8 @@ EXPORT int poll(struct pollfd *descriptors, nfds_t count, int timeout) {
 
 EXPORT int ppoll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout,
                  const sigset_t *mask) {
-    RETURN_RETRIED(timeout, NEXT(ppoll)(descriptors, count, TIME(timeout), SIGNALS(mask)));
+    RETURN_RETRIED_MASKED(descriptors, timeout,
+                          NEXT(ppoll)(descriptors, count, TIME(timeout), SIGNALS(mask)));
 }
 
 /* What _FORTIFY_SOURCE turns those two into. glibc's own would not come back through them. */
@@ -72,8 +60,9 @@ EXPORT int select(int count, fd_set *readable, fd_set *writable, fd_set *excepti
 
 EXPORT int pselect(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
                    const struct timespec *timeout, const sigset_t *mask) {
-    RETURN_RETRIED(timeout, NEXT(pselect)(count, readable, writable, exceptional, TIME(timeout),
-                                          SIGNALS(mask)));
+    RETURN_RETRIED_MASKED(
+        count, timeout,
+        NEXT(pselect)(count, readable, writable, exceptional, TIME(timeout), SIGNALS(mask)));
 }
 
 EXPORT int epoll_wait(int epoll, struct epoll_event *events, int count, int timeout) {
@@ -82,19 +71,22 @@ EXPORT int epoll_wait(int epoll, struct epoll_event *events, int count, int time
 
 EXPORT int epoll_pwait(int epoll, struct epoll_event *events, int count, int timeout,
                        const sigset_t *mask) {
-    RETURN_RETRIED(timeout > 0,
-                   NEXT(epoll_pwait)(epoll, events, count, MILLISECONDS(timeout), SIGNALS(mask)));
+    RETURN_RETRIED_MASKED(
+        epoll, timeout > 0,
+        NEXT(epoll_pwait)(epoll, events, count, MILLISECONDS(timeout), SIGNALS(mask)));
 }
 
 EXPORT int epoll_pwait2(int epoll, struct epoll_event *events, int count,
                         const struct timespec *timeout, const sigset_t *mask) {
-    RETURN_RETRIED(timeout, NEXT(epoll_pwait2)(epoll, events, count, TIME(timeout), SIGNALS(mask)));
+    RETURN_RETRIED_MASKED(epoll, timeout,
+                          NEXT(epoll_pwait2)(epoll, events, count, TIME(timeout), SIGNALS(mask)));
 }
 
 EXPORT int pause(void) { RETURN_RETRIED(false, NEXT(pause)()); }
 
 EXPORT int sigsuspend(const sigset_t *mask) {
-    RETURN_RETRIED(false, NEXT(sigsuspend)(SIGNALS(mask)));
+    const sigset_t *meanwhile = SIGNALS(mask);
+    RETURN_RETRIED_MASKED(meanwhile, false, NEXT(sigsuspend)(meanwhile));
 }
 
 EXPORT int sigwait(const sigset_t *set, int *signal) { return NEXT(sigwait)(SIGNALS(set), signal); }

@@ -1,5 +1,6 @@
 /* Write tracking spares a young collection the old pages that were not written. Without it every
  * result is still right, so these tests read how much was scanned from the log. */
+#include <dlfcn.h>
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -74,9 +75,21 @@ static void a_large_block_is_tracked(void) {
     assert_only_written_pages_are_scanned();
 }
 
-static void a_big_mapping_is_tracked(void) {
-    make_old_pieces(map_anonymous(OLD_BYTES, MAP_PRIVATE));
+static void static_data_is_tracked(void) {
+    static char memory[OLD_BYTES];
+    make_old_pieces(memory);
     assert_only_written_pages_are_scanned();
+}
+
+/* mremap takes only a range that the kernel holds as one mapping. */
+static void a_mapping_that_grew_can_be_remapped(void) {
+    char *memory = map_anonymous(2L * OLD_BYTES, MAP_PRIVATE);
+    MUST(mprotect(memory + OLD_BYTES, OLD_BYTES, PROT_NONE) == 0);
+    make_old_pieces(memory);
+    scanned_once_settled();
+    MUST(mprotect(memory + OLD_BYTES, OLD_BYTES, PROT_READ | PROT_WRITE) == 0);
+    assert_ptr_not_equal(mremap(memory, 2L * OLD_BYTES, 4L * OLD_BYTES, MREMAP_MAYMOVE),
+                         MAP_FAILED);
 }
 
 static void tracking_resumes_in_a_child(void) {
@@ -92,13 +105,39 @@ static void tracking_resumes_after_descriptors_are_closed(void) {
     assert_only_written_pages_are_scanned();
 }
 
+/* The C library's own function, so that Tenure hears nothing of the call. */
+#define UNHEARD(name) ((__typeof__(name) *)dlsym(dlopen("libc.so.6", RTLD_NOW), #name))
+
 /* A range can belong to only one. */
-static void a_userfaultfd_of_the_program_takes_over(void) {
-    a_big_mapping_is_tracked();
+static void register_pieces(__typeof__(syscall) *create, __typeof__(ioctl) *control) {
+    int fd = (int)create(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
+    skip_unless(control(fd, UFFDIO_API, &(struct uffdio_api){UFFD_API, 0, 0}) == 0);
     struct uffdio_register request = {
         {(uintptr_t)pieces[0], OLD_BYTES}, UFFDIO_REGISTER_MODE_MISSING, 0};
-    assert_int_equal(ioctl(new_userfaultfd(0), UFFDIO_REGISTER, &request), 0);
+    assert_int_equal(control(fd, UFFDIO_REGISTER, &request), 0);
     assert_in_range(scanned_once_settled(), OLD_BYTES, 2 * OLD_BYTES);
+}
+
+static void a_mapping_is_free_for_any_userfaultfd(void) {
+    make_old_pieces(map_anonymous(OLD_BYTES, MAP_PRIVATE));
+    scanned_once_settled();
+    register_pieces(UNHEARD(syscall), UNHEARD(ioctl));
+}
+
+static void track_aligned_block(void) {
+    make_old_pieces(aligned_alloc(PAGE, OLD_BYTES));
+    assert_only_written_pages_are_scanned();
+}
+
+static void making_a_userfaultfd_frees_the_heap(void) {
+    track_aligned_block();
+    register_pieces(syscall, UNHEARD(ioctl));
+}
+
+/* As for one from /dev/userfaultfd. */
+static void setting_up_a_userfaultfd_frees_the_heap(void) {
+    track_aligned_block();
+    register_pieces(UNHEARD(syscall), ioctl);
 }
 
 static void all_is_scanned_without_tracking(void) {
@@ -111,10 +150,13 @@ static void all_is_scanned_without_tracking(void) {
 static const struct scenario scenarios[] = {
     SCENARIO(small_blocks_are_tracked, LOGGED),
     SCENARIO(a_large_block_is_tracked, LOGGED),
-    SCENARIO(a_big_mapping_is_tracked, LOGGED),
+    SCENARIO(static_data_is_tracked, LOGGED),
+    SCENARIO(a_mapping_that_grew_can_be_remapped, LOGGED),
     SCENARIO(tracking_resumes_in_a_child, LOGGED),
     SCENARIO(tracking_resumes_after_descriptors_are_closed, LOGGED),
-    SCENARIO(a_userfaultfd_of_the_program_takes_over, LOGGED),
+    SCENARIO(a_mapping_is_free_for_any_userfaultfd, LOGGED),
+    SCENARIO(making_a_userfaultfd_frees_the_heap, LOGGED),
+    SCENARIO(setting_up_a_userfaultfd_frees_the_heap, LOGGED),
     SCENARIO(all_is_scanned_without_tracking, LOGGED ":write_tracking=0"),
 };
 

@@ -3,6 +3,7 @@
 #include "gc/mark_phase.h"
 #include "heap/block.h"
 #include "os/process.h"
+#include "os/symbols.h"
 #include "os/tracking.h"
 
 /* Less of a mapping than this is quicker to scan each time than to track. */
@@ -140,7 +141,7 @@ static void visit_written_roots(struct range_visitor *visitor, uintptr_t start, 
     scan_written(&((struct written_walk *)visitor)->pages, start, end);
 }
 
-void remembered_mark_roots(uintptr_t start, uintptr_t end, bool tracking) {
+static void mark_root_pages(uintptr_t start, uintptr_t end, bool tracking) {
     tracking = tracking && end - start >= MIN_TRACKED_ROOT_BYTES;
     bool covered = tracking && os_tracking_covers(start, end);
     struct written_walk walk = {{visit_written_roots},
@@ -152,4 +153,14 @@ void remembered_mark_roots(uintptr_t start, uintptr_t end, bool tracking) {
     protect_clean(&walk.pages);
     if (tracking && !covered && walk.pages.bytes >= MIN_TRACKED_ROOT_BYTES)
         os_tracking_add(start, end);
+}
+
+/* Of the roots, only the data of loaded objects is tracked. What the program has mapped itself it
+ * may also remap, or give to a userfaultfd, by system calls that we never hear of, and tracking
+ * would make those fail. */
+void remembered_mark_roots(uintptr_t start, uintptr_t end, bool tracking) {
+    uintptr_t split = tracking && end - start >= MIN_TRACKED_ROOT_BYTES ? os_library_end(start) : 0;
+    split = min_size(max_size(split, start), end);
+    if (start < split) mark_root_pages(start, split, true);
+    if (split < end) mark_root_pages(split, end, false);
 }

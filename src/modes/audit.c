@@ -10,7 +10,7 @@
 #include "modes/mode.h"
 #include "modes/stateful.h"
 #include "os/process.h"
-#include "os/signals.h"
+#include "os/signal_stack.h"
 #include "profile/births.h"
 #include "profile/frames.h"
 #include "profile/rules.h"
@@ -31,7 +31,6 @@ static void on_thread_exit(UNUSED void *unused) {
     thread.is_exiting = true;
     thread.trace = NULL;
     if (trace) metadata_free(trace, trace_bytes());
-    os_signal_stack_take();
 }
 
 bool audit_mode_prepare(void) {

@@ -12,11 +12,14 @@ struct os_thread {
     bool has_stopped_world;
 
     /* The rest is for world/interruption.h. */
-    uintptr_t cut_short_at; /* the stack pointer of the system call that a stop last cut short */
-    uintptr_t restart_at;   /* and of the last that the kernel was to restart after one */
-    unsigned handlers_run;  /* of the program's own */
-    unsigned retries;       /* wrappers that are making a call again */
-    int kick_timer;         /* as os_timer_start gave it */
+    bool was_cut_short;          /* a system call was, by a stop */
+    uint32_t cut_short_argument; /* the low half of its first */
+    uint64_t cut_short_mask;     /* the signals that its caller had blocked */
+    uintptr_t restart_at;  /* the stack pointer of the last call that was to restart after one */
+    uint64_t wait_start;   /* when the wrapper that is running was called, or 0 */
+    unsigned handlers_run; /* of the program's own */
+    unsigned retries;      /* wrappers that are making a call again */
+    int kick_timer;        /* as os_timer_start gave it */
 };
 
 INTERNAL THREAD_LOCAL struct os_thread os_thread;

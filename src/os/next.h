@@ -13,6 +13,7 @@
     X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(accept) X(accept4) X(connect) \
     X(write) X(writev) X(send) X(sendto) X(sendmsg) X(getrandom) \
     X(sigaction) X(signal) X(sysv_signal) X(listen) X(sigqueue) X(pthread_sigqueue) X(syscall) \
+    X(sendfile) X(splice) X(sendmmsg) X(recvmmsg) X(sigset) X(ioctl) \
     X(mq_send) X(mq_timedsend) X(sigaltstack) X(mprotect) X(madvise) X(_exit) X(quick_exit) \
     X(unshare) X(setns) X(setuid) X(setgid) X(seteuid) X(setegid) X(setreuid) X(setregid) \
     X(setresuid) X(setresgid) X(setgroups) X(initgroups) X(mq_notify) \

@@ -23,9 +23,7 @@ static struct os_signal_action program_actions[COUNT_OF(fault_signals)];
 static os_signal_set sent_meanwhile;
 
 /* The data segment is scanned, so the registers saved here are roots. */
-static BULKY ucontext_t caller_context, side_context;
-static os_side_work *side_work;
-static void *side_argument;
+static BULKY ucontext_t caller_context;
 
 static struct stack_header *stack_of(size_t number) {
     return (void *)((char *)os_area_start(AREA_SIDE_STACKS) + number * STACK_BYTES);
@@ -42,13 +40,6 @@ bool os_side_stacks_prepare(size_t helpers) {
 static THREAD_LOCAL os_signal_set program_mask;
 static THREAD_LOCAL bool is_masked;
 
-/* The switch back sets the mask before the stack, so it must not be the program's mask. */
-static void run_work(void) {
-    caller_context.uc_sigmask.__val[0] = program_mask;
-    side_work(&caller_context, side_argument);
-    caller_context.uc_sigmask.__val[0] = ~0UL;
-}
-
 void os_side_stack_unmask(void) {
     if (!is_masked) return;
     is_masked = false;
@@ -58,15 +49,10 @@ void os_side_stack_unmask(void) {
 void os_side_stack_run(os_side_work *work, void *argument) {
     if (!is_masked) program_mask = os_signals_block(~0UL);
     is_masked = true;
-    side_work = work;
-    side_argument = argument;
-    getcontext(&side_context);
-    side_context.uc_stack = (stack_t){.ss_sp = stack_of(0), .ss_size = STACK_BYTES};
-    side_context.uc_link = &caller_context;
-    side_context.uc_sigmask.__val[0] = ~0UL;
-    makecontext(&side_context, run_work, 0);
+    getcontext(&caller_context);
+    caller_context.uc_sigmask.__val[0] = program_mask;
     os_call(sigaltstack, NULL, &caller_context.uc_stack);
-    swapcontext(&caller_context, &side_context);
+    cpu_call_on_stack(&caller_context, argument, work, stack_of(1));
 }
 
 NEVER_INLINE static void recover(void) { __builtin_longjmp(own_stack()->recovery, 1); }

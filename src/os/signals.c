@@ -1,15 +1,8 @@
 #include "os/signals.h"
 
-#include <sys/mman.h>
-
 #include "os/call.h"
 #include "os/clock.h"
 #include "os/process.h"
-
-/* Far more than we need, since the program's own SA_ONSTACK handlers will run on it too. */
-#define SPARE_STACK_BYTES (256 * KIB)
-
-static THREAD_LOCAL void *spare_stack;
 
 os_signal_set os_signals_block(os_signal_set set) {
     os_signal_set before = 0;
@@ -37,6 +30,12 @@ long os_signal_send(int process_id, int thread_id, int signal, const siginfo_t *
                 : os_call(tgkill, process_id, thread_id, signal);
 }
 
+int os_signal_take(os_signal_set set, siginfo_t *info, uint64_t patience) {
+    struct timespec time = os_timespec(patience);
+    long signal = os_call(rt_sigtimedwait, &set, info, &time, sizeof set);
+    return signal < 0 ? 0 : (int)signal;
+}
+
 int os_timer_start(unsigned value, uint64_t interval) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = OS_STOP_SIGNAL};
     event.sigev_value.sival_int = (int)value;
@@ -50,26 +49,4 @@ int os_timer_start(unsigned value, uint64_t interval) {
 
 void os_timer_stop(int timer) {
     if (timer) os_call(timer_delete, timer - 1);
-}
-
-/* It is no area, because a stop leaves the thread's registers there for the collector to find. */
-void os_signal_stack_give(void) {
-    stack_t stack = {0};
-    if (spare_stack || os_call(sigaltstack, NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
-        return;
-    long start = os_call(mmap, NULL, SPARE_STACK_BYTES, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-    if (start < 0) return;
-    spare_stack = (void *)start;
-    os_call(sigaltstack, &((stack_t){.ss_sp = spare_stack, .ss_size = SPARE_STACK_BYTES}), NULL);
-}
-
-void os_signal_stack_take(void) {
-    stack_t stack = {0};
-    if (!spare_stack || os_call(sigaltstack, NULL, &stack) != 0) return;
-    if (stack.ss_sp == spare_stack &&
-        os_call(sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0)
-        return;
-    os_call(munmap, spare_stack, SPARE_STACK_BYTES);
-    spare_stack = NULL;
 }

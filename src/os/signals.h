@@ -50,10 +50,9 @@ static inline bool os_signal_is_fault(int signal) {
 /* Sends to one thread, with `info` unless that is NULL. Returns 0 or -errno. */
 long os_signal_send(int process_id, int thread_id, int signal, const siginfo_t *info);
 
+/* Takes one of these signals off the queue if it comes within so many nanoseconds, or returns 0. */
+int os_signal_take(os_signal_set set, siginfo_t *info, uint64_t patience);
+
 /* Sends the calling thread the stop signal at each interval. Returns 1 + the timer's ID, or 0. */
 int os_timer_start(unsigned value, uint64_t interval);
 void os_timer_stop(int timer);
-
-/* A spare signal stack for the calling thread, on which to hear of its own overflowing. */
-void os_signal_stack_give(void);
-void os_signal_stack_take(void);

@@ -85,6 +85,14 @@ uint64_t os_socket_timeout(int descriptor, int option) {
     return os_nanoseconds(&(struct timespec){timeout.tv_sec, timeout.tv_usec * (long)MICROSECOND});
 }
 
+bool os_socket_clear_interruption(int descriptor) {
+    enum { TO_RESTART = 512 };
+    int error = os_socket_option(descriptor, SO_ERROR);
+    return !error || error == EINTR || error == TO_RESTART;
+}
+
+bool os_is_pipe(int descriptor) { return os_call(fcntl, descriptor, F_GETPIPE_SZ) >= 0; }
+
 bool os_is_blocking(int descriptor) {
     long flags = os_call(fcntl, descriptor, F_GETFL);
     return flags >= 0 && !(flags & O_NONBLOCK);

@@ -4,6 +4,7 @@
 #include <gnu/lib-names.h>
 
 #include "base/text.h"
+#include "os/cpu.h"
 
 uintptr_t os_library_number(const struct link_map *map, long tag) {
     for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
@@ -26,6 +27,12 @@ struct library os_library(const struct link_map *map) {
 const struct link_map *os_library_at(const void *address) {
     struct dl_find_object found;
     return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
+uintptr_t os_library_end(uintptr_t address) {
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0) return 0;
+    return align_up((uintptr_t)found.dlfo_map_end, PAGE_BYTES);
 }
 
 const struct link_map *os_own_library(void) {

@@ -16,6 +16,8 @@ struct library {
 struct library os_library(const struct link_map *map);
 /* NULL if the address is in none. */
 const struct link_map *os_library_at(const void *address);
+/* The end of the last page of the library that holds the address, or 0. */
+uintptr_t os_library_end(uintptr_t address);
 const struct link_map *os_own_library(void);
 /* Its soname, or "". */
 const char *os_library_name(const struct library *library);

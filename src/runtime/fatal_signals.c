@@ -2,6 +2,7 @@
 
 #include "os/critical.h"
 #include "os/process.h"
+#include "os/signal_stack.h"
 #include "os/signals.h"
 #include "runtime/ending.h"
 

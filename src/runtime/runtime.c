@@ -12,6 +12,7 @@
 #include "os/clock.h"
 #include "os/log.h"
 #include "os/message.h"
+#include "os/signal_stack.h"
 #include "os/streams.h"
 #include "os/unwinder.h"
 #include "roots/kernel.h"
@@ -43,6 +44,7 @@ static void settle_options(struct options *options) {
     }
     if (options->inspect == OPTION_BY_MODE) options->inspect = options->mode != MODE_MANUAL;
     runtime_may_stop = options->mode != MODE_MANUAL || options->inspect || options->compact;
+    if (runtime_may_stop) os_signal_stacks_prepare();
 }
 
 const struct mode *runtime_start(void) {

@@ -7,6 +7,9 @@
 #include "os/clock.h"
 #include "os/critical.h"
 #include "os/lock.h"
+#include "os/process.h"
+#include "os/socket.h"
+#include "os/terminal.h"
 
 /* A signal for this thread alone looks the same and is never taken, so the wait is short. */
 enum { MAIN_THREAD_CHECKS = 20 };
@@ -14,8 +17,14 @@ enum { MAIN_THREAD_CHECKS = 20 };
 
 #define KICK_INTERVAL (200 * MICROSECOND)
 
-static bool handler_is_due(os_signal_set mask) {
-    os_signal_set due = os_signals_pending() & ~mask & ~os_signal_bit(OS_STOP_SIGNAL);
+/* Input is late by at most this, which is about two characters at 9600 baud. */
+#define TERMINAL_CHECK_INTERVAL (2 * MILLISECOND)
+
+static os_signal_set signals_due(os_signal_set mask) {
+    return os_signals_pending() & ~mask & ~os_signal_bit(OS_STOP_SIGNAL);
+}
+
+static bool any_is_handled(os_signal_set due) {
     for (; due; due &= due - 1) {
         struct os_signal_action action = {0};
         os_signal_exchange((int)lowest_bit(due) + 1, NULL, &action);
@@ -26,7 +35,8 @@ static bool handler_is_due(os_signal_set mask) {
 
 void interruption_leave_to_main(os_signal_set own_mask, os_signal_set main_mask) {
     uint32_t never = 0;
-    for (int check = 0; check < MAIN_THREAD_CHECKS && handler_is_due(own_mask | main_mask); check++)
+    for (int check = 0;
+         check < MAIN_THREAD_CHECKS && any_is_handled(signals_due(own_mask | main_mask)); check++)
         os_wait(&never, 0, MAIN_THREAD_CHECK_INTERVAL);
 }
 
@@ -49,11 +59,53 @@ static bool restarting_call_can_fail(const ucontext_t *context) {
 }
 
 void interruption_settle(ucontext_t *context, bool is_kick) {
-    if (cpu_call_was_cut_short(context))
-        os_thread.cut_short_at = is_kick ? 0 : cpu_stack_pointer(context);
+    if (cpu_call_was_cut_short(context)) {
+        os_thread.was_cut_short = !is_kick;
+        os_thread.cut_short_argument = (uint32_t)cpu_call_argument(context, 0);
+        os_thread.cut_short_mask = os_context_mask(context);
+    }
     if (!restarting_call_can_fail(context)) return;
     os_thread.restart_at = cpu_stack_pointer(context);
-    if (is_kick && os_thread.retries) cpu_fail_restarting_call(context, EINTR);
+    if (is_kick && os_thread.retries) cpu_end_restarting_call(context, -EINTR);
+}
+
+/* Real-time signals are left in their queue, to keep their order. */
+static void await_signal(ucontext_t *context, os_signal_handler *on_stop_signal) {
+    os_signal_set unqueued = os_signal_bit(OS_STOP_SIGNAL + 1) - 1;
+    siginfo_t info;
+    int signal =
+        os_signal_take(unqueued & ~os_context_mask(context), &info, TERMINAL_CHECK_INTERVAL);
+    if (signal == OS_STOP_SIGNAL)
+        on_stop_signal(signal, &info, context);
+    else if (signal)
+        os_signal_send(os_process_id(), os_thread_id(), signal, &info);
+}
+
+static bool is_restarting_read(const ucontext_t *context) {
+    long call = cpu_restarting_call(context);
+    return call == SYS_read || call == SYS_readv;
+}
+
+/* Signals are taken here and not let in, since a signal stack may have room for only one frame. */
+void interruption_wait_for_terminal(ucontext_t *context, os_signal_handler *on_stop_signal) {
+    if (!is_restarting_read(context)) return;
+    int descriptor = (int)cpu_call_argument(context, 0);
+    struct terminal_reads reads = os_terminal_reads(descriptor);
+    if (reads.minimum || !reads.timeout || !os_is_blocking(descriptor)) return;
+    uint64_t deadline = (os_thread.wait_start ? os_thread.wait_start : os_now()) + reads.timeout;
+    while (is_restarting_read(context) &&
+           !os_poll(&(struct pollfd){descriptor, POLLIN, 0}, 1, &(struct timespec){0}, NULL)) {
+        os_signal_set due = signals_due(os_context_mask(context));
+        if (any_is_handled(due)) return;
+        if (due) { /* They are ignored, or suspend or end the process. */
+            os_signals_set_mask(~due);
+            os_signals_set_mask(~0UL);
+        }
+        if (os_now() < deadline)
+            await_signal(context, on_stop_signal);
+        else
+            cpu_end_restarting_call(context, 0);
+    }
 }
 
 /* The wrapper has decided to call again and cannot be told otherwise, so the call is interrupted
@@ -93,10 +145,11 @@ NEVER_INLINE static void run_relay(size_t index, int signal, siginfo_t *info, vo
     bool was_kicking = os_thread.kick_timer;
     stop_kicking();
     os_thread.handlers_run++;
+    os_thread.wait_start = 0;
     bool call_has_ended = cpu_call_was_cut_short(context);
     uintptr_t restart_at = __atomic_exchange_n(&os_thread.restart_at, 0, __ATOMIC_RELAXED);
     if (restart_at == cpu_stack_pointer(context) && restarting_call_can_fail(context)) {
-        if (!restarts_calls(signal)) cpu_fail_restarting_call(context, EINTR);
+        if (!restarts_calls(signal)) cpu_end_restarting_call(context, -EINTR);
         call_has_ended = true;
     }
     call_handler(index, signal, info, context);

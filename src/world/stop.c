@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "os/area.h"
@@ -29,7 +28,6 @@ enum progress { ASKED, PARKING, PARKED, ABSENT, PROGRESS_COUNT };
 static struct stopped_thread *threads;
 static size_t thread_count;
 static int process_id;
-static bool avoids_signal_stacks;
 static PER_PROCESS bool main_has_exited;
 static PER_PROCESS int excused_id, straggler; /* which did not answer in the last round */
 static os_signal_set main_mask;
@@ -92,7 +90,7 @@ static void park(unsigned ticket, const ucontext_t *context) {
     count_down(&in_handler);
 }
 
-static void on_stop_signal(int signal, siginfo_t *info, void *context) {
+static void serve_stop_signal(int signal, siginfo_t *info, void *context) {
     if (info->si_code != SI_TIMER) {
         if (os_signal_is_handled(&libc_action)) libc_action.handler(signal, info, context);
         return;
@@ -103,6 +101,11 @@ static void on_stop_signal(int signal, siginfo_t *info, void *context) {
     else
         park(ticket, context);
     interruption_settle(context, ticket == KICK_TICKET);
+}
+
+static void on_stop_signal(int signal, siginfo_t *info, void *context) {
+    serve_stop_signal(signal, info, context);
+    interruption_wait_for_terminal(context, serve_stop_signal);
 }
 
 void os_take_deferred_stop(void) {
@@ -125,10 +128,9 @@ void os_defer_signal(int signal) {
 static bool install_handler(void) {
     struct os_signal_action current = {0};
     if (!os_signal_exchange(OS_STOP_SIGNAL, NULL, &current)) return false;
-    unsigned long stack = LOAD(avoids_signal_stacks) ? 0 : SA_ONSTACK;
-    if (current.handler == on_stop_signal && (current.flags & SA_ONSTACK) == stack) return true;
-    if (current.handler != on_stop_signal) libc_action = current;
-    struct os_signal_action ours = os_signal_action(on_stop_signal, SA_RESTART | stack, ~0UL);
+    if (current.handler == on_stop_signal) return true;
+    libc_action = current;
+    struct os_signal_action ours = os_signal_action(on_stop_signal, SA_RESTART | SA_ONSTACK, ~0UL);
     return os_signal_exchange(OS_STOP_SIGNAL, &ours, NULL);
 }
 
@@ -270,11 +272,6 @@ void world_resume(void) {
     end_round();
     if (world_thread_id(&threads[0]) != process_id)
         interruption_leave_to_main(os_context_mask(threads[0].context), LOAD(main_mask));
-}
-
-void world_note_signal_stack(size_t size) {
-    enum { HANDLER_BYTES = 1024 };
-    if (size < (size_t)sysconf(_SC_MINSIGSTKSZ) + HANDLER_BYTES) STORE(avoids_signal_stacks, true);
 }
 
 void world_excuse(int id) {

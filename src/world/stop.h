@@ -21,10 +21,6 @@ struct world {
 const char *world_stop(const ucontext_t *caller, struct world *world);
 void world_resume(void);
 
-/* A stop uses a thread's signal stack if it has one, as runtimes with tiny stacks need. But once
- * the program has set up one that is too small for this processor's registers, it uses none. */
-void world_note_signal_stack(size_t size);
-
 int world_thread_id(const struct stopped_thread *thread);
 
 /* Has stops pass over one thread, or none if `id` is 0. Meanwhile that thread must hold no pointer

@@ -43,6 +43,14 @@ static inline sigset_t block_signal(int sig) {
     return set;
 }
 
+static inline bool is_asleep(int thread_id) {
+    char path[64], text[256] = "";
+    snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread_id);
+    int fd = open(path, O_RDONLY);
+    MUST(read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
+    return strstr(text, ") S ") != NULL;
+}
+
 /* With CASE_COMPACT set, a case starts on a heap of merged pages, whose gaps its own blocks fill.
  * Those are merged again before each full collection. */
 static struct cache sparse;

@@ -43,14 +43,6 @@ static void *run_wait(void *argument) {
     return NULL;
 }
 
-static bool is_asleep(int thread_id) {
-    char path[64], text[256] = "";
-    snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread_id);
-    int fd = open(path, O_RDONLY);
-    MUST(read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
-    return strstr(text, ") S ") != NULL;
-}
-
 /* One at a time and before the storm, so that a thread can only be asleep in its own wait: a signal
  * that came sooner would be missed on any allocator. */
 static void start_waiters(void) {

@@ -1,6 +1,7 @@
 /* A blocking transfer that is partly done when a stop comes is completed, with no byte lost or
  * repeated. The other side is slow, so that many stops fall inside one call. */
-#include "case.h"
+#include "terminal.h"
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -17,6 +18,51 @@ static ssize_t by_send(int fd) { return send(fd, sent, SIZE, 0); }
 static ssize_t by_sendmsg(int fd) { return sendmsg(fd, MESSAGE(sent), 0); }
 static ssize_t by_recv(int fd) { return recv(fd, received, SIZE, MSG_WAITALL); }
 static ssize_t by_recvmsg(int fd) { return recvmsg(fd, MESSAGE(received), MSG_WAITALL); }
+
+static ssize_t by_sendfile(int fd) {
+    int file = memfd_create("sent", 0);
+    MUST(pwrite(file, sent, SIZE, 0) == SIZE);
+    return sendfile(fd, file, NULL, SIZE);
+}
+
+static ssize_t by_sendmmsg(int fd) {
+    struct iovec *parts = PARTS(sent);
+    struct mmsghdr messages[] = {{.msg_hdr = {.msg_iov = parts, .msg_iovlen = 1}},
+                                 {.msg_hdr = {.msg_iov = parts + 1, .msg_iovlen = 1}}};
+    return sendmmsg(fd, messages, 2, 0) == 2 ? messages[0].msg_len + messages[1].msg_len : 0;
+}
+
+static ssize_t by_recvmmsg(int fd) {
+    struct iovec parts[SIZE / PIECE];
+    struct mmsghdr messages[COUNT(parts)];
+    for (long i = 0; i < COUNT(parts); i++) {
+        parts[i] = (struct iovec){received + i * PIECE, PIECE};
+        messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &parts[i], .msg_iovlen = 1}};
+    }
+    return recvmmsg(fd, messages, COUNT(messages), 0, NULL) * (ssize_t)PIECE;
+}
+
+enum { KEYS = 40 };
+
+static void *type_slowly(void *fd) {
+    for (int i = 0; i < KEYS; i++) {
+        MUST(write(*(int *)fd, sent + i, 1) == 1);
+        usleep(500);
+    }
+    return NULL;
+}
+
+static void check_terminal(int minimum, int tenths) {
+    int master, slave = open_terminal(&master, minimum, tenths);
+    pthread_t thread = start_thread(type_slowly, &master);
+    for (ssize_t done = 0, count; done < KEYS; done += count) {
+        count = read(slave, received + done, SIZE - done);
+        REQUIRE(count > 0 && count >= (minimum < KEYS ? minimum : KEYS),
+                "read %zd bytes with MIN=%d TIME=%d", count, minimum, tenths);
+    }
+    join(thread);
+    REQUIRE(memcmp(received, sent, KEYS) == 0, "a terminal garbled the data");
+}
 
 static void *read_slowly(void *fd) {
     for (ssize_t done = 0, count; done < SIZE; done += count) {
@@ -57,5 +103,12 @@ int main(void) {
     check("sendmsg", by_sendmsg, sockets[0], read_slowly, sockets[1]);
     check("recv with MSG_WAITALL", by_recv, sockets[0], write_slowly, sockets[1]);
     check("recvmsg with MSG_WAITALL", by_recvmsg, sockets[0], write_slowly, sockets[1]);
+    check("sendfile", by_sendfile, sockets[0], read_slowly, sockets[1]);
+    check("sendmmsg", by_sendmmsg, sockets[0], read_slowly, sockets[1]);
+    MUST(socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets) == 0);
+    check("recvmmsg", by_recvmmsg, sockets[0], write_slowly, sockets[1]);
+    check_terminal(0, UINT8_MAX);
+    check_terminal(KEYS, 0);
+    check_terminal(KEYS, UINT8_MAX);
     end_storm();
 }

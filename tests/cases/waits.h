@@ -1,15 +1,19 @@
-/* Every call that waits for a time and that a signal cuts short despite SA_RESTART. Each returns
+/* Every call that waits for a time and that a signal cuts short or starts anew. Each returns
  * 0 if its time ran out, and otherwise -1 with the errno of the call. */
 #ifndef TESTS_CASES_WAITS_H
 #define TESTS_CASES_WAITS_H
 
+#include <aio.h>
+#include <linux/futex.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <threads.h>
 
-#include "case.h"
+#include "terminal.h"
 
 static inline struct timespec *set_timespec(struct timespec *time, long nanoseconds) {
     *time = (struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000};
@@ -96,11 +100,76 @@ static int in_read(int ms) {
     return expired_if(EAGAIN, read(socket_with_timeout(SO_RCVTIMEO, ms), &(char){0}, 1));
 }
 
-static int in_send(int ms) {
+static int full_socket(int ms) {
     static const char data[PAGE];
     int fd = socket_with_timeout(SO_SNDTIMEO, ms);
     while (send(fd, data, sizeof data, MSG_DONTWAIT) > 0) continue;
-    return expired_if(EAGAIN, send(fd, data, sizeof data, 0));
+    return fd;
+}
+
+#define ONE_MESSAGE \
+    (&(struct mmsghdr){.msg_hdr = {.msg_iov = &(struct iovec){&(char){0}, 1}, .msg_iovlen = 1}})
+
+static int in_send(int ms) { return expired_if(EAGAIN, send(full_socket(ms), "", 1, 0)); }
+
+static int in_sendmmsg(int ms) {
+    return expired_if(EAGAIN, sendmmsg(full_socket(ms), ONE_MESSAGE, 1, 0));
+}
+
+static int in_recvmmsg(int ms) {
+    int fd = socket_with_timeout(SO_RCVTIMEO, ms);
+    return expired_if(EAGAIN, recvmmsg(fd, ONE_MESSAGE, 1, 0, NULL));
+}
+
+static int in_sendfile(int ms) {
+    int file = memfd_create("page", 0);
+    MUST(ftruncate(file, PAGE) == 0);
+    return expired_if(EAGAIN, sendfile(full_socket(ms), file, NULL, PAGE));
+}
+
+static int in_splice(int ms) {
+    int ends[2];
+    MUST(pipe(ends) == 0 && write(ends[1], "", 1) == 1);
+    return expired_if(EAGAIN, splice(ends[0], NULL, full_socket(ms), NULL, 1, 0));
+}
+
+static int in_raw_poll(int ms) { return (int)syscall(SYS_poll, NULL, 0, ms); }
+static int in_raw_ppoll(int ms) { return (int)syscall(SYS_ppoll, NULL, 0, SPAN(ms), NULL, 0); }
+
+static int in_raw_nanosleep(int ms) {
+    struct timespec *time = SPAN(ms);
+    return (int)syscall(SYS_nanosleep, time, time);
+}
+
+static int in_raw_futex(int ms) {
+    return expired_if(ETIMEDOUT, syscall(SYS_futex, &(int){0}, FUTEX_WAIT_PRIVATE, 0, SPAN(ms)));
+}
+
+/* The C library keeps some bytes on its stack for each entry, so the call is made far down. */
+static int in_long_aio_suspend(int ms) {
+    int ends[2];
+    MUST(pipe(ends) == 0);
+    struct aiocb request = {.aio_fildes = ends[0], .aio_buf = &(char){0}, .aio_nbytes = 1};
+    const struct aiocb *list[256] = {&request};
+    MUST(aio_read(&request) == 0);
+    int result = aio_suspend(list, COUNT(list), SPAN(ms)), error = errno;
+    MUST(close(ends[1]) == 0);
+    while (aio_error(&request) == EINPROGRESS) usleep(1000);
+    errno = error;
+    return expired_if(EAGAIN, result);
+}
+
+static int terminal_with_timeout(int ms) {
+    int master;
+    return open_terminal(&master, 0, ms / 100);
+}
+
+static int in_terminal_read(int ms) { return (int)read(terminal_with_timeout(ms), &(char){0}, 1); }
+
+/* The C library's own read passes through no wrapper. */
+static int in_terminal_getc(int ms) {
+    FILE *stream = fdopen(terminal_with_timeout(ms), "r");
+    return getc(stream) == EOF && feof(stream) ? 0 : -1;
 }
 
 static int in_accept(int ms) {
@@ -139,6 +208,17 @@ static const struct wait waits[] = {
     WAIT(read),
     WAIT(send),
     WAIT(accept),
+    WAIT(sendmmsg),
+    WAIT(recvmmsg),
+    WAIT(sendfile),
+    WAIT(splice),
+    WAIT(raw_poll),
+    WAIT(raw_ppoll),
+    WAIT(raw_nanosleep),
+    WAIT(raw_futex),
+    WAIT(long_aio_suspend),
+    WAIT(terminal_read),
+    WAIT(terminal_getc),
 };
 
 #endif

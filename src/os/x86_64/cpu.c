@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <immintrin.h>
 #include <sys/platform/x86.h>
+#include <unistd.h>
 
 static void filter_sse2(const struct cpu_filter *filter, const char *bytes, size_t words,
                         uint64_t *matches) {
@@ -76,6 +77,33 @@ __asm__(".text\n"
         "syscall\n"
         ".size __restore_rt, . - __restore_rt\n");
 
+/* The kernel lets a process use AMX only if all of its signal stacks have room for the tiles. */
+size_t cpu_signal_frame_bytes(size_t stack_bytes) {
+    const size_t tile_bytes = 8 * KIB, largest = (size_t)sysconf(_SC_MINSIGSTKSZ);
+    return largest > tile_bytes && stack_bytes < largest ? largest - tile_bytes : largest;
+}
+
+/* makecontext would map a shadow stack each time, which nothing frees. The frame pointer holds the
+ * old stack, so an unwinder can get back to it. */
+__asm__(".text\n"
+        ".globl cpu_call_on_stack\n"
+        ".hidden cpu_call_on_stack\n"
+        ".type cpu_call_on_stack, @function\n"
+        "cpu_call_on_stack:\n"
+        ".cfi_startproc\n"
+        "push %rbp\n"
+        ".cfi_def_cfa_offset 16\n"
+        ".cfi_offset %rbp, -16\n"
+        "mov %rsp, %rbp\n"
+        ".cfi_def_cfa_register %rbp\n"
+        "mov %rcx, %rsp\n"
+        "call *%rdx\n"
+        "leave\n"
+        ".cfi_def_cfa %rsp, 8\n"
+        "ret\n"
+        ".cfi_endproc\n"
+        ".size cpu_call_on_stack, . - cpu_call_on_stack\n");
+
 void cpu_redirect(ucontext_t *context, void (*function)(void)) {
     enum { STACK_ALIGNMENT = 16 };
     uintptr_t stack = align_down(cpu_stack_pointer(context) - CPU_RED_ZONE_BYTES, STACK_ALIGNMENT);
@@ -114,9 +142,9 @@ long cpu_call_argument(const ucontext_t *context, int index) {
     return context->uc_mcontext.gregs[places[index]];
 }
 
-void cpu_fail_restarting_call(ucontext_t *context, int error) {
+void cpu_end_restarting_call(ucontext_t *context, long result) {
     context->uc_mcontext.gregs[REG_RIP] += SYSCALL_BYTES;
-    context->uc_mcontext.gregs[REG_RAX] = -error;
+    context->uc_mcontext.gregs[REG_RAX] = result;
 }
 
 const uint8_t cpu_saved_registers[] = {3, CPU_FRAME_POINTER, 12, 13, 14, 15};
@@ -137,11 +165,14 @@ size_t cpu_live_registers(const ucontext_t *context, uintptr_t words[CPU_MAX_REG
     return count + bytes / sizeof *words;
 }
 
+/* Asked only once, because with shadow stacks on each makecontext maps one. */
 uintptr_t cpu_coroutine_return_address(void) {
+    static uintptr_t address;
+    if (address) return address;
     uintptr_t stack[16];
     ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
     makecontext(&context, cpu_return_from_signal, 0);
-    return *(const uintptr_t *)cpu_stack_pointer(&context);
+    return address = *(const uintptr_t *)cpu_stack_pointer(&context);
 }
 
 __attribute__((target("pku"))) uint32_t cpu_exchange_denied_keys(uint32_t denied) {

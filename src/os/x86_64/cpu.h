@@ -105,6 +105,13 @@ static inline bool cpu_is_signal_frame(const void *context, const void *frame) {
     return context == frame;
 }
 
+/* The most that the kernel would put on a signal stack of this size. */
+size_t cpu_signal_frame_bytes(size_t stack_bytes);
+
+/* Calls `function` with the first two arguments, on the stack that ends at `top`. */
+void cpu_call_on_stack(const ucontext_t *context, void *argument,
+                       void (*function)(const ucontext_t *, void *), void *top);
+
 /* Makes the context resume in a function that never returns. */
 void cpu_redirect(ucontext_t *context, void (*function)(void));
 
@@ -118,7 +125,7 @@ bool cpu_call_was_cut_short(const ucontext_t *context);
 /* The system call that will start again when this context resumes, or -1. */
 long cpu_restarting_call(const ucontext_t *context);
 long cpu_call_argument(const ucontext_t *context, int index);
-void cpu_fail_restarting_call(ucontext_t *context, int error);
+void cpu_end_restarting_call(ucontext_t *context, long result);
 
 /* A function in mid-call, as far as unwinding needs to know it. */
 struct cpu_frame {
