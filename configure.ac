@@ -14,6 +14,11 @@ LT_INIT([disable-static])
 
 AS_CASE([$host], [x86_64-*-linux-gnu], [],
   [AC_MSG_ERROR([Tenure needs x86-64 Linux with glibc, not $host])])
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+#if !defined __x86_64__ || !defined __LP64__
+#error
+#endif
+]])], [], [AC_MSG_ERROR([Tenure needs a compiler for 64-bit x86-64, and '$CC $CFLAGS' is not one])])
 AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([Tenure needs glibc 2.35 or later])])
 
 # Only libunwind's headers are used here: the library opens it privately at run time.

@@ -44,7 +44,9 @@ EXPORT void *rallocx(void *block, size_t size, int flags) {
     if (alignment_of(flags) == MIN_ALIGNMENT) {
         char *resized = SERVING(realloc)(block, max_size(size, 1));
         size_t new_size = resized && flags & ZEROED ? sallocx(resized, 0) : 0;
-        if (new_size > old_size) memset(resized + old_size, 0, new_size - old_size);
+        /* Hidden from a fortified memset, which would allow only the bytes that were asked for. */
+        char *volatile usable = resized;
+        if (new_size > old_size) memset(usable + old_size, 0, new_size - old_size);
         return resized;
     }
     void *moved = mallocx(size, flags);

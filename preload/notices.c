@@ -5,7 +5,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
-
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>

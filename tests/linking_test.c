@@ -76,6 +76,16 @@ static void wrappers_call_the_default_version(void **state) {
                   "");
 }
 
+static void another_page_size_is_refused(void **state) {
+    (void)state;
+    const struct outcome *outcome =
+        process_run("echo 'long getauxval(long key) { return key == 6 ? 16384 : 0; } main() {}' | "
+                    "gcc -w -std=gnu89 -rdynamic -xc - -o big_pages && "
+                    "! LD_PRELOAD=\"$TEST_LIBRARY\" ./big_pages");
+    assert_success(outcome);
+    assert_matches(outcome->errors, "tenure: pages of 16384 bytes are not supported.*");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SANDBOXED(a_program_may_define_its_options),
@@ -85,6 +95,7 @@ int main(void) {
         SANDBOXED(a_plugin_gets_the_libraries_that_it_brings),
         SANDBOXED(a_file_that_is_no_libunwind_is_passed_over),
         SANDBOXED(wrappers_call_the_default_version),
+        SANDBOXED(another_page_size_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,10 +1,17 @@
 #include "os/memory.h"
 
 #include <errno.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "os/call.h"
 #include "os/message.h"
+
+void os_memory_check_page_size(void) {
+    size_t bytes = getauxval(AT_PAGESZ);
+    if (bytes && bytes != PAGE_BYTES)
+        os_die("pages of %zu bytes are not supported, only those of %zu", bytes, PAGE_BYTES);
+}
 
 enum os_map_result os_memory_map(uintptr_t start, size_t size) {
     long result = os_call(mmap, start, size, PROT_READ | PROT_WRITE,

@@ -3,6 +3,9 @@
 
 #include "os/cpu.h"
 
+/* Ends the process if its pages are of another size, as they can be under an emulator. */
+void os_memory_check_page_size(void);
+
 enum os_map_result { OS_MAPPED, OS_NO_MEMORY, OS_OCCUPIED, OS_OVER_LOCK_LIMIT };
 
 /* Maps zeroed private memory exactly here, replacing nothing. */

@@ -78,7 +78,7 @@ static bool relocate_table(const struct library *library, long table, long size,
 /* An even entry is an address. An odd one has a bit for each of the next 63 words. */
 static void relocate_packed(const struct link_map *map) {
     const uintptr_t *entry = os_library_table(map, DT_RELR);
-    uintptr_t next = 0;
+    uintptr_t next = map->l_addr;
     for (size_t left = os_library_number(map, DT_RELRSZ) / sizeof *entry; left--; entry++) {
         bool is_address = !(*entry & 1);
         if (is_address) next = map->l_addr + *entry;

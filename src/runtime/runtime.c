@@ -52,6 +52,7 @@ const struct mode *runtime_start(void) {
         [MODE_MANUAL] = &manual_mode, [MODE_COLLECT] = &collect_mode, [MODE_AUDIT] = &audit_mode};
     lock_acquire(&start_lock);
     if (runtime_chosen_mode == &starting_mode) {
+        os_memory_check_page_size();
         const char *from_environment = os_environment_value("TENURE_OPTIONS=");
         options_set_defaults(&process_options);
         if (&tenure_options && tenure_options)

@@ -150,9 +150,10 @@ static int in_long_aio_suspend(int ms) {
     int ends[2];
     MUST(pipe(ends) == 0);
     struct aiocb request = {.aio_fildes = ends[0], .aio_buf = &(char){0}, .aio_nbytes = 1};
-    const struct aiocb *list[256] = {&request};
+    enum { ENTRIES = 256 };
+    const struct aiocb *list[ENTRIES] = {&request};
     MUST(aio_read(&request) == 0);
-    int result = aio_suspend(list, COUNT(list), SPAN(ms)), error = errno;
+    int result = aio_suspend(list, ENTRIES, SPAN(ms)), error = errno;
     MUST(close(ends[1]) == 0);
     while (aio_error(&request) == EINPROGRESS) usleep(1000);
     errno = error;

@@ -2,6 +2,9 @@
 #ifndef TESTS_FAULTS_HOOK_H
 #define TESTS_FAULTS_HOOK_H
 
+/* The first header settles this for the whole file, and preload/wait.h needs it off. */
+#undef _FORTIFY_SOURCE
+
 #include "os/cpu.h"
 
 static inline long real_system_call(long number, long a, long b, long c, long d, long e, long f) {
