@@ -15,6 +15,9 @@ const struct option_spec option_specs[] = {
      "a size from 4K to 1M", "smallest request that goes to the large object heap (default 85000)"},
     {FIELD(collect_every, OPTION_SIZE), 0, 0, SIZE_MAX / 2, "a size such as 8M",
      "force a collection whenever this many bytes have been allocated"},
+    {FIELD(memory_limit, OPTION_SIZE), 0, 16 * MIB, SIZE_MAX / 8, "a size of 16M or more",
+     "in collect mode, collect sooner to stay under this much memory (default: the cgroup's "
+     "limit)"},
     {FIELD(markers, OPTION_COUNT), 1, 1, OPTIONS_MAX_MARKERS, "a number from 1 to 64",
      "threads that mark in a long collection (default 1)"},
     {FIELD(shards, OPTION_COUNT), 0, 1, OPTIONS_MAX_SHARDS, "a number from 1 to 64",

@@ -17,6 +17,7 @@ struct options {
     size_t mode;
     size_t loh_threshold;
     size_t collect_every;
+    size_t memory_limit;
     size_t markers;
     size_t shards;
     size_t write_tracking;

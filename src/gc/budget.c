@@ -1,5 +1,7 @@
 #include "gc/budget.h"
 
+#include "os/clock.h"
+
 /* Small enough to be recycled within the last-level cache, and for short pauses if all survives. */
 #define MIN_YOUNG (4 * MIB)
 /* However small the heap, it may grow by this much between full collections. */
@@ -20,6 +22,12 @@ enum { TIMES_SURVIVORS_ARE_READ = 6 };
 
 /* The young budget is this many times the last collection's work. */
 enum { ALLOCATION_PER_WORK = 8 };
+
+/* Thousands of threads, descriptors or mappings can cost far more than any budget in bytes allows
+ * for. The program then gets this many times that cost to itself, which adds no memory unless it
+ * leaks fast. */
+enum { REST_PER_OVERHEAD = 4, SCANNED_PER_NANOSECOND = 2 };
+#define NOTABLE_OVERHEAD (2 * MILLISECOND)
 
 /* Pages that point into generation 1 are scanned at every collection until it is collected. */
 enum { MAX_YOUNG_STREAK = 8 };
@@ -122,6 +130,11 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
         budget->fulls_ahead = max_size(budget->fulls_ahead, 1);
         if (generation == OLDEST) budget->headroom = max_size(2 * MIN_HEADROOM, 2 * work);
     }
+}
+
+uint64_t budget_rest(const struct outcome *outcome, uint64_t untraced) {
+    uint64_t overhead = excess_over(untraced, outcome->scanned_bytes / SCANNED_PER_NANOSECOND);
+    return overhead < NOTABLE_OVERHEAD ? 0 : REST_PER_OVERHEAD * overhead;
 }
 
 void budget_note_skipped(struct budget *budget, struct heap_size size) {

@@ -49,5 +49,9 @@ void budget_note_start(struct budget *budget, struct heap_size size);
 void budget_note_outcome(struct budget *budget, struct heap_size size,
                          const struct outcome *outcome);
 
+/* How long the program is to run before its budget may start another collection. `untraced` is the
+ * processor time that this one took for all but tracing. */
+uint64_t budget_rest(const struct outcome *outcome, uint64_t untraced);
+
 /* For a collection that could not be done: waits twice as long before the next. */
 void budget_note_skipped(struct budget *budget, struct heap_size size);

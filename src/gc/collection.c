@@ -19,6 +19,8 @@ static void mark_and_start_sweep(void *argument) {
     struct collection *collection = argument;
     struct roots *roots = &collection->roots;
     if ((collection->failure = roots->unseen)) return;
+    if (!collection->rehearsal)
+        collection->reading = ceiling_read(collection->generation == OLDEST);
     bool tracking = collection->tracking && os_tracking_prepare();
     if (process_options.verify) {
         heap_verify();
@@ -36,6 +38,7 @@ static void mark_and_start_sweep(void *argument) {
         verify_young_mark(roots);
     if (collection_after_marking) collection_after_marking(collection);
     struct mark_totals totals = mark_finish();
+    collection->tracing_time = totals.tracing_time;
 
     if (collection->rehearsal && !collection->failure) collection->rehearsal();
     collection->outcome = (struct outcome){.generation = collection->generation,

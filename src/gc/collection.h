@@ -2,9 +2,17 @@
 #pragma once
 
 #include "gc/budget.h"
+#include "gc/ceiling.h"
 #include "roots/roots.h"
 
-enum collection_reason { FOR_BUDGET, FOR_REQUEST, FOR_INTERVAL, FOR_EXHAUSTION, FOR_COMPACTION };
+enum collection_reason {
+    FOR_BUDGET,
+    FOR_LIMIT,
+    FOR_REQUEST,
+    FOR_INTERVAL,
+    FOR_EXHAUSTION,
+    FOR_COMPACTION
+};
 
 struct collection {
     unsigned generation;
@@ -17,6 +25,8 @@ struct collection {
     const char *failure; /* why nothing may be reclaimed, or NULL */
     bool condemned;      /* if so a sweep must follow, even after a failure */
     struct outcome outcome;
+    struct ceiling_reading reading;
+    uint64_t tracing_time; /* of this thread's processor */
 };
 
 /* Steps that higher folders add to each collection, or NULL. The first may mark more. */

@@ -30,6 +30,7 @@ static struct budget budget;
 static struct gc_totals totals;
 static size_t allocated_ever, allocated_since_forced, allocated_at_success;
 static bool is_sweeping;
+static uint64_t rest_end; /* see budget_rest; 0 if there is none */
 static struct collection latest;
 static size_t reclaimed_before_latest;
 static PER_PROCESS bool owes_log_line;
@@ -51,15 +52,15 @@ static struct heap_size heap_size(void) {
 static size_t reclaimed_bytes(void) { return swept.small_bytes + swept.large_bytes; }
 
 static void conclude(void) {
-    static const char reasons[][sizeof "collect_every"] = {[FOR_BUDGET] = "budget",
-                                                           [FOR_REQUEST] = "request",
-                                                           [FOR_INTERVAL] = "collect_every",
-                                                           [FOR_EXHAUSTION] = "exhaustion",
-                                                           [FOR_COMPACTION] = "compact"};
+    static const char reasons[][sizeof "collect_every"] = {
+        [FOR_BUDGET] = "budget",         [FOR_LIMIT] = "memory_limit",
+        [FOR_REQUEST] = "request",       [FOR_INTERVAL] = "collect_every",
+        [FOR_EXHAUSTION] = "exhaustion", [FOR_COMPACTION] = "compact"};
     struct outcome *outcome = &latest.outcome;
     outcome->reclaimed_bytes = reclaimed_bytes() - reclaimed_before_latest;
     budget_note_outcome(&budget, heap_size(), outcome);
-    purge_keep_for_gc(budget.headroom);
+    purge_keep_for_gc(max_size(budget.headroom, rest_end ? outcome->reclaimed_bytes : 0));
+    ceiling_set(latest.reading);
     if (!owes_log_line) return;
 
     const size_t *count = totals.collections;
@@ -85,6 +86,7 @@ void gc_finish_sweep(void) {
 
 static void skip(void) {
     totals.skipped++;
+    ceiling_remove();
     budget_note_skipped(&budget, heap_size());
 }
 
@@ -99,7 +101,8 @@ static void note_pause_over(const struct collection *collection) {
         return;
     }
     sweep(SIZE_MAX, SIZE_MAX);
-    bool is_automatic = latest.reason == FOR_BUDGET || latest.reason == FOR_INTERVAL;
+    bool is_automatic =
+        latest.reason == FOR_BUDGET || latest.reason == FOR_LIMIT || latest.reason == FOR_INTERVAL;
     if (!has_said_why && !(is_automatic && os_unseen_will_pass(latest.failure) &&
                            allocated_ever - allocated_at_success < QUIET_BYTES)) {
         os_warn("reclaiming nothing: %s", latest.failure);
@@ -109,11 +112,13 @@ static void note_pause_over(const struct collection *collection) {
 }
 
 static int due_generation(void) {
-    return is_sweeping ? NOTHING_DUE : budget_due(&budget, heap_size());
+    int due = is_sweeping ? NOTHING_DUE : budget_due(&budget, heap_size());
+    return due != NOTHING_DUE && rest_end && os_now() < rest_end ? NOTHING_DUE : due;
 }
 
 /* Another thread may have collected while this one waited, so the budget is asked again. */
-static bool plan(struct collection *collection) {
+static bool plan(struct collection *collection, size_t coming_bytes) {
+    if (collection->reason == FOR_LIMIT && !ceiling_is_reached(coming_bytes)) return false;
     int due = due_generation();
     if (collection->reason == FOR_BUDGET && due == NOTHING_DUE) return false;
     if (collection->reason == FOR_BUDGET) collection->generation = (unsigned)due;
@@ -129,7 +134,14 @@ static bool plan(struct collection *collection) {
     return true;
 }
 
-static bool collect(unsigned generation, enum collection_reason reason) {
+/* Other threads that have reached the ceiling wait for this at the pause lock. */
+static void get_under_limit(size_t coming_bytes) {
+    sweep(SIZE_MAX, SIZE_MAX);
+    heap_trim(0);
+    ceiling_set_after_trim(latest.reading, coming_bytes);
+}
+
+static bool collect(unsigned generation, enum collection_reason reason, size_t coming_bytes) {
     if (!pause_begin(PAUSE_WAIT_FOR_EVER)) return false;
     /* A device writes to pinned pages without lifting their protection, and may outlast its
      * descriptor. */
@@ -139,14 +151,18 @@ static bool collect(unsigned generation, enum collection_reason reason) {
     }
     struct collection collection = {generation, reason, .tracking = tracking};
     lock_acquire(&sweep_lock);
-    bool is_planned = plan(&collection);
+    bool is_planned = plan(&collection, coming_bytes);
     lock_release(&sweep_lock);
     if (is_planned) {
-        uint64_t start = os_now();
+        uint64_t start = os_now(), thread_start = os_thread_time();
         collection_run(&collection);
         collection.outcome.pause = os_now() - start;
+        uint64_t untraced = os_thread_time() - thread_start - collection.tracing_time;
+        uint64_t rest = process_options.verify ? 0 : budget_rest(&collection.outcome, untraced);
         lock_acquire(&sweep_lock);
+        rest_end = rest ? os_now() + rest : 0;
         note_pause_over(&collection);
+        if (reason == FOR_LIMIT && !collection.failure) get_under_limit(coming_bytes);
         if (reason == FOR_BUDGET) sweep(SWEEP_PACE * POLL_BYTES, ARENAS_PER_POLL);
         lock_release(&sweep_lock);
     }
@@ -170,13 +186,14 @@ size_t gc_poll(size_t allocated_bytes) {
     if (is_forced) allocated_since_forced %= every;
     lock_release(&sweep_lock);
 
-    if (is_forced || is_due) collect(0, is_forced ? FOR_INTERVAL : FOR_BUDGET);
+    if (is_forced || is_due) collect(0, is_forced ? FOR_INTERVAL : FOR_BUDGET, 0);
+    if (ceiling_is_reached(allocated_bytes)) collect(OLDEST, FOR_LIMIT, allocated_bytes);
     purge_by_clock(os_now());
     return every ? min_size(every / 8, POLL_BYTES) : POLL_BYTES;
 }
 
 bool gc_collect(unsigned generation, enum collection_reason reason) {
-    bool has_collected = collect(generation, reason);
+    bool has_collected = collect(generation, reason, 0);
     gc_finish_sweep();
     purge_if_due(SIZE_MAX);
     return has_collected;

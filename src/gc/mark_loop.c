@@ -63,7 +63,8 @@ NEVER_INLINE static struct range *visit_large(struct marker *marker, struct rang
     uint8_t promoted = block ? generations.promoted[LOAD(block->state)] : 0;
     if (!promoted) return top;
     STORE(block->state, promoted);
-    marker->marked_bytes[OLDEST] += extent_size(block);
+    /* What is in use of a sparse one is counted as it is scanned. */
+    if (extent_size(block) < SPARSE_BLOCK_BYTES) marker->marked_bytes[OLDEST] += extent_size(block);
     if (is_full(marker, top) || extent_size(block) >= SPARSE_BLOCK_BYTES ||
         annotation_layout(block->annotation))
         drop(marker, block->start);

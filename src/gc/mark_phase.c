@@ -4,6 +4,7 @@
 
 #include "gc/annotation.h"
 #include "os/area.h"
+#include "os/clock.h"
 #include "os/side_stack.h"
 
 /* Between two looks at whether another marker is idle: some microseconds of work. */
@@ -32,6 +33,7 @@ static struct marker *markers; /* the first is the collecting thread's */
 static size_t marker_limit, helper_count;
 static bool helpers_tried;
 static size_t scanned_bytes;
+static uint64_t tracing_time;
 
 /* The last marker's stack is mapped in proportion to the heap, because mlockall counts every mapped
  * byte against a limit that is usually 8 MB. */
@@ -54,7 +56,7 @@ void mark_begin(void) {
     map_markers(); /* Failing that, the stack is as short as it was. */
     markers_prepare();
     for (size_t index = 0; index < marker_limit; index++) marker_reset(&markers[index]);
-    scanned_bytes = 0;
+    scanned_bytes = tracing_time = 0;
 }
 
 /* The bottom of a stack holds the oldest ranges, which lead to the most work. */
@@ -116,10 +118,12 @@ static void dismiss_helpers(void) {
 }
 
 static void drain_own(void) {
+    uint64_t start = os_thread_time();
     while (marker_drain(markers, STEPS_PER_TURN)) {
         consider_helpers();
         if (helper_count) share_work(markers);
     }
+    tracing_time += os_thread_time() - start;
 }
 
 bool mark_range_from(uintptr_t start, uintptr_t end, const struct arena *source) {
@@ -191,6 +195,7 @@ struct mark_totals mark_finish(void) {
         }
     }
     dismiss_helpers();
+    totals.tracing_time = tracing_time;
     for (const struct marker *marker = markers; marker < markers + marker_limit; marker++) {
         totals.met_fault |= marker->met_fault;
         for (unsigned generation = 0; generation < GENERATION_COUNT; generation++)

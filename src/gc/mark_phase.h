@@ -24,6 +24,7 @@ INTERNAL struct range_visitor mark_range_visitor;
 struct mark_totals {
     size_t marked_bytes[GENERATION_COUNT]; /* by the generation that the blocks had */
     size_t scanned_bytes;                  /* given to mark_range */
+    uint64_t tracing_time;                 /* of the collecting thread's processor */
     bool met_fault;
 };
 

@@ -16,7 +16,8 @@ static bool has_asked_for_reclaiming(void) {
 
 bool probation_allows_reclaiming(struct collection *collection) {
     if (collection->generation == OLDEST) suspect_bytes = 0; /* They are all judged afresh. */
-    if (is_over || collection->reason != FOR_BUDGET || has_asked_for_reclaiming()) return true;
+    bool is_automatic = collection->reason == FOR_BUDGET || collection->reason == FOR_LIMIT;
+    if (is_over || !is_automatic || has_asked_for_reclaiming()) return true;
     size_t condemned = sweep_condemned_bytes(TOLERATED_BYTES);
     suspect_bytes += condemned;
     is_over = suspect_bytes > TOLERATED_BYTES;

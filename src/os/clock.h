@@ -21,3 +21,4 @@ static inline struct timespec os_timespec(uint64_t nanoseconds) {
 /* Never goes through an interposed clock_gettime, which may allocate. */
 uint64_t os_time_on(clockid_t clock);
 static inline uint64_t os_now(void) { return os_time_on(CLOCK_MONOTONIC); }
+static inline uint64_t os_thread_time(void) { return os_time_on(CLOCK_THREAD_CPUTIME_ID); }

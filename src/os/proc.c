@@ -67,12 +67,19 @@ static long read_whole(long descriptor) {
     }
 }
 
-const char *os_proc_read(const char *name, int *error) {
-    long descriptor = os_proc_open(name);
+static const char *read_and_close(long descriptor, int *error) {
     long result = descriptor < 0 ? descriptor : read_whole(descriptor);
     if (descriptor >= 0) os_call(close, descriptor);
     if (error) *error = (int)-result;
     return result < 0 ? NULL : os_area_start(AREA_FILE_TEXT);
+}
+
+const char *os_proc_read(const char *name, int *error) {
+    return read_and_close(os_proc_open(name), error);
+}
+
+const char *os_proc_read_outside(const char *path) {
+    return read_and_close(os_call(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), NULL);
 }
 
 static bool visit_entries(long directory, os_id_visitor *visit, void *argument) {

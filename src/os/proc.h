@@ -30,3 +30,5 @@ bool os_proc_visit_numbers(const char *name, os_id_visitor *visit, void *argumen
 /* The whole file, terminated, valid until AREA_FILE_TEXT is next used. NULL on failure, with the
  * cause in *error if that is not NULL. */
 const char *os_proc_read(const char *name, int *error);
+/* The same for one of the kernel's files elsewhere. */
+const char *os_proc_read_outside(const char *path);

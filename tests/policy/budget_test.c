@@ -1,5 +1,6 @@
 /* When collections come, on an imaginary heap. */
 #include "gc/budget.h"
+#include "os/clock.h"
 #include "policy.h"
 
 #define FIRST_YOUNG (8 * MIB)
@@ -45,6 +46,12 @@ static void assert_due_after(size_t bytes, int generation) {
 }
 
 TEST(the_first_collection_is_young) { assert_due_after(FIRST_YOUNG + 1, 0); }
+
+TEST(only_a_notable_overhead_earns_a_rest) {
+    assert_int_equal(budget_rest(&(struct outcome){0}, MILLISECOND), 0);
+    assert_int_equal(budget_rest(&(struct outcome){0}, 10 * MILLISECOND), 40 * MILLISECOND);
+    assert_int_equal(budget_rest(&(struct outcome){.scanned_bytes = GIB}, 100 * MILLISECOND), 0);
+}
 
 TEST(large_blocks_bring_only_a_full_collection) {
     allocate(0, LEAST_HEADROOM - 1);
@@ -238,6 +245,7 @@ TEST(after_any_history_growth_is_bounded_and_freeing_is_free) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(the_first_collection_is_young, start_afresh),
+        cmocka_unit_test(only_a_notable_overhead_earns_a_rest),
         cmocka_unit_test_setup(large_blocks_bring_only_a_full_collection, start_afresh),
         cmocka_unit_test_setup(the_last_of_the_headroom_goes_to_a_full_collection, start_afresh),
         cmocka_unit_test_setup(growth_counts_from_the_lowest_point, start_afresh),

@@ -1,0 +1,18 @@
+/* How much memory the process may use before it is killed. */
+#pragma once
+
+#include "base/bits.h"
+
+struct memory_use {
+    size_t limit;   /* 0 if there is none, or the use cannot be read */
+    size_t used;    /* without the file cache of a cgroup, which the kernel drops first */
+    bool is_shared; /* with the other processes of a cgroup */
+};
+
+/* Both open files, so they need a stopped world. */
+
+/* The process's resident memory against a limit of its own. */
+struct memory_use os_memory_use_of_process(size_t limit);
+
+/* Of the process's cgroup and those above it, the one with the least room. */
+struct memory_use os_memory_use_of_cgroup(void);
