@@ -26,7 +26,7 @@ enum { ALLOCATION_PER_WORK = 8 };
 /* Thousands of threads, descriptors or mappings can cost far more than any budget in bytes allows
  * for. The program then gets this many times that cost to itself, which adds no memory unless it
  * leaks fast. */
-enum { REST_PER_OVERHEAD = 4, SCANNED_PER_NANOSECOND = 2 };
+enum { REST_PER_OVERHEAD = 4, RECLAIMED_PER_REST = 4, SCANNED_PER_NANOSECOND = 2 };
 #define NOTABLE_OVERHEAD (2 * MILLISECOND)
 
 /* Pages that point into generation 1 are scanned at every collection until it is collected. */
@@ -71,9 +71,12 @@ unsigned budget_forced_generation(const struct budget *budget) {
     return budget->young_streak >= FORCED_YOUNG_STREAK;
 }
 
+static size_t growth_since_floors(struct budget *budget, struct heap_size size) {
+    return young_growth(budget, size) + excess_over(old_bytes(budget, size), budget->old_floor);
+}
+
 void budget_note_start(struct budget *budget, struct heap_size size) {
-    size_t growth =
-        young_growth(budget, size) + excess_over(old_bytes(budget, size), budget->old_floor);
+    size_t growth = growth_since_floors(budget, size);
     budget->program_frees = growth < (size.allocated_bytes - budget->allocated_at_start) / 4 * 3;
     budget->allocated_at_start = size.allocated_bytes;
     budget->young_floor = net_small(size);
@@ -135,6 +138,10 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
 uint64_t budget_rest(const struct outcome *outcome, uint64_t untraced) {
     uint64_t overhead = excess_over(untraced, outcome->scanned_bytes / SCANNED_PER_NANOSECOND);
     return overhead < NOTABLE_OVERHEAD ? 0 : REST_PER_OVERHEAD * overhead;
+}
+
+bool budget_may_rest(struct budget *budget, struct heap_size size, size_t reclaimed_bytes) {
+    return growth_since_floors(budget, size) < reclaimed_bytes / RECLAIMED_PER_REST;
 }
 
 void budget_note_skipped(struct budget *budget, struct heap_size size) {

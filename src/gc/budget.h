@@ -53,5 +53,8 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
  * processor time that this one took for all but tracing. */
 uint64_t budget_rest(const struct outcome *outcome, uint64_t untraced);
 
+/* A rest ends early once the heap has grown by a share of all that was ever reclaimed. */
+bool budget_may_rest(struct budget *budget, struct heap_size size, size_t reclaimed_bytes);
+
 /* For a collection that could not be done: waits twice as long before the next. */
 void budget_note_skipped(struct budget *budget, struct heap_size size);

@@ -113,7 +113,10 @@ static void note_pause_over(const struct collection *collection) {
 
 static int due_generation(void) {
     int due = is_sweeping ? NOTHING_DUE : budget_due(&budget, heap_size());
-    return due != NOTHING_DUE && rest_end && os_now() < rest_end ? NOTHING_DUE : due;
+    bool is_resting = due != NOTHING_DUE && rest_end &&
+                      budget_may_rest(&budget, heap_size(), reclaimed_bytes()) &&
+                      os_now() < rest_end;
+    return is_resting ? NOTHING_DUE : due;
 }
 
 /* Another thread may have collected while this one waited, so the budget is asked again. */

@@ -9,7 +9,9 @@
 
 #include "base/text.h"
 #include "os/call.h"
+#include "os/clock.h"
 #include "os/kinds.h"
+#include "os/lock.h"
 #include "os/memory.h"
 #include "os/proc.h"
 
@@ -47,11 +49,28 @@ static bool follows_our_size(uint64_t id, struct search *search) {
     return follows && pages_of(id, search) == search->own_pages;
 }
 
+static bool shares(uint64_t id, struct search *search) {
+    return id != search->own_id && pages_of(id, search) == search->own_pages &&
+           follows_our_size(id, search);
+}
+
+/* The kernel wakes the parent of a vfork child just before the child lets go of the address space.
+ * One that does not let go is waited for only once. */
+static bool lets_go(uint64_t id, struct search *search) {
+    enum { MILLISECONDS = 500 };
+    static bool has_waited_in_vain;
+    if (LOAD(has_made_sharer) || has_waited_in_vain) return false;
+    for (int waited = 0; waited < MILLISECONDS; waited++) {
+        os_wait(&(uint32_t){0}, 0, MILLISECOND);
+        if (!shares(id, search)) return true;
+    }
+    has_waited_in_vain = true;
+    return false;
+}
+
 static bool check_process(int id, void *argument) {
     struct search *search = argument;
-    if ((uint64_t)id == search->own_id || pages_of((uint64_t)id, search) != search->own_pages ||
-        !follows_our_size((uint64_t)id, search))
-        return !search->found;
+    if (!shares((uint64_t)id, search) || lets_go((uint64_t)id, search)) return !search->found;
     char name[32];
     text_format(name, sizeof name, "process %d", id);
     search->found = os_unseen(name, "shares the address space");

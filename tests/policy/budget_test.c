@@ -53,6 +53,13 @@ TEST(only_a_notable_overhead_earns_a_rest) {
     assert_int_equal(budget_rest(&(struct outcome){.scanned_bytes = GIB}, 100 * MILLISECOND), 0);
 }
 
+TEST(a_rest_ends_at_a_quarter_of_what_was_reclaimed) {
+    allocate(50 * MIB, 50 * MIB - 1);
+    assert_true(budget_may_rest(&budget, heap, 400 * MIB));
+    allocate(0, 1);
+    assert_false(budget_may_rest(&budget, heap, 400 * MIB));
+}
+
 TEST(large_blocks_bring_only_a_full_collection) {
     allocate(0, LEAST_HEADROOM - 1);
     assert_int_equal(due(), NOTHING_DUE);
@@ -246,6 +253,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(the_first_collection_is_young, start_afresh),
         cmocka_unit_test(only_a_notable_overhead_earns_a_rest),
+        cmocka_unit_test_setup(a_rest_ends_at_a_quarter_of_what_was_reclaimed, start_afresh),
         cmocka_unit_test_setup(large_blocks_bring_only_a_full_collection, start_afresh),
         cmocka_unit_test_setup(the_last_of_the_headroom_goes_to_a_full_collection, start_afresh),
         cmocka_unit_test_setup(growth_counts_from_the_lowest_point, start_afresh),
