@@ -143,10 +143,13 @@ static void *allocate(size_t size) {
     return start < 0 ? NULL : (void *)start;
 }
 
+static void *allocate_array(size_t count, size_t each) { return allocate(count * each); }
+
 /* liblzma, which it needs only to name functions, is left out. */
 static void *import(const char *name) {
     if (text_starts_with(name, "pipe")) return refuse_pipe;
     if (text_equals(name, "malloc")) return allocate;
+    if (text_equals(name, "calloc")) return allocate_array;
     struct library c_library = os_c_library();
     return os_symbol_address(&c_library, name);
 }
