@@ -18,10 +18,10 @@
 #include "os/sharers.h"
 #include "raw_waits.h"
 #include "roots/kernel.h"
-#include "runtime/aside.h"
 #include "runtime/ending.h"
 #include "runtime/fork.h"
 #include "runtime/runtime.h"
+#include "runtime/sandbox.h"
 
 EXPORT int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                              void *object) {
@@ -134,7 +134,7 @@ EXPORT long syscall(long number, ...) {
     if (number == SYS_userfaultfd) note_request(UFFDIO_API);
     if (number == SYS_ioctl) note_request((unsigned long)argument[1]);
     if (number == SYS_exit_group) ending_report(CAUSE_IMMEDIATE_EXIT, (int)argument[0], NULL);
-    STAND_ASIDE_IF((number == SYS_unshare || number == SYS_setns) && aside_for_namespaces());
+    if (sandbox_is_call(number, argument)) return sandbox_call(number, argument, pass_on_raw_call);
     long result = pass_on_raw_call(number, argument);
     if (result == 0) note_raw_call(number, argument);
     return result;

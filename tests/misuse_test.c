@@ -72,7 +72,13 @@ static void *free_again(void *block) {
     return NULL;
 }
 
-static void free_again_in_another_thread(void) { join(start_thread(free_again, freed(3000))); }
+static void *return_at_once(void *unused) { return unused; }
+
+/* The first thread to be started allocates, and might be given the freed block's address. */
+static void free_again_in_another_thread(void) {
+    join(start_thread(return_at_once, NULL));
+    join(start_thread(free_again, freed(3000)));
+}
 
 /* Every size, and every place where a freed slot can wait. Each try is a child that must abort. */
 static void assert_child_aborts(void (*misuse)(size_t size), size_t size) {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "heap/cache.h"
+#include "heap/cache_registry.h"
 #include "os/area.h"
 
 struct census census;
@@ -69,10 +69,9 @@ static void strike_out(uintptr_t address) {
     *verdict = VERDICT_FREE;
 }
 
-/* Without states, only the caches know which of the slots that they took are blocks. The caller's
- * own cache is on the ring of them all. */
+/* Without states, only the caches know which of the slots that they took are blocks. */
 static void strike_out_cached(void) {
-    struct link *ring = thread_cache == &no_cache ? NULL : &thread_cache->link;
+    struct link *ring = cache_registry_ring();
     LIST_FOR_EACH(link, ring) {
         const struct cache *cache = CONTAINER_OF(link, struct cache, link);
         for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {

@@ -9,7 +9,7 @@
 struct snapshot {
     enum snapshot_cause cause;
     int status;
-    const ucontext_t *interrupted;       /* for CAUSE_SIGNAL */
+    const ucontext_t *interrupted;       /* if taken in a handler */
     enum area_name area;                 /* for the bytes; the caller clears it */
     void (*progress)(const char *stage); /* may be NULL; called only for a big heap */
     int own_thread;                      /* the ID of a thread that is not the program's, or 0 */

@@ -1,4 +1,4 @@
-/* The snapshot file and the inspect protocol, shared by the library and the tenure program.
+/* The snapshot file, shared by the library and the tenure program.
  * docs/snapshot.md gives the rules. In short: numbers here never change their meaning, records grow
  * only at their end, and a reader skips what it does not know. */
 #pragma once
@@ -8,11 +8,6 @@
 #include <string.h>
 
 #define SNAPSHOT_MAGIC "\x89TENURE\n"
-
-/* The abstract socket's name goes on with the process ID, a dot and a random number. */
-#define INSPECT_SOCKET_PREFIX "tenure.inspect."
-#define INSPECT_REQUEST "snapshot\n"
-#define INSPECT_ERROR_PREFIX "error: "
 
 enum { SNAPSHOT_VERSION = 1, SNAPSHOT_ALIGNMENT = 8, SNAPSHOT_GENERATIONS = 3 };
 

@@ -34,7 +34,7 @@ const struct option_spec option_specs[] = {
     {FIELD(log, OPTION_PATH), 0, 1, PATH_MAX - 1, "a file name of 1 to 4095 bytes",
      "append one line per collection to this file; %p in its name is the process ID"},
     {FIELD(inspect, OPTION_SWITCH), OPTION_BY_MODE, 0, 1, "0 or 1",
-     "listen for tenure inspect (default 0 in manual mode, and 1 in the others)"},
+     "answer tenure inspect, stats and control (default 0 in manual mode, else 1)"},
     {FIELD(snapshot, OPTION_PATH), 0, 1, PATH_MAX - 1, "a file name of 1 to 4095 bytes",
      "where audit mode writes its snapshot; %p is the process ID (default tenure.%p.snapshot)"},
     {FIELD(summary, OPTION_SWITCH), 1, 0, 1, "0 or 1",

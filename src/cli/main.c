@@ -13,6 +13,8 @@ static const struct subcommand {
     {"run", run_main, "run a command with Tenure as its malloc"},
     {"audit", audit_main, "run a command, and report its leaks and fragmentation"},
     {"inspect", inspect_main, "report on a running process"},
+    {"stats", stats_main, "print the figures of a running process"},
+    {"control", control_main, "have a running process collect, trim or compact"},
     {"report", report_main, "report on a snapshot"},
     {"diff", diff_main, "rank what grew between two snapshots"},
     {"compare", compare_main, "measure a command under glibc, jemalloc and Tenure"},

@@ -5,6 +5,8 @@
 int run_main(int argc, char **argv);
 int audit_main(int argc, char **argv);
 int inspect_main(int argc, char **argv);
+int stats_main(int argc, char **argv);
+int control_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int compare_main(int argc, char **argv);

@@ -6,6 +6,7 @@
 #include "heap/purge.h"
 #include "os/area.h"
 #include "os/clock.h"
+#include "os/filter.h"
 #include "os/kinds.h"
 #include "os/log.h"
 #include "os/process.h"
@@ -23,13 +24,14 @@ enum { SWEEP_PACE = 4, ARENAS_PER_POLL = 256 };
 #define QUIET_BYTES (64 * MIB)
 
 /* Under the pause lock. */
-static bool tracking, stopped_reclaiming, has_said_why;
+static bool tracking;
+static const char *stopped_reclaiming; /* why */
 
 /* Under the sweep lock. */
 static struct budget budget;
 static struct gc_totals totals;
 static size_t allocated_ever, allocated_since_forced, allocated_at_success;
-static bool is_sweeping;
+static bool is_sweeping, has_said_why;
 static uint64_t rest_end; /* see budget_rest; 0 if there is none */
 static struct collection latest;
 static size_t reclaimed_before_latest;
@@ -90,11 +92,19 @@ static void skip(void) {
     budget_note_skipped(&budget, heap_size());
 }
 
+static void skip_because(const char *why) {
+    if (!has_said_why) os_warn("reclaiming nothing: %s", why);
+    has_said_why = true;
+    skip();
+}
+
 static void note_pause_over(const struct collection *collection) {
     latest = *collection;
     owes_log_line = true;
     STORE(is_sweeping, latest.condemned);
     totals.pause_nanoseconds += latest.outcome.pause;
+    totals.longest_pause_nanoseconds =
+        max_size(totals.longest_pause_nanoseconds, latest.outcome.pause);
     totals.collections[latest.generation] += !latest.failure;
     if (!latest.failure) {
         allocated_at_success = allocated_ever;
@@ -103,12 +113,11 @@ static void note_pause_over(const struct collection *collection) {
     sweep(SIZE_MAX, SIZE_MAX);
     bool is_automatic =
         latest.reason == FOR_BUDGET || latest.reason == FOR_LIMIT || latest.reason == FOR_INTERVAL;
-    if (!has_said_why && !(is_automatic && os_unseen_will_pass(latest.failure) &&
-                           allocated_ever - allocated_at_success < QUIET_BYTES)) {
-        os_warn("reclaiming nothing: %s", latest.failure);
-        has_said_why = true;
-    }
-    skip();
+    if (is_automatic && os_unseen_will_pass(latest.failure) &&
+        allocated_ever - allocated_at_success < QUIET_BYTES)
+        skip();
+    else
+        skip_because(latest.failure);
 }
 
 static int due_generation(void) {
@@ -137,6 +146,15 @@ static bool plan(struct collection *collection, size_t coming_bytes) {
     return true;
 }
 
+static bool begin_pause(void) {
+    if (pause_begin(PAUSE_WAIT_FOR_EVER)) return true;
+    if (!LOAD(os_filter_bars_pauses)) return false;
+    lock_acquire(&sweep_lock);
+    skip_because(OS_FILTER_OBSTACLE);
+    lock_release(&sweep_lock);
+    return false;
+}
+
 /* Other threads that have reached the ceiling wait for this at the pause lock. */
 static void get_under_limit(size_t coming_bytes) {
     sweep(SIZE_MAX, SIZE_MAX);
@@ -145,7 +163,7 @@ static void get_under_limit(size_t coming_bytes) {
 }
 
 static bool collect(unsigned generation, enum collection_reason reason, size_t coming_bytes) {
-    if (!pause_begin(PAUSE_WAIT_FOR_EVER)) return false;
+    if (!begin_pause()) return false;
     /* A device writes to pinned pages without lifting their protection, and may outlast its
      * descriptor. */
     if (tracking && os_unknown_kinds_met()) {
@@ -211,10 +229,10 @@ bool gc_rehearse(void (*see_condemned)(void)) {
     return !collection.failure;
 }
 
-bool gc_stop_reclaiming(void) {
+bool gc_stop_reclaiming(const char *why) {
     pause_lock_acquire();
     bool is_news = !stopped_reclaiming;
-    STORE(stopped_reclaiming, true);
+    if (is_news) STORE(stopped_reclaiming, why);
     lock_acquire(&sweep_lock);
     sweep_spare_the_rest();
     sweep(SIZE_MAX, SIZE_MAX);
@@ -224,6 +242,11 @@ bool gc_stop_reclaiming(void) {
 }
 
 bool gc_has_stopped_reclaiming(void) { return LOAD(stopped_reclaiming); }
+
+const char *gc_obstacle(void) {
+    ASSERT_LOCKED(&pause_lock);
+    return stopped_reclaiming ? stopped_reclaiming : latest.failure;
+}
 
 void gc_stop_tracking(void) {
     pause_lock_acquire();

@@ -21,9 +21,13 @@ bool gc_rehearse(void (*see_condemned)(void));
 /* Also allowed in a pause, before the world is stopped. */
 void gc_finish_sweep(void);
 
-/* For when the program has shown that it hides pointers. Returns whether this is news. */
-bool gc_stop_reclaiming(void);
+/* For when the program has shown that it hides pointers, or its operator says so. Returns whether
+ * this is news. */
+bool gc_stop_reclaiming(const char *why);
 bool gc_has_stopped_reclaiming(void);
+
+/* Why nothing is being reclaimed, or NULL. Needs the pause lock. */
+const char *gc_obstacle(void);
 
 /* For when the program wants a userfaultfd of its own, which ours would get in the way of. */
 void gc_stop_tracking(void);
@@ -31,7 +35,7 @@ void gc_stop_tracking(void);
 struct gc_totals {
     size_t collections[GENERATION_COUNT], skipped;
     size_t reclaimed_bytes;
-    uint64_t pause_nanoseconds;
+    uint64_t pause_nanoseconds, longest_pause_nanoseconds;
 };
 
 /* Finishes any sweep first. */

@@ -118,6 +118,10 @@ void cache_registry_flush(void) {
     lock_release(&cache_registry_lock);
 }
 
+struct link *cache_registry_ring(void) {
+    return attached;
+}
+
 size_t cache_registry_held_bytes(void) {
     size_t total = 0;
     lock_acquire(&cache_registry_lock);

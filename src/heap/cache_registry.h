@@ -21,6 +21,9 @@ INTERNAL size_t cache_share;
 /* Flushes the caches of the calling thread and of all that have gone. */
 void cache_registry_flush(void);
 
+/* The ring of all caches, by their links. Needs a stopped world. */
+struct link *cache_registry_ring(void);
+
 size_t cache_registry_held_bytes(void);
 bool cache_registry_holds(size_t size_class, const void *slot);
 

@@ -115,7 +115,10 @@ static bool release_some(size_t freed_bytes) {
     return false;
 }
 
+void (*purge_on_freeing)(void);
+
 bool purge_if_due(size_t freed_bytes) {
+    if (UNLIKELY(LOAD(purge_on_freeing))) LOAD(purge_on_freeing)();
     if (!overdue_bytes() && !search_is_due() && !LOAD(is_searching) && !LOAD(stale_bytes))
         return false;
     /* A search that another thread is busy with is no reason for this one to come back soon. */

@@ -24,3 +24,6 @@ size_t purge_all(size_t keep);
 /* The program, and the collector, can each ask for at least so much to be kept from now on. */
 void purge_keep_for_program(size_t bytes);
 void purge_keep_for_gc(size_t bytes);
+
+/* If set, it is called now and then while the program frees. */
+INTERNAL void (*purge_on_freeing)(void);

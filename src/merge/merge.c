@@ -53,6 +53,8 @@ static size_t arena_waste(void) {
     return excess_over(space_dirty_bytes(), LOAD(extents.idle_bytes) + heap_used_bytes());
 }
 
+bool merge_may_gain(void) { return LOAD(progress.has_merged) || arena_waste() >= MIN_WASTE_BYTES; }
+
 static void begin_round(bool forced) {
     uint64_t now = os_now();
     bool deep =
@@ -77,7 +79,7 @@ static void end_round(void) {
                sizeof progress.unmerged_bytes);
     os_area_clear(AREA_MERGE_WORK);
     workspace = NULL;
-    progress.has_merged = segments_totals().shared_bytes != 0;
+    STORE(progress.has_merged, segments_totals().shared_bytes != 0);
     progress.phase = IDLE;
 }
 

@@ -5,6 +5,9 @@
 
 #include "merge/commit.h"
 
+/* Whether a round could find anything to do. */
+bool merge_may_gain(void);
+
 /* Takes one step, starting a round if one is due. Returns whether the round goes on. */
 bool merge_tick(void);
 

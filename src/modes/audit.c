@@ -9,6 +9,7 @@
 #include "heap/metadata.h"
 #include "modes/mode.h"
 #include "modes/stateful.h"
+#include "os/filter.h"
 #include "os/process.h"
 #include "os/signal_stack.h"
 #include "profile/births.h"
@@ -75,6 +76,8 @@ NEVER_INLINE static uint32_t find_site_rarely(const struct cpu_frame *caller) {
 ALWAYS_INLINE uint32_t find_site(size_t size, const struct cpu_frame *caller) {
     if (UNLIKELY(!thread.seed)) welcome_thread();
     if (UNLIKELY(thread.is_own)) return FRAME_OWN;
+    /* No report can follow, and libunwind makes system calls of its own. */
+    if (UNLIKELY(LOAD(os_filter_bars_pauses))) return NO_FRAME;
     if (UNLIKELY(process_options.check_collect) && !os_thread.critical_depth)
         rehearsal_charge(size);
     if (!sampling_chooses(&thread.seed, process_options.sample, size)) return NO_FRAME;

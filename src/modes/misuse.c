@@ -42,7 +42,7 @@ size_t misuse_report(const char *function, void *pointer) {
     if (verdict != RECLAIMED)
         os_die("%s(%p): %s", function, pointer,
                verdict == INTERIOR ? "not the start of a block" : "double free");
-    if (gc_stop_reclaiming())
+    if (gc_stop_reclaiming("the program freed a block that had been reclaimed"))
         os_warn("%s(%p): the collector had reclaimed this block, so the program hides pointers; "
                 "reclaiming stops",
                 function, pointer);
@@ -55,7 +55,8 @@ void misuse_check_suspect(const char *function, void *pointer) {
     os_critical_enter();
     bool is_suspect = block_state(block_starting_at((uintptr_t)pointer)) & STATE_SUSPECT;
     os_critical_leave();
-    if (is_suspect && !gc_has_stopped_reclaiming() && gc_stop_reclaiming())
+    if (is_suspect && !gc_has_stopped_reclaiming() &&
+        gc_stop_reclaiming("the program freed a block that was unreachable"))
         os_warn("%s(%p): the collector had found this block unreachable, so the program hides "
                 "pointers; reclaiming stops",
                 function, pointer);

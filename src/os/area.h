@@ -11,6 +11,7 @@
 
 enum area_name {
     AREA_IDENTITY,
+    AREA_FILTERS,
     AREA_THREADS,
     AREA_MAPPINGS,
     AREA_FILE_TEXT,

@@ -9,6 +9,7 @@ struct os_thread {
     unsigned critical_depth;
     unsigned deferred_stop; /* the ticket of a stop that is waiting, or 0 */
     int deferred_signal;    /* one that is waiting likewise, or 0 */
+    bool has_deferred_request;
     bool has_stopped_world;
 
     /* The rest is for world/interruption.h. */
@@ -24,9 +25,16 @@ struct os_thread {
 
 INTERNAL THREAD_LOCAL struct os_thread os_thread;
 
+/* A sandbox may clone a child with a blank thread block, to call chroot and _exit. It can use no
+ * thread-local variable, errno included. */
+static inline bool os_has_thread_storage(void) {
+    void *volatile pointer = __builtin_thread_pointer();
+    return pointer != NULL;
+}
+
 void os_take_deferred_stop(void);
 
-/* From a handler: has the signal raised again when the critical section ends. */
+/* From a handler: has the signal, if not 0, raised again when the critical section ends. */
 void os_defer_signal(int signal);
 
 ALWAYS_INLINE void os_critical_enter(void) {

@@ -79,6 +79,8 @@ int os_file_descriptor(enum kept_file file) {
     return descriptor;
 }
 
+int os_file_number(enum kept_file file) { return kept[file].descriptor; }
+
 void os_file_close(enum kept_file file) {
     if (os_file_descriptor(file) >= 0) os_call(close, kept[file].descriptor);
     kept[file].descriptor = 0;

@@ -11,8 +11,8 @@ enum kept_file {
     KEPT_THREADS,
     KEPT_MAPPINGS,
     KEPT_TRACKER,
-    KEPT_LISTENER,
-    KEPT_CLIENT,
+    KEPT_STATUS,
+    KEPT_ANSWER,
     KEPT_OWN_LOG,
     KEPT_FIRST_INHERITED,
     KEPT_SHARED_LOG = KEPT_FIRST_INHERITED,
@@ -37,6 +37,8 @@ int os_file_keep(enum kept_file file, long descriptor);
 int os_file_descriptor(enum kept_file file);
 /* The same, but a number that was taken is not forgotten, for a vfork child shares our memory. */
 int os_file_peek(enum kept_file file);
+/* Its number, or 0, with no check and so no system call. */
+int os_file_number(enum kept_file file);
 void os_file_close(enum kept_file file);
 
 /* Takes over a kept file that was left open across exec, if `is_wanted` picks one. */

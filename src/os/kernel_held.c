@@ -11,6 +11,7 @@
 #include "os/descriptors.h"
 #include "os/in_flight.h"
 #include "os/proc.h"
+#include "os/signals.h"
 
 /* Timer IDs count up from 0. This many are tried where the kernel cannot list them. */
 enum { PROBED_TIMERS = 256 };
@@ -65,7 +66,8 @@ static const char *visit_timers(void) {
     int error;
     const char *text = os_proc_read("../../timers", &error);
     for (int timer = 0; !text && timer < PROBED_TIMERS; timer++)
-        if (error != ENOENT || os_call(timer_gettime, timer, &(struct itimerspec){0}) == 0)
+        if (error != ENOENT || (timer + 1 != os_idle_timer &&
+                                os_call(timer_gettime, timer, &(struct itimerspec){0}) == 0))
             return "cannot read /proc/self/timers";
     /* Each has lines such as "ID: 0" and "signal: 34/00007f0012345678". */
     for (uint64_t signal, value; text && *text;) {

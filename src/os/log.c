@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "os/call.h"
+#include "os/clock.h"
 #include "os/file.h"
 #include "os/lock.h"
 #include "os/message.h"
@@ -97,6 +98,10 @@ void log_line(const char *format, ...) {
     va_start(arguments, format);
     size_t length = text_vformat(line, sizeof line, format, arguments);
     va_end(arguments);
+    /* Last, so that a line still starts with what it is about. */
+    size_t now = os_time_on(CLOCK_REALTIME) / MILLISECOND;
+    length += text_format(line + length, sizeof line - length, " time=%zu.%zu%zu%zu", now / 1000,
+                          now / 100 % 10, now / 10 % 10, now % 10);
     line[length++] = '\n';
     lock_acquire(&lock);
     os_write_quietly(descriptor(), line, length);

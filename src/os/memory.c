@@ -14,11 +14,14 @@ void os_memory_check_page_size(void) {
 }
 
 enum os_map_result os_memory_map(uintptr_t start, size_t size) {
-    long result = os_call(mmap, start, size, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    int access = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+    if (LOAD(os_filter_is_set) && !os_call_is_allowed(mmap, start, size, access, flags, -1))
+        flags &= ~MAP_FIXED_NOREPLACE;
+    long result = os_call(mmap, start, size, access, flags, -1, 0);
     if (result == -EAGAIN) return OS_OVER_LOCK_LIMIT;
     if (result < 0) return result == -EEXIST ? OS_OCCUPIED : OS_NO_MEMORY;
-    if ((uintptr_t)result != start) { /* Before Linux 4.17 the address is only a hint. */
+    if ((uintptr_t)result !=
+        start) { /* Before Linux 4.17, or without the flag, the address is only a hint. */
         os_memory_unmap((uintptr_t)result, size);
         return OS_OCCUPIED;
     }

@@ -12,8 +12,10 @@
 enum { LINE_BYTES = 512 };
 
 void os_write_quietly(int descriptor, const char *text, size_t length) {
-    os_signal_set broken_pipe = os_signal_bit(SIGPIPE), before = os_signals_block(broken_pipe);
-    bool was_pending = before & broken_pipe && os_signals_pending() & broken_pipe;
+    if (LOAD(os_filter_is_set) && !os_call_is_allowed(rt_sigprocmask, SIG_BLOCK)) return;
+    os_signal_set risks = os_signal_bit(SIGPIPE) | os_signal_bit(SIGXFSZ);
+    os_signal_set before = os_signals_block(risks);
+    os_signal_set pending = before & risks ? os_signals_pending() : 0;
     long written = 0;
     while (length &&
            ((written = os_call(write, descriptor, text, length)) > 0 || written == -EINTR)) {
@@ -21,8 +23,13 @@ void os_write_quietly(int descriptor, const char *text, size_t length) {
         text += written;
         length -= (size_t)written;
     }
-    if (written == -EPIPE && !was_pending)
-        os_call(rt_sigtimedwait, &broken_pipe, NULL, &(struct timespec){0}, sizeof broken_pipe);
+    os_signal_set raised = written == -EPIPE   ? os_signal_bit(SIGPIPE)
+                           : written == -EFBIG ? os_signal_bit(SIGXFSZ)
+                                               : 0;
+    /* A signal that we may not take back stays blocked. */
+    if (raised & ~pending &&
+        os_call(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised) == -EPERM)
+        before |= raised;
     os_signals_set_mask(before);
 }
 

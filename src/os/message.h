@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-/* Gives up on any error. A closed pipe raises no SIGPIPE. */
+/* Gives up on any error. Neither a closed pipe nor the limit on file size raises a signal. */
 void os_write_quietly(int descriptor, const char *text, size_t length);
 
 /* Prints "tenure: " and the line to standard error. */

@@ -15,8 +15,7 @@
     X(sigaction) X(signal) X(sysv_signal) X(listen) X(sigqueue) X(pthread_sigqueue) X(syscall) \
     X(sendfile) X(splice) X(sendmmsg) X(recvmmsg) X(sigset) X(ioctl) \
     X(mq_send) X(mq_timedsend) X(sigaltstack) X(mprotect) X(madvise) X(_exit) X(quick_exit) \
-    X(unshare) X(setns) X(setuid) X(setgid) X(seteuid) X(setegid) X(setreuid) X(setregid) \
-    X(setresuid) X(setresgid) X(setgroups) X(initgroups) X(mq_notify) \
+    X(chroot) X(pivot_root) X(setns) X(prctl) X(mq_notify) \
     X(clone) X(setjmp) X(_setjmp) X(__sigsetjmp) \
     X(dlopen) X(dlmopen) X(dlsym) X(dlvsym) X(exit) \
     X(__libc_malloc) X(__libc_calloc) X(__libc_realloc) X(__libc_free) X(__libc_memalign) \

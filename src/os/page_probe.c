@@ -76,9 +76,15 @@ bool os_page_is_plain(struct page_probe *probe, uintptr_t page) {
                                    os_call(msync, page, PAGE_BYTES, MS_ASYNC | MS_INVALIDATE) == 0);
 }
 
-bool os_slow_probe_begin(struct slow_probe *probe) {
+uint64_t os_mapping_limit(void) {
+    static uint64_t limit;
     const char *text = os_proc_read("../../../sys/vm/max_map_count", NULL);
-    if (!text || !text_read_number(&text, 10, &probe->mapping_limit)) return false;
+    if (text) text_read_number(&text, 10, &limit);
+    return limit;
+}
+
+bool os_slow_probe_begin(struct slow_probe *probe) {
+    if (!(probe->mapping_limit = os_mapping_limit())) return false;
     return os_file_keep(KEPT_MAPPINGS, os_proc_open("maps")) >= 0;
 }
 

@@ -29,3 +29,6 @@ bool os_slow_probe_begin(struct slow_probe *probe);
 
 /* Ends the probe. Returns how many more mappings would leave the process with half of its limit. */
 size_t os_slow_probe_spare_mappings(struct slow_probe *probe);
+
+/* vm.max_map_count as it was last read, or 0. It is out of reach after chroot. */
+uint64_t os_mapping_limit(void);

@@ -25,7 +25,7 @@ size_t os_path_expand(char *path, size_t capacity, const char *directory, const 
     return length;
 }
 
-static int write_all(long descriptor, const char *bytes, size_t length) {
+int os_write_whole(long descriptor, const char *bytes, size_t length) {
     /* Going over this limit would raise a signal, and change how the program ends. */
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     os_call(getrlimit, RLIMIT_FSIZE, &limit);
@@ -41,7 +41,8 @@ int os_path_create(const char *path, const void *bytes, size_t length) {
         os_call(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (descriptor < 0) return (int)-descriptor;
     os_call(fchmod, descriptor, 0600); /* whatever the umask */
-    int error = write_all(descriptor, bytes, length), closing = (int)-os_call(close, descriptor);
+    int error = os_write_whole(descriptor, bytes, length),
+        closing = (int)-os_call(close, descriptor);
     if (error || closing) os_call(unlinkat, AT_FDCWD, path, 0);
     return error ? error : closing;
 }

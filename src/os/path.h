@@ -10,6 +10,9 @@ void os_working_directory(char *path);
  * Returns its length. */
 size_t os_path_expand(char *path, size_t capacity, const char *directory, const char *name);
 
+/* Writes to a new file. Returns 0 or an errno value. */
+int os_write_whole(long descriptor, const char *bytes, size_t length);
+
 /* Makes a new file, whole or not at all, that only its owner can read. Returns 0 or an errno value.
  */
 int os_path_create(const char *path, const void *bytes, size_t length);

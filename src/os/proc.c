@@ -18,12 +18,41 @@ enum { PATH_BYTES = 96 };
 /* Whether /proc belongs to an outer PID namespace, and so has other numbers for our threads. */
 static enum { NOT_ASKED, OWN_NUMBERS, OUTER_NUMBERS } numbering;
 
+static PER_PROCESS int sealed; /* the kept descriptor, if os_proc_seal made it */
+
 int os_proc_threads(void) {
     int descriptor = os_file_descriptor(KEPT_THREADS);
     if (descriptor >= 0) return descriptor;
     numbering = NOT_ASKED;
+    sealed = 0;
     return os_file_keep(KEPT_THREADS, os_call(openat, AT_FDCWD, "/proc/self/task",
                                               O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+void os_proc_close(void) {
+    os_file_close(KEPT_THREADS);
+    sealed = 0;
+}
+
+/* Opening it again takes the lowest free number for a moment, which another thread could notice. */
+void os_proc_release(bool despite_threads) {
+    int descriptor = os_file_number(KEPT_THREADS);
+    if (descriptor && descriptor != sealed && (despite_threads || os_thread_count(descriptor) <= 1))
+        os_proc_close();
+}
+
+void os_proc_seal(void) {
+    if (sealed && os_file_descriptor(KEPT_THREADS) == sealed) return;
+    os_proc_close();
+    enum { NO_SYMBOLIC_LINKS = 0x200000, CLONE_TREE = 1 };
+    const uint64_t attributes[4] = {NO_SYMBOLIC_LINKS};
+    long tree = os_call(open_tree, AT_FDCWD, "/proc/self", CLONE_TREE | O_CLOEXEC);
+    if (tree < 0) return;
+    if (os_call(mount_setattr, tree, "", AT_EMPTY_PATH, attributes, sizeof attributes) == 0)
+        os_file_keep(KEPT_THREADS,
+                     os_call(openat, tree, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    sealed = os_file_number(KEPT_THREADS);
+    os_call(close, tree);
 }
 
 /* Makes a call that takes a directory, a path and two more arguments. Under an outer /proc the
@@ -32,10 +61,10 @@ static long call_at(long number, const char *name, long third, long fourth) {
     char path[PATH_BYTES];
     int threads = os_proc_threads();
     text_format(path, sizeof path, "%d/%s", os_thread_id(), name);
-    long result = cpu_system_call(number, threads, (long)path, third, fourth, 0, 0);
+    long result = os_call_number(number, threads, (long)path, third, fourth, 0, 0);
     if (result != -ENOENT) return result;
     text_format(path, sizeof path, "../../thread-self/%s", name);
-    return cpu_system_call(number, threads, (long)path, third, fourth, 0, 0);
+    return os_call_number(number, threads, (long)path, third, fourth, 0, 0);
 }
 
 long os_proc_open(const char *name) { return call_at(SYS_openat, name, O_RDONLY | O_CLOEXEC, 0); }

@@ -1,13 +1,22 @@
 /* This process's files in /proc. They need the pause lock.
  *
  * They are reached through the calling thread's own directory, because /proc/self goes blank when
- * the main thread exits; and through a kept descriptor, which outlasts chroot. */
+ * the main thread exits. */
 #pragma once
 
 #include "base/bits.h"
 
 /* The directory of threads, or -1. */
 int os_proc_threads(void);
+
+/* That descriptor would lead out of any chroot, by "..". So it is released after each use, unless
+ * there are other threads, and in any case before a call that is known to change the root. */
+void os_proc_release(bool despite_threads);
+/* Replaces it with one that may stay: it is on a mount of its own that holds only this process's
+ * directory, and follows no links. That needs CAP_SYS_ADMIN. */
+void os_proc_seal(void);
+/* Sealed or not. */
+void os_proc_close(void);
 
 /* A walk fails, and stops, if a visit does. */
 typedef bool os_id_visitor(int id, void *argument);

@@ -1,7 +1,6 @@
 #include "os/process.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -70,17 +69,6 @@ size_t os_thread_count(int directory) {
     return excess_over(status.st_nlink, 2);
 }
 
-static uint64_t capabilities_of(int thread_id) {
-    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, thread_id};
-    struct __user_cap_data_struct halves[_LINUX_CAPABILITY_U32S_3] = {0};
-    os_call(capget, &header, halves);
-    return (uint64_t)halves[1].effective << 32 | halves[0].effective;
-}
-
-bool os_capabilities_differ(int thread_id) {
-    return capabilities_of(thread_id) != capabilities_of(0);
-}
-
 bool os_identity_claim(void) {
     int *claimant = os_area_grow(AREA_IDENTITY, sizeof *claimant);
     if (!claimant) return false;
@@ -103,6 +91,7 @@ void os_process_adopt(void) {
     for (enum kept_file file = 0; file < KEPT_FIRST_INHERITED; file++) os_file_close(file);
     os_thread.deferred_stop = 0;
     os_thread.deferred_signal = 0;
+    os_thread.has_deferred_request = false;
     is_forked = true;
     if (claim_time) os_identity_claim();
 }

@@ -29,9 +29,6 @@ bool os_program_path(char *path);
 /* The kernel's exact count, or 0. Takes the directory of threads, or -1 to look it up. */
 size_t os_thread_count(int directory);
 
-/* Whether another thread has a capability that the caller lacks, or the reverse. */
-bool os_capabilities_differ(int thread_id);
-
 /* Tells children apart even when no fork handler ran. */
 enum os_identity {
     OS_CLAIMED,  /* the process that last claimed this memory */

@@ -102,7 +102,7 @@ const char *os_sharers_find(void) {
     if (!status || !text_read_field(&status, "\nTgid:", 10, &search.own_id) ||
         !(search.own_pages = own_pages()))
         return "cannot read /proc/self/statm";
-    if (LOAD(has_made_sharer) && !pages_of(search.own_id, &search))
+    if (!pages_of(search.own_id, &search))
         return "other processes may share the address space, and /proc does not show them";
     /* Not every kernel lists children. */
     bool is_done = !LOAD(has_made_sharer) && os_proc_visit_directory("..", check_children, &search);

@@ -6,16 +6,19 @@
 
 #include "os/area.h"
 #include "os/call.h"
+#include "os/clock.h"
 #include "os/process.h"
 #include "os/signals.h"
 
 #define STACK_BYTES (256 * KIB)
+#define EXIT_PATIENCE SECOND
 
 /* At the low end of each stack, where a fault handler finds it from its own address. */
 struct stack_header {
     void **recovery; /* the innermost os_try's jump buffer */
     uintptr_t fault;
-    pid_t helper_id; /* cleared by the kernel when the helper has gone */
+    pid_t helper_id; /* cleared by the kernel when the helper has left its stack */
+    pid_t started_id;
 };
 
 static const int fault_signals[] = {SIGSEGV, SIGBUS};
@@ -107,16 +110,28 @@ bool os_helper_start(size_t number, int (*work)(void *), void *argument) {
     int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
                 CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
     pid_t *id = &stack_of(number)->helper_id;
+    if (!os_call_is_allowed(clone, flags) || !os_call_is_allowed(exit) ||
+        !os_call_is_allowed(futex, id, FUTEX_WAIT))
+        return false;
     int program_errno = errno;
-    bool started = clone(work, stack_of(number + 1), flags, argument, id, NULL, id) > 0;
+    stack_of(number)->started_id = clone(work, stack_of(number + 1), flags, argument, id, NULL, id);
     errno = program_errno;
-    return started;
+    return stack_of(number)->started_id > 0;
 }
 
 void os_helper_join(size_t number) {
     pid_t *id = &stack_of(number)->helper_id;
     for (pid_t value; (value = __atomic_load_n(id, __ATOMIC_ACQUIRE));)
         os_call(futex, id, FUTEX_WAIT, value);
+    /* It is still a thread of the process for a moment, or until a tracer has seen it go. */
+    int process = os_process_id();
+    for (uint64_t start = os_now();
+         os_now() - start < EXIT_PATIENCE &&
+         !os_signal_send(process, stack_of(number)->started_id, 0, NULL);)
+        os_yield();
+    /* The kernel drops its ID just before it stops counting it, under a lock that this call takes.
+     */
+    os_signals_pending();
 }
 
 void os_yield(void) { os_call(sched_yield); }

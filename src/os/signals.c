@@ -4,6 +4,8 @@
 #include "os/clock.h"
 #include "os/process.h"
 
+PER_PROCESS int os_idle_timer;
+
 os_signal_set os_signals_block(os_signal_set set) {
     os_signal_set before = 0;
     os_call(rt_sigprocmask, SIG_BLOCK, &set, &before, sizeof set);
@@ -36,15 +38,25 @@ int os_signal_take(os_signal_set set, siginfo_t *info, uint64_t patience) {
     return signal < 0 ? 0 : (int)signal;
 }
 
-int os_timer_start(unsigned value, uint64_t interval) {
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = OS_STOP_SIGNAL};
-    event.sigev_value.sival_int = (int)value;
-    event._sigev_un._tid = os_thread_id();
+int os_timer_new(uint64_t value, int thread_id) {
+    struct sigevent event = {.sigev_notify = thread_id ? SIGEV_THREAD_ID : SIGEV_SIGNAL,
+                             .sigev_signo = OS_STOP_SIGNAL};
+    event.sigev_value.sival_ptr = (void *)value;
+    event._sigev_un._tid = thread_id;
     int timer = 0;
-    if (os_call(timer_create, CLOCK_MONOTONIC, &event, &timer) != 0) return 0;
-    struct itimerspec times = {os_timespec(interval), os_timespec(interval)};
-    os_call(timer_settime, timer, 0, &times, NULL);
-    return timer + 1;
+    if (!os_call_is_allowed(timer_delete)) return 0;
+    return os_call(timer_create, CLOCK_MONOTONIC, &event, &timer) == 0 ? timer + 1 : 0;
+}
+
+bool os_timer_set(int timer, uint64_t delay, uint64_t interval) {
+    struct itimerspec times = {os_timespec(interval), os_timespec(delay)};
+    return timer && os_call(timer_settime, timer - 1, 0, &times, NULL) == 0;
+}
+
+int os_timer_start(unsigned value, uint64_t interval) {
+    int timer = os_timer_new(value, os_thread_id());
+    os_timer_set(timer, interval, interval);
+    return timer;
 }
 
 void os_timer_stop(int timer) {

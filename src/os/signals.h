@@ -53,6 +53,12 @@ long os_signal_send(int process_id, int thread_id, int signal, const siginfo_t *
 /* Takes one of these signals off the queue if it comes within so many nanoseconds, or returns 0. */
 int os_signal_take(os_signal_set set, siginfo_t *info, uint64_t patience);
 
-/* Sends the calling thread the stop signal at each interval. Returns 1 + the timer's ID, or 0. */
+/* A timer that sends the stop signal to a thread, or with 0 to any. Returns 1 + its ID, or 0. */
+int os_timer_new(uint64_t value, int thread_id);
+bool os_timer_set(int timer, uint64_t delay, uint64_t interval);
+/* Both steps, for the calling thread. */
 int os_timer_start(unsigned value, uint64_t interval);
 void os_timer_stop(int timer);
+
+/* That of idle compaction, or 0: the only one that lasts. It needs the pause lock. */
+INTERNAL int os_idle_timer;

@@ -1,27 +1,10 @@
-/* Sockets: Tenure's own, which are kept files, and what the call wrappers ask about the program's.
- */
+/* What the call wrappers ask about the program's sockets and other descriptors. */
 #pragma once
 
-#include <poll.h>
+#include "base/bits.h"
 
-#include "os/file.h"
-#include "os/signals.h"
-
-/* Waits for at most *left, which it reduces, under this signal mask unless that is NULL. Returns
- * how many are ready, or -errno. */
-long os_poll(struct pollfd *watched, size_t count, struct timespec *left,
-             const os_signal_set *mask);
-
-/* Opens KEPT_LISTENER under an abstract name, and returns its descriptor or -1. */
-int os_socket_listen(const char *name);
-/* Opens KEPT_CLIENT if a connection is waiting. */
-enum os_accept_result { OS_ACCEPTED, OS_NOBODY_WAITS, OS_NOT_ACCEPTED };
-enum os_accept_result os_socket_accept(int listener);
-/* Whether the client is root, or has both of this process's user IDs. */
-bool os_client_is_trusted(void);
-/* Moves all of the bytes to (POLLOUT) or from (POLLIN) the client, unless it stalls for this long.
- */
-bool os_client_transfer(char *bytes, size_t length, short direction, uint64_t patience);
+/* Whether a read would return at once; also true if that cannot be told. */
+bool os_is_readable(int descriptor);
 
 /* An option of type int, or -1. */
 int os_socket_option(int descriptor, int option);

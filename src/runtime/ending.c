@@ -7,14 +7,15 @@
 #include "audit/snapshot_file.h"
 #include "base/text.h"
 #include "os/clock.h"
+#include "os/filter.h"
 #include "os/message.h"
 #include "os/process.h"
 #include "os/signals.h"
 #include "os/socket.h"
 #include "os/streams.h"
 #include "runtime/fatal_signals.h"
+#include "runtime/finalizer_thread.h"
 #include "runtime/runtime.h"
-#include "runtime/service.h"
 #include "world/pause.h"
 
 /* Long enough for another thread's snapshot of a huge heap. */
@@ -81,7 +82,14 @@ static void wait_for_reporter(void) {
 }
 
 void ending_report(enum snapshot_cause cause, int status, const ucontext_t *interrupted) {
-    if (!is_started || !runtime_is_audited_process() || os_identity() == OS_BORROWER) return;
+    if (!is_started || !os_has_thread_storage()) return;
+    if (!pause_is_possible() && LOAD(os_filter_bars_pauses)) {
+        if (runtime_is_audited_process() &&
+            __atomic_exchange_n(&stage, REPORTED, __ATOMIC_ACQ_REL) == RUNNING)
+            say("tenure: cannot examine the heap: " OS_FILTER_OBSTACLE "\n");
+        return;
+    }
+    if (!runtime_is_audited_process() || os_identity() == OS_BORROWER) return;
     if (os_identity() == OS_FORKED) pause_adopt_process();
     os_signal_set mask = os_signals_block(~os_signal_bit(OS_STOP_SIGNAL));
     uint32_t expected = RUNNING;
@@ -92,7 +100,7 @@ void ending_report(enum snapshot_cause cause, int status, const ucontext_t *inte
                                      .status = cause == CAUSE_SIGNAL ? status : status & UINT8_MAX,
                                      .interrupted = interrupted,
                                      .area = AREA_LAST_SNAPSHOT,
-                                     .own_thread = service_thread_id()};
+                                     .own_thread = finalizer_thread_id()};
         if (!pause_try(report, NULL, os_thread.critical_depth ? SECOND : PATIENCE))
             say("tenure: cannot examine the heap: the process ended while it was busy\n");
         __atomic_store_n(&stage, REPORTED, __ATOMIC_RELEASE);

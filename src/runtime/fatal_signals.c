@@ -1,6 +1,7 @@
 #include "runtime/fatal_signals.h"
 
 #include "os/critical.h"
+#include "os/filter.h"
 #include "os/process.h"
 #include "os/signal_stack.h"
 #include "os/signals.h"
@@ -35,8 +36,8 @@ static void on_fatal_signal(int signal, siginfo_t *info, void *argument) {
 
 void fatal_signals_stand_in(int signal) {
     struct os_signal_action action = {0};
-    if (!is_started || !ends_process(signal) || !os_signal_exchange(signal, NULL, &action) ||
-        action.handler)
+    if (!is_started || LOAD(os_filter_bars_pauses) || !ends_process(signal) ||
+        !os_signal_exchange(signal, NULL, &action) || action.handler)
         return;
     action =
         os_signal_action(on_fatal_signal, SA_ONSTACK | SA_RESTART, ~os_signal_bit(OS_STOP_SIGNAL));
@@ -47,8 +48,19 @@ bool fatal_signals_is_stand_in(sighandler_t handler) {
     return (uintptr_t)handler == (uintptr_t)on_fatal_signal;
 }
 
+static void step_down(int signal) {
+    struct os_signal_action action = {0};
+    if (os_signal_exchange(signal, NULL, &action) && action.handler == on_fatal_signal)
+        os_signal_exchange(signal, &(struct os_signal_action){0}, NULL);
+}
+
+void fatal_signals_review(void) {
+    for (int signal = 1; is_started && signal <= SIGSYS; signal++)
+        (LOAD(os_filter_bars_pauses) ? step_down : fatal_signals_stand_in)(signal);
+}
+
 void fatal_signals_start(void) {
     is_started = true;
-    for (int signal = 1; signal < NSIG; signal++) fatal_signals_stand_in(signal);
+    fatal_signals_review();
     os_signal_stack_give();
 }

@@ -7,6 +7,10 @@
 
 void fatal_signals_start(void);
 
+/* Call before a seccomp filter takes effect. Under one that bars pauses, a handler might be unable
+ * to let the signal end the process. */
+void fatal_signals_review(void);
+
 /* Call after the program has set a signal's action to SIG_DFL. */
 void fatal_signals_stand_in(int signal);
 

@@ -5,11 +5,13 @@
 #include "gc/sweep.h"
 #include "heap/cache_registry.h"
 #include "heap/heap.h"
+#include "merge/idle.h"
 #include "objects/layout.h"
 #include "os/log.h"
 #include "os/next.h"
 #include "profile/modules.h"
-#include "runtime/jobs.h"
+#include "runtime/finalizer_thread.h"
+#include "runtime/requests.h"
 #include "runtime/runtime.h"
 #include "world/pause.h"
 
@@ -59,7 +61,9 @@ static void in_child(void) {
     /* A signal handler may have forked in the middle of malloc. */
     if (!runtime_stops_world() || os_thread.critical_depth) return;
     log_open_in_child();
-    jobs_start();
+    if (process_options.only_pid) requests_show_sign();
+    merge_idle_resume();
+    finalizer_thread_start_in_child();
 }
 
 void fork_register_handlers(void) {

@@ -4,9 +4,8 @@
 #include "objects/finalizers.h"
 #include "objects/handles.h"
 #include "os/message.h"
-#include "runtime/jobs.h"
+#include "runtime/finalizer_thread.h"
 #include "runtime/runtime.h"
-#include "runtime/service.h"
 #include "tenure.h"
 
 static void *fail(int error) {
@@ -79,9 +78,10 @@ EXPORT void tenure_handle_free(tenure_handle *handle) {
 }
 
 EXPORT int tenure_set_finalizer(void *object, void (*finalize)(void *object)) {
-    int error = !runtime_collects()                    ? ENOTSUP
-                : finalize && !jobs_start_finalizers() ? EAGAIN
-                                                       : finalizer_set((uintptr_t)object, finalize);
+    int error = !runtime_collects() ? ENOTSUP
+                : finalize && !finalizer_thread_start()
+                    ? EAGAIN
+                    : finalizer_set((uintptr_t)object, finalize);
     if (error == ENOMEM && mode_make_room(&collect_mode))
         error = finalizer_set((uintptr_t)object, finalize);
     if (error) errno = error;
@@ -91,6 +91,6 @@ EXPORT int tenure_set_finalizer(void *object, void (*finalize)(void *object)) {
 EXPORT void tenure_wait_for_finalizers(void) {
     if (!runtime_collects())
         errno = ENOTSUP;
-    else if (finalizers_are_due() && !service_is_this_thread() && jobs_start_finalizers())
+    else if (finalizers_are_due() && !finalizer_thread_is_this() && finalizer_thread_start())
         finalizers_wait();
 }

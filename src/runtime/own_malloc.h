@@ -7,6 +7,8 @@
 #include "profile/origin.h"
 #include "runtime/runtime.h"
 
+#define OWN_MALLOC "the program has its own malloc, so Tenure cannot see its heap"
+
 /* Whether the program's malloc has a heap of its own. The first use may call that malloc and free,
  * so it must come from where they can be called. The answer never changes. */
 bool program_has_own_malloc(void);

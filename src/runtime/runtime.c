@@ -10,6 +10,7 @@
 #include "modes/audit.h"
 #include "objects/objects.h"
 #include "os/clock.h"
+#include "os/filter.h"
 #include "os/log.h"
 #include "os/message.h"
 #include "os/signal_stack.h"
@@ -18,8 +19,8 @@
 #include "roots/kernel.h"
 #include "runtime/ending.h"
 #include "runtime/fork.h"
-#include "runtime/jobs.h"
 #include "runtime/own_malloc.h"
+#include "runtime/requests.h"
 #include "tenure.h"
 #include "world/pause.h"
 
@@ -77,6 +78,10 @@ static void start_and_release(void *pointer) { runtime_start()->release(pointer)
 const struct mode starting_mode = {.allocate = start_and_allocate, .release = start_and_release};
 
 static void prepare_pauses(void) {
+    if (os_filter_bars_pauses) { /* An earlier constructor has set one up. */
+        if (runtime_collects()) os_warn("reclaiming nothing: " OS_FILTER_OBSTACLE);
+        return;
+    }
     if (process_options.mode == MODE_COLLECT && !stands_by()) os_unwinder_load();
     if (runtime_collects()) objects_prepare();
     log_open(process_options.log);
@@ -86,8 +91,6 @@ static void prepare_pauses(void) {
     else
         os_warn("reclaiming nothing: no memory for the collector");
 }
-
-#define OWN_MALLOC "the program has its own malloc, so Tenure cannot see its heap"
 
 /* All that is left to do is to say so: now, and in each snapshot. */
 static void give_up_on_heap(void) {
@@ -114,9 +117,8 @@ __attribute__((constructor)) static void on_load(void) {
     if (audits && !stands_by() && !os_unwinder_is_loaded())
         os_warn("cannot load " CPU_UNWIND_LIBRARY ", so stacks have one frame");
     if (audits) ending_start();
+    requests_start();
     audit_mode_set_own(false);
-
-    if (!jobs_start()) os_warn("cannot start a thread, so only tenure_compact compacts");
     errno = program_errno;
 }
 

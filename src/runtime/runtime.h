@@ -25,7 +25,7 @@ ALWAYS_INLINE bool runtime_collects(void) { return runtime_mode() == &collect_mo
 
 /* If so the call wrappers have work to do. */
 INTERNAL bool runtime_may_stop;
-ALWAYS_INLINE bool runtime_stops_world(void) { return runtime_may_stop; }
+ALWAYS_INLINE bool runtime_stops_world(void) { return LOAD(runtime_may_stop); }
 
 /* False in a child that only_pid leaves out. */
 bool runtime_is_audited_process(void);

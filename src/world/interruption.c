@@ -93,8 +93,7 @@ void interruption_wait_for_terminal(ucontext_t *context, os_signal_handler *on_s
     struct terminal_reads reads = os_terminal_reads(descriptor);
     if (reads.minimum || !reads.timeout || !os_is_blocking(descriptor)) return;
     uint64_t deadline = (os_thread.wait_start ? os_thread.wait_start : os_now()) + reads.timeout;
-    while (is_restarting_read(context) &&
-           !os_poll(&(struct pollfd){descriptor, POLLIN, 0}, 1, &(struct timespec){0}, NULL)) {
+    while (is_restarting_read(context) && !os_is_readable(descriptor)) {
         os_signal_set due = signals_due(os_context_mask(context));
         if (any_is_handled(due)) return;
         if (due) { /* They are ignored, or suspend or end the process. */

@@ -15,6 +15,9 @@ bool pause_prepare(void);
 void pause_enable(void);
 bool pause_is_enabled(void);
 
+/* Whether they are enabled, and no seccomp filter bars them. It looks for a new one. */
+bool pause_is_possible(void);
+
 /* Takes the lock, to keep pauses away from what they read. Not in a critical section. */
 void pause_lock_acquire(void);
 void pause_lock_release(void);
@@ -28,6 +31,10 @@ bool pause_begin(uint64_t patience);
 void pause_run(os_side_work *work, void *argument);
 /* All three steps. Returns whether the work was run. */
 bool pause_try(os_side_work *work, void *argument, uint64_t patience);
+
+/* For a request's handler. If the work cannot run now, a reminder comes when it may. The work can
+ * begin pauses of its own, whose caller is the interrupted context. */
+void pause_try_in_handler(os_side_work *work, const ucontext_t *context);
 
 /* Call in a forked child, before anything else of Tenure's. */
 void pause_adopt_process(void);

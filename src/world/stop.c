@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/request.h"
 #include "base/text.h"
 #include "os/area.h"
 #include "os/clock.h"
@@ -15,6 +16,7 @@
 #include "os/process.h"
 #include "world/interruption.h"
 #include "world/pause.h"
+#include "world/request.h"
 
 /* A thread that does not answer may be waiting for one that did. So after this long without
  * progress all are let go, and a new round starts with twice the patience. */
@@ -29,7 +31,7 @@ static struct stopped_thread *threads;
 static size_t thread_count;
 static int process_id;
 static PER_PROCESS bool main_has_exited;
-static PER_PROCESS int excused_id, straggler; /* which did not answer in the last round */
+static PER_PROCESS int straggler; /* which did not answer in the last round */
 static os_signal_set main_mask;
 static struct os_signal_action libc_action;
 
@@ -96,7 +98,9 @@ static void serve_stop_signal(int signal, siginfo_t *info, void *context) {
         return;
     }
     unsigned ticket = (unsigned)info->si_value.sival_int;
-    if (ticket != KICK_TICKET && os_thread.critical_depth)
+    if (ticket == REQUEST_TICKET)
+        request_receive(info, context);
+    else if (ticket != KICK_TICKET && os_thread.critical_depth)
         os_thread.deferred_stop = ticket;
     else
         park(ticket, context);
@@ -113,6 +117,8 @@ void os_take_deferred_stop(void) {
     unsigned ticket = os_thread.deferred_stop;
     os_thread.deferred_stop = 0;
     if (ticket != KICK_TICKET) send_ticket(os_thread_id(), ticket);
+    if (__atomic_exchange_n(&os_thread.has_deferred_request, false, __ATOMIC_RELAXED))
+        request_remind();
     int signal = __atomic_exchange_n(&os_thread.deferred_signal, 0, __ATOMIC_RELAXED);
     if (signal) os_signal_send(os_process_id(), os_thread_id(), signal, NULL);
 }
@@ -163,7 +169,7 @@ static bool ask_if_new(int id, void *argument) {
         if (world_thread_id(thread) == id && progress_of(thread) != ABSENT) return true;
         listing->next = (listing->next + 1) % listing->known;
     }
-    return id == excused_id || (id == process_id && main_has_exited) || ask(id);
+    return (id == process_id && main_has_exited) || ask(id);
 }
 
 /* A main thread that has exited stays listed, as a zombie, until the process ends. */
@@ -195,7 +201,7 @@ static bool await_answers(uint64_t patience) {
 /* A listing can miss a thread while others exit, but the kernel's count is exact, and a parked
  * thread can neither exit nor start another. */
 static size_t accounted_for(void) {
-    size_t count = main_has_exited + (excused_id != 0);
+    size_t count = main_has_exited;
     for (size_t index = 0; index < thread_count; index++)
         count += progress_of(&threads[index]) == PARKED;
     return count;
@@ -274,12 +280,4 @@ void world_resume(void) {
         interruption_leave_to_main(os_context_mask(threads[0].context), LOAD(main_mask));
 }
 
-void world_excuse(int id) {
-    ASSERT_LOCKED(&pause_lock);
-    excused_id = id;
-}
-
-void world_kick(int id) {
-    STORE(process_id, os_process_id());
-    if (install_handler()) send_ticket(id, KICK_TICKET);
-}
+bool world_catch_signal(void) { return install_handler(); }

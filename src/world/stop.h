@@ -23,9 +23,5 @@ void world_resume(void);
 
 int world_thread_id(const struct stopped_thread *thread);
 
-/* Has stops pass over one thread, or none if `id` is 0. Meanwhile that thread must hold no pointer
- * and leave the heap alone. Needs the pause lock. */
-void world_excuse(int id);
-
-/* Ends a thread's wait with EINTR, and does nothing else. Any thread may call it at any time. */
-void world_kick(int id);
+/* Installs the stop signal's handler now, and not at the first stop. */
+bool world_catch_signal(void);

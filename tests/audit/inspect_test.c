@@ -1,4 +1,4 @@
-/* The listener, and the ledger that it reports. Each process asks itself. */
+/* Snapshots of a running process, and their ledger. Each process asks itself. */
 #include "report.h"
 
 enum { BLOCKS = 200000, SIZE = 200 };
@@ -59,31 +59,19 @@ static void a_child_listens_for_itself(void) {
     MUST(reap(child) == 0);
 }
 
-static void listens_again_after_its_socket_is_closed(void) {
+static void listens_after_all_descriptors_are_closed(void) {
+    report_inspect_self();
     closefrom(STDERR_FILENO + 1);
-    alarm(20);
-    /* The old socket lasts, and takes connections, until the thread's wait ends. */
-    for (const char *answer; !(answer = report_ask_self(INSPECT_REQUEST)) || !*answer;)
-        usleep(10000);
     report_inspect_self();
 }
 
 static void a_bad_request_is_refused(void) {
-    assert_matches(report_ask_self("something\n"), INSPECT_ERROR_PREFIX "unknown request\n");
+    assert_matches(report_ask_self(REQUEST_STOP_RECLAIMING + 1),
+                   REQUEST_ERROR_PREFIX "it does not know this request\n");
     report_inspect_self();
 }
 
-static void mixed_user_ids_are_refused(void) {
-    skip_unless(getuid() == 0 && seteuid(65534) == 0);
-    assert_matches(report_ask_self(INSPECT_REQUEST), INSPECT_ERROR_PREFIX "only the process's .*");
-    MUST(seteuid(0) == 0 && setuid(65534) == 0);
-    report_inspect_self();
-}
-
-static void nothing_listens(void) {
-    assert_null(report_ask_self(INSPECT_REQUEST));
-    assert_int_equal(status_number("Threads:"), 1);
-}
+static void nothing_listens(void) { assert_false(is_listening()); }
 
 static void *outlive_main(void *unused) {
     usleep(50000);
@@ -91,7 +79,7 @@ static void *outlive_main(void *unused) {
     return unused;
 }
 
-static void the_thread_keeps_no_process_alive(void) {
+static void answers_once_the_main_thread_has_exited(void) {
     start_thread(outlive_main, NULL);
     pthread_exit(NULL);
 }
@@ -104,11 +92,10 @@ static const struct scenario scenarios[] = {
     LISTENING(the_ledger_adds_up),
     LISTENING(holes_in_the_large_heap),
     LISTENING(a_child_listens_for_itself),
-    LISTENING(the_thread_keeps_no_process_alive),
+    LISTENING(answers_once_the_main_thread_has_exited),
     SCENARIO(survivors_are_blamed, QUIET_AUDIT),
-    SCENARIO(listens_again_after_its_socket_is_closed, QUIET_AUDIT),
+    SCENARIO(listens_after_all_descriptors_are_closed, QUIET_AUDIT),
     SCENARIO(a_bad_request_is_refused, QUIET_AUDIT),
-    SCENARIO(mixed_user_ids_are_refused, QUIET_AUDIT),
     SCENARIO(nothing_listens, MANUAL),
     SCENARIO(nothing_listens, COLLECT ":inspect=0"),
     SCENARIO(nothing_listens, "mode=audit:only_pid=1"),

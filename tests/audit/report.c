@@ -1,8 +1,5 @@
 #include "report.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
-
 enum { CAPACITY = 64 * MB };
 
 /* Mapped, so that reading a snapshot changes nothing in the heap. */
@@ -37,25 +34,15 @@ void report_read_after(const struct outcome *outcome) {
     report_read("snapshot");
 }
 
-const char *report_ask_self(const char *request) {
-    char prefix[64];
-    snprintf(prefix, sizeof prefix, "@" INSPECT_SOCKET_PREFIX "%d.", getpid());
-    read_all(open("/proc/thread-self/net/unix", O_RDONLY));
-    const char *name = strstr(bytes, prefix);
-    if (!name) return NULL;
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t size = strcspn(name, "\n");
-    memcpy(address.sun_path + 1, name + 1, size - 1);
-    int descriptor = socket(AF_UNIX, SOCK_STREAM, 0);
-    MUST(connect(descriptor, (struct sockaddr *)&address,
-                 offsetof(struct sockaddr_un, sun_path) + size) == 0);
-    send(descriptor, request, strlen(request), MSG_NOSIGNAL);
-    read_all(descriptor);
+const char *report_ask_self(enum request_kind kind) {
+    int answer = ask_self(kind);
+    if (answer < 0) return NULL;
+    read_all(answer);
     return bytes;
 }
 
 void report_inspect_self(void) {
-    assert_non_null(report_ask_self(INSPECT_REQUEST));
+    assert_non_null(report_ask_self(REQUEST_SNAPSHOT));
     check_header();
 }
 

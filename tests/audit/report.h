@@ -2,6 +2,7 @@
 #ifndef TESTS_AUDIT_REPORT_H
 #define TESTS_AUDIT_REPORT_H
 
+#include "../support/asking.h"
 #include "../support/scenario.h"
 #include "audit/snapshot_format.h"
 
@@ -13,8 +14,8 @@ void report_read(const char *path);
 void report_read_after(const struct outcome *outcome); /* a silent success, under AUDIT */
 void report_inspect_self(void);
 
-/* The answer of this process's listener to any request. It lasts until the next call. */
-const char *report_ask_self(const char *request);
+/* The answer of this process to any request, or NULL. It lasts until the next call. */
+const char *report_ask_self(enum request_kind kind);
 
 const void *report_section(uint32_t type, size_t *count);
 

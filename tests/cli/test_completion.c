@@ -13,7 +13,7 @@ static void expect_offer(const char *pattern, const char *words) {
 }
 
 TEST(offers_subcommands_and_their_flags) {
-    expect_offer("<audit compare diff inspect report run --help --version>", "''");
+    expect_offer("<audit compare control diff inspect report run stats --help --version>", "''");
     expect_offer("<--error-exitcode= --errors-for-leak-kinds=>", "audit --err");
     expect_offer("<--timeout=>", "inspect --ti");
     expect_offer("<--compact>", "run --comp");

@@ -1,4 +1,4 @@
-/* tenure inspect and tenure diff, on running processes. */
+/* tenure inspect, stats, control and diff, on running processes. */
 #include "shell.h"
 
 /* Leaves $pid waiting for input after one step. It ends with the shell. */
@@ -73,12 +73,14 @@ TEST(finds_a_process_whose_main_thread_has_exited) {
 TEST(leaves_other_processes_alone) {
     expect(0, "is not listening*step 2", START("") "tenure inspect $pid; test $? = 125 && step");
     expect(0, "is not listening*step 2", START("tenure run") "tenure inspect $pid || step");
+    expect(0, "is not listening*step 2",
+           START("tenure run --compact") "tenure control $pid trim || step");
     expect(125, "no running process 2147483647", "tenure inspect 2147483647");
     expect(125, "'server' is not a process ID", "tenure inspect server");
 }
 
 TEST(gives_up_on_a_stopped_process) {
-    expect(0, "did not answer in time*step 2",
+    expect(0, "did not answer in time: it is stopped*step 2",
            START("tenure run --inspect") "kill -STOP $pid; "
                                          "while grep -L 'T (stopped)' /proc/$pid/task/*/status | "
                                          "grep -q .; do :; done; "
@@ -87,10 +89,73 @@ TEST(gives_up_on_a_stopped_process) {
 
 #define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "
 
-TEST(passes_on_a_refusal) {
-    require("chmod 755 . && cp $BUILD/tenure . && " AS_NOBODY "./tenure --version");
-    expect(0, "refused: *step 2",
-           START("tenure run --inspect") AS_NOBODY "./tenure inspect $pid || step");
+#define AS_OTHER "setpriv --reuid=65533 --regid=65533 --clear-groups "
+
+/* In a user namespace with no mapping, every user looks like the process's own. */
+TEST(only_the_owner_and_root_may_ask) {
+    require("chmod 755 . && cp $BUILD/tenure $BUILD/.libs/libtenure.so . && " AS_OTHER
+            "unshare -U ./tenure --version");
+    expect(0, "no permission*no permission*live_bytes*live_bytes*step 2",
+           START(AS_OTHER "unshare -U env LD_PRELOAD=./libtenure.so TENURE_OPTIONS=inspect=1")
+               AS_NOBODY "./tenure inspect $pid || " AS_NOBODY "./tenure control $pid trim || "
+                         "{ " AS_OTHER "./tenure stats $pid && tenure stats $pid && step; }");
+}
+
+#define CONTAINER "unshare --net --ipc --pid --fork --mount-proc "
+
+TEST(reaches_into_a_container) {
+    require(CONTAINER "true");
+    expect(
+        0, "Process 1 *was still running*step 2",
+        START(CONTAINER "tenure run --collect") "tenure inspect $(cat /proc/$pid/task/*/children)"
+                                                " && step");
+}
+
+TEST(sends_nothing_into_a_sandbox) {
+    prepare("$CC -D_GNU_SOURCE -I$SUBJECTS/../../../src -shared -fPIC $SUBJECTS/confine.c -o "
+            "confine.so");
+    expect(
+        0, "seccomp filter of its own*step 2",
+        START("ROUTE=0 LD_PRELOAD=./confine.so tenure run --collect") "tenure stats $pid || step");
+    expect(
+        0, "seccomp filter of its own*step 2",
+        START("ROUTE=3 LD_PRELOAD=./confine.so tenure run --collect") "tenure stats $pid || step");
+}
+
+TEST(serves_several_askers_at_once) {
+    expect(
+        0, "8\nstep 2",
+        START("tenure run --collect") "(for n in $(seq 8); do tenure stats --json $pid >$n.out & "
+                                      "done; wait); cat ?.out | jq .pid | grep -cx $pid; step");
+}
+
+TEST(gives_statistics_and_takes_orders) {
+    expect(
+        0,
+        "[[]0,true,null]*[[]1,true,null]*[[]2,false,\"tenure control asked for that\"]"
+        "*refused: tenure control asked for that*step 2",
+        START("tenure run --collect") "show() { tenure stats --json $pid | jq -c "
+                                      "'[.collections[2], .reclaiming, .why_not_reclaiming]'; }; "
+                                      "show && tenure control $pid collect && show && tenure stats "
+                                      "--json $pid | jq -e "
+                                      "'.reclaimed_bytes > 3000 and .longest_pause_nanoseconds == "
+                                      ".pause_nanoseconds and "
+                                      ".peak_resident_bytes > .live_bytes and .live_bytes > "
+                                      "100000' && "
+                                      "tenure control $pid trim && tenure control $pid compact && "
+                                      "tenure control $pid stop-reclaiming && show && ! tenure "
+                                      "control $pid collect && step");
+    expect(0,
+           "reclaiming  * no: it is not in collect mode*# TYPE tenure_collections_total counter"
+           "*tenure_collections_total{generation=\"2\"} 0*tenure_reclaiming 0*refused: it "
+           "needs*step 2",
+           START("tenure run --inspect") "tenure stats $pid && tenure stats --prometheus $pid && "
+                                         "! tenure control $pid compact && step");
+    expect(125, "unknown action 'sweep': expected collect, trim",
+           "tenure control 2147483647 sweep");
+    expect(125, "no action given", "tenure control 2147483647");
+    expect(125, "no process ID given", "tenure control");
+    expect(125, "exclude each other", "tenure stats --json --prometheus 2147483647");
 }
 
 TEST(explains_redis_on_the_first_screen) {
@@ -116,7 +181,11 @@ int main(void) {
         cmocka_unit_test(blames_none_of_its_own_blocks_on_a_collected_process),
         cmocka_unit_test(leaves_other_processes_alone),
         cmocka_unit_test(gives_up_on_a_stopped_process),
-        cmocka_unit_test(passes_on_a_refusal),
+        cmocka_unit_test(only_the_owner_and_root_may_ask),
+        cmocka_unit_test(reaches_into_a_container),
+        cmocka_unit_test(sends_nothing_into_a_sandbox),
+        cmocka_unit_test(serves_several_askers_at_once),
+        cmocka_unit_test(gives_statistics_and_takes_orders),
         cmocka_unit_test(explains_redis_on_the_first_screen),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);

@@ -83,7 +83,7 @@ TEST(finds_the_library_in_a_moved_prefix) {
 }
 
 TEST(manual_lists_every_flag) {
-    prepare("flags=$(for subcommand in run audit inspect report diff compare; do "
+    prepare("flags=$(for subcommand in run audit inspect stats control report diff compare; do "
             "tenure $subcommand --help; done | grep -o -e '--[a-z][a-z-]*') && "
             "for flag in $flags; do "
             "test $flag = --usage || grep -qFe \"\\\\-${flag#--}\" '" MANUAL

@@ -114,7 +114,7 @@ static void logs_each_pause(void) { merged_cache(); }
 static void check_log(const struct outcome *outcome) {
     assert_silent_success(outcome);
     assert_matches(process_run("cat log")->output,
-                   "(compaction=[0-9]+ pause_us=[0-9]+ pages=[0-9]+\n){2,}");
+                   "(compaction=[0-9]+ pause_us=[0-9]+ pages=[0-9]+ time=[0-9.]+\n){2,}");
 }
 
 static const struct scenario scenarios[] = {

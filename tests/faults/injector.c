@@ -75,8 +75,6 @@ static int error_for(long call, unsigned choice) {
     case SYS_openat:
     case SYS_fcntl:
     case SYS_pipe2:
-    case SYS_socket:
-    case SYS_accept4:
     case SYS_memfd_create:
     case SYS_userfaultfd:
         return choice % 2 ? EMFILE : EACCES;

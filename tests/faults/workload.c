@@ -1,13 +1,10 @@
 /* Uses every part of the library once, briefly. Any request may be refused in the documented way,
  * but what was granted must stay intact. */
 #include <malloc.h>
-#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
-#include "../support/common.h"
-#include "audit/snapshot_format.h"
+#include "../support/asking.h"
 #include "plan.h"
 
 static atomic_bool was_refused;
@@ -228,30 +225,11 @@ static void move_objects(void) {
     tenure_handle_free(handle);
 }
 
-/* Returns the length of the address at which this process listens, or 0. */
-static socklen_t find_own_listener(struct sockaddr_un *address) {
-    char prefix[64];
-    snprintf(prefix, sizeof prefix, INSPECT_SOCKET_PREFIX "%d.", getpid());
-    for (int descriptor = 1023; descriptor > STDERR_FILENO; descriptor--) {
-        socklen_t length = sizeof *address;
-        if (getsockname(descriptor, address, &length) == 0 &&
-            strncmp(address->sun_path + 1, prefix, strlen(prefix)) == 0)
-            return length;
+static void ask_for_everything(void) {
+    for (enum request_kind kind = REQUEST_SNAPSHOT; kind <= REQUEST_TRIM; kind++) {
+        int answer = ask_self(kind);
+        MUST(answer < 0 || close(answer) == 0);
     }
-    return 0;
-}
-
-/* A listener that cannot accept never answers, so the wait has an end. */
-static void inspect_self(void) {
-    static char answer[MB];
-    struct sockaddr_un address = {0};
-    socklen_t length = find_own_listener(&address);
-    if (!length) return;
-    struct pollfd server = {socket(AF_UNIX, SOCK_STREAM, 0), POLLIN, 0};
-    if (connect(server.fd, &address, length) == 0)
-        send(server.fd, INSPECT_REQUEST, strlen(INSPECT_REQUEST), MSG_NOSIGNAL);
-    while (poll(&server, 1, 500) > 0 && recv(server.fd, answer, sizeof answer, 0) > 0) continue;
-    MUST(close(server.fd) == 0);
 }
 
 int main(void) {
@@ -260,7 +238,7 @@ int main(void) {
     with_another_thread(leave_blocks_with_the_kernel);
     point_from_old_to_young();
     with_another_thread(thin_out_a_crowd);
-    inspect_self();
+    ask_for_everything();
     /* What remains is the C library's, and slots in quarantine or in another thread's cache. */
     size_t live = statistics().live_bytes;
     REQUIRE(live < MB, "%zu bytes are still in use", live);

@@ -3,6 +3,7 @@
 
 #include <elf.h>
 #include <emmintrin.h>
+#include <linux/audit.h>
 #include <ucontext.h>
 
 #include "base/bits.h"
@@ -11,6 +12,8 @@
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define CACHE_LINE_BYTES 64
 #define OWN_CACHE_LINE __attribute__((aligned(CACHE_LINE_BYTES)))
+
+#define CPU_AUDIT_ARCHITECTURE AUDIT_ARCH_X86_64
 
 #define CPU_UNWIND_LIBRARY "libunwind-x86_64.so.8"
 #define CPU_UNWIND_PREFIX "_Ux86_64_"

@@ -1,0 +1,130 @@
+/* The interrupted thread may be half way through a change to its own cache, so nothing here may
+ * allocate, free or flush that. */
+#include "runtime/answers.h"
+
+#include <string.h>
+
+#include "audit/snapshot.h"
+#include "base/text.h"
+#include "gc/gc.h"
+#include "heap/purge.h"
+#include "merge/merge.h"
+#include "os/answer.h"
+#include "runtime/finalizer_thread.h"
+#include "runtime/own_malloc.h"
+#include "runtime/runtime.h"
+#include "tenure.h"
+
+#define NOT_COLLECTING "it is not in collect mode"
+
+/* Each of these returns why it failed, or NULL. */
+
+static const char *give(const void *bytes, size_t length) {
+    int error = os_answer_write(bytes, length);
+    return error ? strerrordesc_np(error) : NULL;
+}
+
+static const char *give_snapshot(const ucontext_t *interrupted) {
+    struct snapshot snapshot = {.cause = CAUSE_INSPECT,
+                                .interrupted = interrupted,
+                                .area = AREA_SNAPSHOT,
+                                .own_thread = finalizer_thread_id()};
+    snapshot_take(interrupted, &snapshot);
+    const char *failure = snapshot.failure   ? snapshot.failure
+                          : !snapshot.length ? "no memory for a snapshot"
+                                             : give(os_area_start(AREA_SNAPSHOT), snapshot.length);
+    os_area_clear(AREA_SNAPSHOT);
+    return failure;
+}
+
+static const char *why_not_reclaiming(void) {
+    return runtime_collects() ? gc_obstacle() : NOT_COLLECTING;
+}
+
+static const char *give_statistics(void) {
+    struct tenure_statistics now;
+    tenure_stats(&now);
+#define FIGURE(name) \
+    { #name, now.name }
+    const struct {
+        const char *name;
+        uint64_t value;
+    } figures[] = {
+        FIGURE(reserved_bytes),
+        FIGURE(committed_bytes),
+        FIGURE(live_bytes),
+        FIGURE(reclaimed_bytes),
+        {"collections_0", now.collections[0]},
+        {"collections_1", now.collections[1]},
+        {"collections_2", now.collections[2]},
+        FIGURE(skipped_collections),
+        FIGURE(pause_nanoseconds),
+        {"longest_pause_nanoseconds", gc_totals().longest_pause_nanoseconds},
+        FIGURE(merged_bytes),
+        FIGURE(merged_into_bytes),
+        FIGURE(pinned_large_bytes),
+        FIGURE(pinned_stack_bytes),
+        FIGURE(pinned_protected_bytes),
+        FIGURE(pinned_io_bytes),
+        FIGURE(pinned_limit_bytes),
+        FIGURE(moved_objects),
+        FIGURE(moved_bytes),
+        FIGURE(pinned_objects),
+    };
+    char text[PAGE_BYTES];
+    size_t length = 0;
+    for (size_t index = 0; index < COUNT_OF(figures); index++)
+        length += text_format(text + length, sizeof text - length, "%s=%zu\n", figures[index].name,
+                              figures[index].value);
+    const char *why = why_not_reclaiming();
+    if (why) length += text_format(text + length, sizeof text - length, "not_reclaiming=%s\n", why);
+    return give(text, length);
+}
+
+static const char *collect(enum collection_reason reason) {
+    if (!runtime_collects()) return NOT_COLLECTING;
+    return gc_collect(OLDEST, reason) ? NULL : gc_obstacle() ?: "the collection was skipped";
+}
+
+static const char *trim(void) {
+    gc_finish_sweep();
+    purge_all(0);
+    return NULL;
+}
+
+static const char *compact(void) {
+    if (!runtime_collects() && !process_options.compact)
+        return "it needs collect mode or compact=1 for that";
+    const char *failure = runtime_collects() ? collect(FOR_COMPACTION) : NULL;
+    trim();
+    return process_options.compact && !merge_run() ? "merging pages was cut short" : failure;
+}
+
+static const char *stop_reclaiming(void) {
+    static const char why[] = "tenure control asked for that";
+    if (!runtime_collects()) return NOT_COLLECTING;
+    gc_stop_reclaiming(why);
+    return NULL;
+}
+
+static const char *carry_out(enum request_kind kind, const ucontext_t *interrupted) {
+    if (stands_by()) return OWN_MALLOC;
+    const char *failure = "it does not know this request";
+    if (kind == REQUEST_SNAPSHOT) return give_snapshot(interrupted);
+    if (kind == REQUEST_STATISTICS) return give_statistics();
+    if (kind == REQUEST_COLLECT) failure = collect(FOR_REQUEST);
+    if (kind == REQUEST_TRIM) failure = trim();
+    if (kind == REQUEST_COMPACT) failure = compact();
+    if (kind == REQUEST_STOP_RECLAIMING) failure = stop_reclaiming();
+    return failure ? failure : give("done\n", strlen("done\n"));
+}
+
+bool answers_give(uint32_t token, const ucontext_t *interrupted) {
+    char text[512];
+    text_format(text, sizeof text, REQUEST_ANSWER_NAME "%zu", (size_t)token);
+    if (!os_answer_begin(text)) return false;
+    const char *failure = carry_out(request_kind_of(token), interrupted);
+    if (failure) give(text, text_format(text, sizeof text, REQUEST_ERROR_PREFIX "%s\n", failure));
+    os_answer_seal();
+    return true;
+}

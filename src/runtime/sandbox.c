@@ -1,0 +1,99 @@
+#include "runtime/sandbox.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "merge/idle.h"
+#include "os/filter.h"
+#include "os/page_probe.h"
+#include "os/proc.h"
+#include "runtime/fatal_signals.h"
+#include "runtime/requests.h"
+#include "runtime/runtime.h"
+#include "world/pause.h"
+
+struct call {
+    long number;
+    const long *arguments;
+    long (*make)(long, const long[6]);
+    int error; /* errno as the program is to find it */
+};
+
+static long make_call(struct call *call) {
+    errno = call->error;
+    long result = call->make(call->number, call->arguments);
+    call->error = errno;
+    return result;
+}
+
+static bool installs_filter(long number, const long arguments[6]) {
+    if (number == SYS_prctl) return (int)arguments[0] == PR_SET_SECCOMP;
+    return number == SYS_seccomp && (unsigned)arguments[0] <= SECCOMP_SET_MODE_FILTER;
+}
+
+bool sandbox_is_call(long number, const long arguments[6]) {
+    return installs_filter(number, arguments) || number == SYS_chroot || number == SYS_pivot_root ||
+           number == SYS_setns;
+}
+
+/* While there is still time, puts away whatever would lead to a forbidden call; or brings it back.
+ */
+static void adapt_to_filters(void) {
+    bool is_barred = LOAD(os_filter_bars_pauses);
+    if (!pause_is_enabled()) return;
+    merge_idle_stop();
+    requests_show_sign();
+    fatal_signals_review();
+    if (is_barred) os_proc_close();
+    STORE(runtime_may_stop, !is_barred);
+}
+
+static long install_filter(struct call *call) {
+    const long *arguments = call->arguments;
+    bool is_prctl = call->number == SYS_prctl;
+    bool is_strict = is_prctl ? arguments[1] == SECCOMP_MODE_STRICT
+                              : (unsigned)arguments[0] == SECCOMP_SET_MODE_STRICT;
+    unsigned long flags = is_prctl ? 0 : (unsigned long)arguments[1];
+    if (!os_filter_stage((const void *)arguments[2], is_strict)) return make_call(call);
+    adapt_to_filters();
+    os_filter_enforce(flags & SECCOMP_FILTER_FLAG_TSYNC);
+    long result = make_call(call);
+    /* Any other positive result is a thread that could not be given the filter. */
+    bool is_installed = !result || (result > 0 && flags & SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    os_filter_settle(is_installed);
+    if (!is_installed) adapt_to_filters();
+    return result;
+}
+
+static long change_root(struct call *call) {
+    if (!pause_is_enabled()) return make_call(call);
+    if (call->number == SYS_setns) {
+        os_proc_release(true);
+    } else {
+        if (process_options.compact) os_mapping_limit();
+        os_proc_seal();
+    }
+    return make_call(call);
+}
+
+long sandbox_call(long number, const long arguments[6], long (*make)(long, const long[6])) {
+    if (!os_has_thread_storage()) return make(number, arguments);
+    struct call call = {number, arguments, make, errno};
+    runtime_mode();
+    /* What a vfork child does to itself is none of its parent's business. */
+    bool may_ask = pause_is_possible();
+    enum os_identity identity = may_ask ? os_identity() : OS_CLAIMED;
+    if (identity == OS_BORROWER) return make_call(&call);
+    if (identity == OS_FORKED) pause_adopt_process();
+
+    /* A handler that interrupted the allocator may hold the lock already. */
+    bool takes_lock = !os_thread.critical_depth;
+    if (takes_lock) pause_lock_acquire();
+    long result = installs_filter(number, arguments) ? install_filter(&call) : change_root(&call);
+    if (takes_lock) pause_lock_release();
+    merge_idle_resume();
+    errno = call.error;
+    return result;
+}

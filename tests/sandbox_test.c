@@ -1,0 +1,244 @@
+/* Programs that confine themselves. Nothing of Tenure's gets them killed, or leads out. */
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "support/asking.h"
+#include "support/filters.h"
+#include "support/scenario.h"
+#include "support/sparse.h"
+
+#define AUDIT "mode=audit:summary=0:snapshot=/dev/null"
+#define BARRED "the program's seccomp filter may forbid the system calls for it\n"
+
+static void use_the_heap(void) {
+    void *witness = new_block();
+    for (size_t size = 16; size <= 8 * MB; size *= 2) free(realloc(touched(size), size * 2));
+    cache_check(cache_thin(cache_new(4L * FEW_ENTRIES)));
+    leak(2 * MB, BLOCK);
+    MUST(intact(witness, BLOCK));
+}
+
+static void expect_reclaiming(void) {
+    leak(MB, BLOCK);
+    uint64_t before = statistics().reclaimed_bytes;
+    assert_int_equal(tenure_collect(OLDEST), 0);
+    assert_in_range(statistics().reclaimed_bytes - before, MB / 2, 64 * MB);
+}
+
+static void only_memory_may_be_asked_for(void) {
+    for (enum route route = BY_PRCTL; route < BY_INSTRUCTION; route++) {
+        pid_t child = fork();
+        if (!child) {
+            ALLOW_ONLY(route, SYS_mmap, SYS_munmap, SYS_exit_group);
+            use_the_heap();
+            exit(0);
+        }
+        assert_int_equal(reap_within(child, 60), 0);
+    }
+}
+
+static void strict_mode(void) {
+    void *block = new_block();
+    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
+    free(block);
+    syscall(SYS_exit, tenure_collect(OLDEST) != -1);
+}
+
+static void mapping_flags_are_limited(void) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, MAP_FIXED_NOREPLACE, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    MUST(install_program(BY_SYSCALL, steps, COUNT(steps)) == 0);
+    use_the_heap();
+}
+
+static void says_what_it_gives_up(void) {
+    ALLOW_ONLY(BY_PRCTL, SYS_mmap, SYS_munmap, SYS_write, SYS_fstat, SYS_rt_sigprocmask,
+               SYS_clock_gettime, SYS_exit_group);
+    use_the_heap();
+    assert_int_equal(tenure_collect(OLDEST), -1);
+    assert_int_equal(statistics().reclaimed_bytes, 0);
+}
+
+/* As sshd does. */
+static void may_write_no_file(void) {
+    MUST(dup2(creat("errors", 0600), STDERR_FILENO) == STDERR_FILENO);
+    MUST(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0}) == 0);
+    says_what_it_gives_up();
+}
+
+static void a_lenient_filter_costs_only_what_it_forbids(void) {
+    KILL_FOR(BY_SYSCALL, SYS_clone, SYS_clone3, SYS_userfaultfd, SYS_ioctl, SYS_mremap, SYS_prctl);
+    use_the_heap();
+    expect_reclaiming();
+    assert_in_range(ask_self(REQUEST_SNAPSHOT), 0, 1023);
+    assert_fails(tenure_set_finalizer(new_block(), free), -1, EAGAIN);
+}
+
+static void a_filter_that_the_kernel_refuses_costs_nothing(void) {
+    struct sock_filter endless[] = {BPF_JUMP(BPF_JMP | BPF_JA, UINT32_MAX, 0, 0)};
+    assert_fails(install_program(BY_PRCTL, endless, 1), -1, EINVAL);
+    assert_fails(install_program(BY_SYSCALL, (void *)PAGE, 1), -1, EFAULT);
+    assert_fails(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL), -1, EFAULT);
+    expect_reclaiming();
+    assert_true(is_listening());
+}
+
+static void an_inline_filter_is_found(void) {
+    KILL_FOR(BY_INSTRUCTION, SYS_getpid, SYS_openat, SYS_rt_sigaction, SYS_timer_create);
+    use_the_heap();
+    assert_int_equal(tenure_collect(OLDEST), -1);
+}
+
+static void an_inherited_filter_is_not_its_own(void) {
+    if (prctl(PR_GET_SECCOMP) > 0 && getenv("INHERITED")) {
+        expect_reclaiming();
+        return;
+    }
+    KILL_FOR(BY_PRCTL, SYS_reboot);
+    setenv("INHERITED", "1", 1);
+    execl("/proc/self/exe", "sandbox_test", "--body", __func__, (char *)NULL);
+    die("cannot exec");
+}
+
+static void *confine_this_thread(void *done) {
+    ALLOW_ONLY(BY_SYSCALL, SYS_futex);
+    sem_post(done);
+    await(&(sem_t){0});
+    return NULL;
+}
+
+static void one_confined_thread_leaves_the_others_their_memory(void) {
+    static sem_t done;
+    start_thread(confine_this_thread, &done);
+    await(&done);
+    use_the_heap();
+}
+
+static void a_fatal_signal_still_ends_the_process(void) {
+    pid_t child = fork();
+    if (!child) {
+        pid_t self = getpid();
+        ALLOW_ONLY(BY_PRCTL, SYS_kill, SYS_exit_group);
+        _exit(kill(self, SIGTERM));
+    }
+    assert_int_equal(reap(child), SIGTERM);
+}
+
+static int count_timers(void) {
+    char text[256];
+    int file = open("/proc/self/timers", O_RDONLY);
+    skip_unless(file >= 0);
+    return read(file, text, sizeof text) > 0;
+}
+
+static void no_timer_is_left_to_fire(void) {
+    assert_int_equal(count_timers(), 0);
+    use_the_heap();
+    assert_int_equal(count_timers(), 1);
+    KILL_FOR(BY_PRCTL, SYS_rt_sigreturn);
+    assert_int_equal(count_timers(), 0);
+    assert_false(is_listening());
+}
+
+/* By climbing from any descriptor, or through the links that /proc has to the program's file. */
+static void expect_no_way_out(void) {
+    char link[64];
+    snprintf(link, sizeof link, "%d/exe", getpid());
+    const char *const paths[] = {"../../../../etc", "../../../uptime", "../exe", link};
+    for (int descriptor = 0; descriptor < 1100; descriptor++)
+        for (int i = 0; i < COUNT(paths); i++)
+            REQUIRE(faccessat(descriptor, paths[i], F_OK, 0) != 0, "%d leads to %s", descriptor,
+                    paths[i]);
+}
+
+static void *idle(void *unused) {
+    pause();
+    return unused;
+}
+
+static void prepare_jail(bool has_thread) {
+    skip_unless(geteuid() == 0 && unshare(CLONE_NEWNS) == 0 &&
+                mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
+    MUST(mkdir("jail", 0755) == 0 && mount("jail", "jail", NULL, MS_BIND, NULL) == 0);
+    MUST(chdir("jail") == 0);
+    if (has_thread) start_thread(idle, NULL);
+    expect_reclaiming();
+}
+
+static void collects_in_a_chroot_with_no_way_out(void) {
+    prepare_jail(true);
+    MUST(chroot(".") == 0 && setuid(65534) == 0);
+    expect_no_way_out();
+    cache_thin(cache_new(FEW_ENTRIES));
+    expect_reclaiming();
+    assert_int_equal(tenure_compact(), 0);
+    assert_true(statistics().merged_bytes > 0);
+    expect_no_way_out();
+}
+
+static void pivot_root_leaves_no_way_out(void) {
+    prepare_jail(true);
+    skip_unless(syscall(SYS_pivot_root, ".", ".") == 0);
+    MUST(umount2(".", MNT_DETACH) == 0);
+    expect_no_way_out();
+    expect_reclaiming();
+}
+
+static void an_inline_chroot_leaves_no_way_out(void) {
+    prepare_jail(false);
+    long result = SYS_chroot;
+    __asm__ volatile("syscall" : "+a"(result) : "D"(".") : "rcx", "r11", "memory");
+    assert_int_equal(result, 0);
+    expect_no_way_out();
+    assert_fails(tenure_collect(OLDEST), -1, EAGAIN);
+}
+
+static int change_root_and_exit(void *root) { _exit(chroot(root)); }
+
+/* As Chromium does. Any thread-local variable would lie in the unreadable page. */
+static void a_child_with_a_blank_thread_block(void) {
+    skip_unless(chroot("/") == 0);
+    char *stack = map_anonymous(64 * KB, MAP_PRIVATE), *pages = map_anonymous(MB, MAP_PRIVATE);
+    MUST(mprotect(pages, MB - PAGE, PROT_NONE) == 0);
+    assert_int_equal(reap(clone(change_root_and_exit, stack + 64 * KB,
+                                CLONE_VM | CLONE_VFORK | CLONE_SETTLS | SIGCHLD, (char[]){"/"},
+                                NULL, pages + MB - PAGE)),
+                     0);
+}
+
+static const struct scenario scenarios[] = {
+    SCENARIO(only_memory_may_be_asked_for, MANUAL),
+    SCENARIO(only_memory_may_be_asked_for, COLLECT ":collect_every=1M:compact=1:log=log"),
+    SCENARIO(only_memory_may_be_asked_for, AUDIT ":check_collect=1"),
+    SCENARIO(strict_mode, COLLECT),
+    SCENARIO(mapping_flags_are_limited, MANUAL),
+    SCENARIO(says_what_it_gives_up, COLLECT, .errors = "tenure: reclaiming nothing: " BARRED),
+    SCENARIO(says_what_it_gives_up, AUDIT, .errors = "tenure: cannot examine the heap: " BARRED),
+    SCENARIO(says_what_it_gives_up, "compact=1",
+             .errors = "tenure: not compacting while idle: " BARRED),
+    SCENARIO(may_write_no_file, COLLECT),
+    SCENARIO(a_lenient_filter_costs_only_what_it_forbids, COLLECT ":markers=2"),
+    SCENARIO(a_filter_that_the_kernel_refuses_costs_nothing, COLLECT),
+    SCENARIO(an_inline_filter_is_found, COLLECT, .errors = "tenure: reclaiming nothing: " BARRED),
+    SCENARIO(an_inline_filter_is_found, AUDIT),
+    SCENARIO(an_inherited_filter_is_not_its_own, COLLECT),
+    SCENARIO(one_confined_thread_leaves_the_others_their_memory, COLLECT ":collect_every=1M"),
+    SCENARIO(a_fatal_signal_still_ends_the_process, AUDIT),
+    SCENARIO(no_timer_is_left_to_fire, "compact=1:inspect=1", .check = assert_success),
+    SCENARIO(collects_in_a_chroot_with_no_way_out, COLLECT ":compact=1"),
+    SCENARIO(a_child_with_a_blank_thread_block, AUDIT),
+    SCENARIO(pivot_root_leaves_no_way_out, COLLECT),
+    SCENARIO(an_inline_chroot_leaves_no_way_out, COLLECT,
+             .errors = "tenure: reclaiming nothing: [^\n]*/proc[^\n]*\n"),
+};
+
+int main(int argc, char **argv) {
+    (void)argc;
+    return scenarios_main(scenarios, COUNT(scenarios), argv);
+}
