@@ -326,7 +326,7 @@ void cache_flush_and_push(size_t size_class, void *slot) {
         result = make_way(cache, size_class);
         count_move(cache);
     }
-    if (!cache_push(size_class, slot)) cache_bypass_free(size_class, slot);
+    if (!cache || !cache_push(size_class, slot)) cache_bypass_free(size_class, slot);
     purge_after_giving(result);
 }
 
