@@ -108,7 +108,7 @@ static void mark_from_places(unsigned generation) {
     mark_begin();
     mark_range((uintptr_t)places, (uintptr_t)(places + PLACES));
     mark_finish();
-    sweep_begin(true);
+    sweep_begin();
 }
 
 static void sweep_alongside(void) {
