@@ -119,7 +119,25 @@ static void root_ranges_are_checked(void) {
     assert_fails(tenure_remove_roots(bytes, 1), -1, EINVAL);
 }
 
+static void each_range_is_removed_as_often_as_it_was_added(void) {
+    static char bytes[400];
+    static int times_added[COUNT(bytes)][2];
+    unsigned seed = test_seed();
+    for (int step = 0; step < 100000; step++) {
+        int at = rand_r(&seed) % (COUNT(bytes) - 1), size = 1 + rand_r(&seed) % 2;
+        int *times = &times_added[at][size - 1];
+        if (rand_r(&seed) % 100 < (step < 50000 ? 60 : 30)) {
+            assert_int_equal(tenure_add_roots(&bytes[at], size), 0);
+            ++*times;
+        } else {
+            assert_int_equal(tenure_remove_roots(&bytes[at], size), *times ? 0 : -1);
+            *times -= *times != 0;
+        }
+    }
+}
+
 static const struct scenario scenarios[] = {
+    SCENARIO(each_range_is_removed_as_often_as_it_was_added, COLLECT),
     SCENARIO(io_uring_stops_reclaiming, COLLECT, .errors = RECLAIMING_NOTHING("io_uring")),
     SCENARIO(kernel_aio_stops_reclaiming, COLLECT, .errors = RECLAIMING_NOTHING("(AIO|aio)")),
     SCENARIO(a_missing_proc_stops_reclaiming, COLLECT, .launcher = WITHOUT_PROC,

@@ -57,6 +57,9 @@ NEVER_INLINE static void drop(struct marker *marker, uintptr_t start) {
     marker->dropped = true;
 }
 
+/* A range with this bit in its start is an object, and its end is the address of its layout. */
+enum { IS_OBJECT = 1 };
+
 NEVER_INLINE static struct range *visit_large(struct marker *marker, struct range *top,
                                               uintptr_t address) {
     struct extent *block = large_find(address);
@@ -65,19 +68,20 @@ NEVER_INLINE static struct range *visit_large(struct marker *marker, struct rang
     STORE(block->state, promoted);
     /* What is in use of a sparse one is counted as it is scanned. */
     if (extent_size(block) < SPARSE_BLOCK_BYTES) marker->marked_bytes[OLDEST] += extent_size(block);
+    const struct tenure_layout *layout = annotation_layout(block->annotation);
+    /* Tracing an object reads every reference, even on a closed page that holds nothing. */
     if (is_full(marker, top) || extent_size(block) >= SPARSE_BLOCK_BYTES ||
-        annotation_layout(block->annotation))
+        (layout && space_count_flag(PAGE_ALTERED, block->start, block->end)))
         drop(marker, block->start);
-    else
+    else if (!layout)
         *top++ = (struct range){block->start, block->end};
+    else if (layout->count)
+        *top++ = (struct range){block->start | IS_OBJECT, (uintptr_t)layout};
     return top;
 }
 
 /* The source generation of a pointer found by tracing, where none is younger. */
 enum { TRACED = 0 };
-
-/* A range with this bit in its start is an object, and its end is the address of its layout. */
-enum { IS_OBJECT = 1 };
 
 static struct range *pin(struct marker *marker, struct range *top, const struct arena *arena,
                          size_t slot, size_t inside, unsigned source_generation);
@@ -272,7 +276,8 @@ static void scan_around_fault(struct marker *marker, uintptr_t fault) {
     marker->met_fault = true;
     os_pages_note_fault(fault);
     if (slice.start & IS_OBJECT) {
-        drop(marker, arena_at(slice.start)->start);
+        struct block object = block_holding(slice.start);
+        drop(marker, object.arena ? object.arena->start : object.start);
         return;
     }
     for (uintptr_t start = slice.start, end; start < slice.end; start = end) {
