@@ -38,6 +38,16 @@ static void a_leak_of_huge_blocks_fits(void) {
     assert_in_range(peak_of_a_leak(12 * MB), 0, LIMIT_MB);
 }
 
+/* Survivors lie everywhere, so no page can go back and the garbage's slots must serve. */
+static void scattered_garbage_fits(void) {
+    enum { SIZE = 500, ENTRIES = 90 * MB / 512 };
+    unsigned seed = test_seed();
+    for (long i = 0; i < ENTRIES; i++) live[i] = touched(SIZE);
+    for (long i = 0; i < 4L * ENTRIES; i++) live[rand_r(&seed) % ENTRIES] = touched(SIZE);
+    assert_in_range(peak_rss_mb(), 0, LIMIT_MB);
+    assert_in_range(statistics().collections[OLDEST], 1, 40);
+}
+
 static void too_much_live_data_does_not_thrash(void) {
     keep(2 * LIMIT_MB);
     leak(200 * MB, 128 * KB);
@@ -96,6 +106,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(a_leak_of_small_blocks_fits, LIMITED),
     SCENARIO(a_leak_of_large_blocks_fits, LIMITED),
     SCENARIO(a_leak_of_huge_blocks_fits, LIMITED),
+    SCENARIO(scattered_garbage_fits, LIMITED),
     SCENARIO(too_much_live_data_does_not_thrash, LIMITED,
              .errors = "tenure: live data does not fit: after a full collection the process uses "
                        "[0-9]+ MB of its limit of 128 MB\n"),
