@@ -12,10 +12,12 @@
 #include <unistd.h>
 
 #include "gc/gc.h"
+#include "modes/audit.h"
 #include "os/cpu.h"
 #include "os/next.h"
 #include "os/own_ports.h"
 #include "os/sharers.h"
+#include "profile/mapped.h"
 #include "raw_waits.h"
 #include "roots/kernel.h"
 #include "runtime/ending.h"
@@ -83,8 +85,10 @@ static int note_altered(int result, const void *start, size_t size) {
 }
 
 EXPORT int mprotect(void *start, size_t size, int protection) {
-    return note_altered(NEXT(mprotect)(start, size, protection), start,
-                        protection == (PROT_READ | PROT_WRITE) ? 0 : size);
+    int result = NEXT(mprotect)(start, size, protection);
+    if (result == 0 && audit_mode_sees_mappings())
+        mapped_set_access((uintptr_t)start, size, protection != PROT_NONE);
+    return note_altered(result, start, protection == (PROT_READ | PROT_WRITE) ? 0 : size);
 }
 
 EXPORT int madvise(void *start, size_t size, int advice) {

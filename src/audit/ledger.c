@@ -1,5 +1,6 @@
 #include "audit/ledger.h"
 
+#include "audit/not_heap.h"
 #include "audit/output.h"
 #include "audit/sites.h"
 #include "base/text.h"
@@ -207,7 +208,7 @@ static void enter_free(const struct extent *extent, const struct snapshot_cell *
     large->resident_hole_bytes += cell->resident;
 }
 
-void ledger_write(struct snapshot_totals *totals) {
+void ledger_write(struct snapshot_totals *totals, const struct world *world) {
     struct snapshot_ledger *ledger = &books->ledger;
     output_section(SECTION_MAP, sizeof(struct snapshot_cell));
     for (const struct extent *extent = extents.lowest; extent; extent = extent->above) {
@@ -232,6 +233,7 @@ void ledger_write(struct snapshot_totals *totals) {
                   ledger->releasable + ledger->metadata;
     ledger->resident = max_size(ledger->resident, ours);
     ledger->not_heap = ledger->resident - ours;
+    not_heap_split(ledger, world);
 
     output_section(SECTION_CLASSES, sizeof *books->classes);
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)

@@ -5,6 +5,7 @@
 #include "audit/rehearsal.h"
 #include "profile/frames.h"
 #include "profile/sampling.h"
+#include "profile/store.h"
 
 static struct sites sites;
 static uint32_t *position_of_frame; /* 1 + the index in the list */
@@ -58,6 +59,24 @@ static void unscale_amount(struct snapshot_amount *amount) {
     unscale(&amount->blocks);
 }
 
+/* The census knows best what is in use. */
+static void write_site(struct snapshot_site *figures) {
+    tally_place place = store_find_site(figures->frame);
+    if (place) tally_read_site(the_tally, tally_at(the_tally, place), figures->usage);
+    figures->usage[USAGE_IN_USE] = (struct snapshot_amount){0};
+    for (size_t kind = 0; kind < LEAK_KIND_COUNT; kind++)
+        amount_add(&figures->usage[USAGE_IN_USE], figures->kinds[kind]);
+    figures->frame = output_frame(figures->frame);
+    output_records(figures, 1);
+}
+
+static void write_sites_without_blocks(void) {
+    for (const struct tally_site *site = NULL; (site = tally_next(the_tally, site, TALLY_SITE));)
+        if (site->frame < frame_count && !position_of_frame[site->frame] &&
+            tally_shows_site(site, period))
+            write_site(&(struct snapshot_site){.frame = site->frame, .allocator = site->allocator});
+}
+
 struct sites sites_write(void) {
     const struct hidden_site *hidden = rehearsals.sites;
     for (uint32_t frame = 0; frame < min_size(rehearsals.site_count, frame_count); frame++)
@@ -67,7 +86,6 @@ struct sites sites_write(void) {
     output_section(SECTION_SITES, sizeof(struct snapshot_site));
     for (struct site *site = sites.list; site < sites.list + sites.count; site++) {
         struct snapshot_site *figures = &site->figures;
-        figures->frame = output_frame(figures->frame);
         for (size_t kind = 0; kind < LEAK_KIND_COUNT; kind++) unscale_amount(&figures->kinds[kind]);
         for (size_t generation = 0; generation < SNAPSHOT_GENERATIONS; generation++)
             unscale(&figures->generation_bytes[generation]);
@@ -75,7 +93,8 @@ struct sites sites_write(void) {
         unscale(&figures->rounding_bytes);
         unscale(&figures->pinned_bytes);
         unscale_amount(&figures->hidden);
-        output_records(figures, 1);
+        write_site(figures);
     }
+    write_sites_without_blocks();
     return sites;
 }

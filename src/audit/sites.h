@@ -23,5 +23,6 @@ struct block_share {
 bool sites_begin(size_t sample_bytes);
 void sites_add(const struct census_block *block, const struct block_share *share);
 
-/* Writes the section. Each site's index there is its index in the list. */
+/* Writes the section. Each listed site's index there is its index in the list, and those that
+ * have no blocks follow. */
 struct sites sites_write(void);

@@ -4,6 +4,7 @@
 #include <link.h>
 #include <stdlib.h>
 
+#include "audit/history.h"
 #include "audit/ledger.h"
 #include "audit/live_roots.h"
 #include "audit/output.h"
@@ -15,6 +16,7 @@
 #include "os/process.h"
 #include "os/side_stack.h"
 #include "os/thread_block.h"
+#include "profile/store.h"
 
 /* A heap of fewer blocks is described in a blink. */
 enum { BLOCKS_WORTH_PROGRESS = 1000 * 1000 };
@@ -94,14 +96,16 @@ static void describe_heap(void *argument) {
         return;
     }
     show_progress(work, "adding up blocks (2 of 3)");
-    ledger_write(&snapshot->totals);
+    ledger_write(&snapshot->totals, &work->live.roots.world);
     if (process_options.compact) ledger_write_compaction();
     snapshot->totals.hidden = rehearsals.hidden;
     output_section(SECTION_TOTALS, sizeof snapshot->totals);
     output_records(&snapshot->totals, 1);
     if (!has_sites) return;
     show_progress(work, "finding paths from roots (3 of 3)");
+    history_settle();
     paths_write(sites_write());
+    history_write();
     output_frames_and_modules();
 }
 
@@ -141,7 +145,7 @@ static void write_process(const struct work *work) {
         .command = output_string(command, excess_over(command_bytes, 1)),
         .thread_count = count_threads(work),
         .time = os_time_on(CLOCK_REALTIME),
-        .run_nanoseconds = os_process_age(),
+        .run_nanoseconds = the_tally ? store_now() : os_process_age(),
         .sample_bytes = audits ? process_options.sample : 0,
         .checks = rehearsals.marks,
         .failed_checks = rehearsals.failed_marks,

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/history.h"
+
 #define SNAPSHOT_MAGIC "\x89TENURE\n"
 
 enum { SNAPSHOT_VERSION = 1, SNAPSHOT_ALIGNMENT = 8, SNAPSHOT_GENERATIONS = 3 };
@@ -40,6 +42,8 @@ enum snapshot_section_type {
     SECTION_LARGE_HEAP = 11, /* one snapshot_large_heap */
     SECTION_MAP = 12,        /* snapshot_cell, in address order */
     SECTION_COMPACTION = 13, /* one snapshot_compaction, with compact=1 */
+    SECTION_HISTORY = 14,    /* one snapshot_history, if sites were recorded */
+    SECTION_TIMELINE = 15,   /* snapshot_point, for equal intervals from the start */
 };
 
 enum snapshot_mode { SNAPSHOT_MANUAL, SNAPSHOT_COLLECT, SNAPSHOT_AUDIT };
@@ -93,26 +97,6 @@ struct snapshot_frame {
 
 enum leak_kind { LEAK_DEFINITE, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_KIND_COUNT };
 
-/* `bytes` are those requested, or else the usable ones if SNAPSHOT_HAS_STACKS is not set. */
-struct snapshot_amount {
-    uint64_t bytes, blocks;
-};
-
-enum snapshot_allocator {
-    BY_MALLOC,
-    BY_CALLOC,
-    BY_REALLOC,
-    BY_MEMALIGN,
-    BY_NEW,
-    BY_NEW_ARRAY,
-    BY_NEW_NOTHROW,
-    BY_NEW_ARRAY_NOTHROW,
-    BY_NEW_ALIGNED,
-    BY_NEW_ARRAY_ALIGNED,
-    BY_NEW_ALIGNED_NOTHROW,
-    BY_NEW_ARRAY_ALIGNED_NOTHROW,
-};
-
 struct snapshot_site {
     uint32_t frame;     /* the allocator's caller; 0 if the stack is not known */
     uint32_t allocator; /* which is no frame of the stack */
@@ -122,6 +106,7 @@ struct snapshot_site {
     uint64_t rounding_bytes;                         /* its share of the ledger's */
     uint64_t pinned_bytes;                           /* likewise */
     struct snapshot_amount hidden; /* found unreachable by check_collect, and freed later */
+    struct snapshot_amount usage[USAGE_COUNT];
 };
 
 /* Exact, also when stacks are sampled. */
@@ -178,6 +163,7 @@ struct snapshot_ledger {
     uint64_t not_heap;   /* code, data, stacks and the program's own mappings */
     uint64_t untouched;  /* requested but not in memory, and so no part of the sum */
     uint64_t swapped;    /* the part of `resident` that is really in swap */
+    uint64_t mappings, stacks, code_and_data; /* the parts of `not_heap`, or all 0 if unknown */
 };
 
 struct snapshot_compaction {

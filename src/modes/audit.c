@@ -13,6 +13,7 @@
 #include "os/process.h"
 #include "os/signal_stack.h"
 #include "profile/births.h"
+#include "profile/counts.h"
 #include "profile/frames.h"
 #include "profile/rules.h"
 #include "profile/sampling.h"
@@ -36,7 +37,7 @@ static void on_thread_exit(UNUSED void *unused) {
 
 bool audit_mode_prepare(void) {
     os_unwinder_load(); /* The blocks of constructors that run before ours have stacks too. */
-    return frames_prepare() && rules_prepare() &&
+    return frames_prepare() && rules_prepare() && counts_prepare() &&
            pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
 
@@ -54,7 +55,7 @@ static uint32_t traced_and_verified(struct trace *trace, const struct cpu_frame 
     return site;
 }
 
-NEVER_INLINE static uint32_t find_site_rarely(const struct cpu_frame *caller) {
+NEVER_INLINE static uint32_t find_site_rarely(const struct cpu_frame *caller, bool is_welcomed) {
     /* A signal handler, or the C library, has come back into the allocator. */
     if (os_thread.critical_depth) return NO_FRAME;
     if (!os_unwinder_is_loaded())
@@ -65,7 +66,7 @@ NEVER_INLINE static uint32_t find_site_rarely(const struct cpu_frame *caller) {
     struct trace *trace = thread.trace;
     if (!trace && (trace = metadata_allocate(trace_bytes()))) trace_init(trace);
     uint32_t site = trace ? traced_and_verified(trace, caller) : NO_FRAME;
-    if (!thread.is_exiting)
+    if (is_welcomed && !thread.is_exiting)
         thread.trace = trace;
     else if (trace)
         metadata_free(trace, trace_bytes());
@@ -82,11 +83,25 @@ ALWAYS_INLINE uint32_t find_site(size_t size, const struct cpu_frame *caller) {
         rehearsal_charge(size);
     if (!sampling_chooses(&thread.seed, process_options.sample, size)) return NO_FRAME;
     if (UNLIKELY(!thread.trace || os_thread.critical_depth || process_options.verify))
-        return find_site_rarely(caller);
+        return find_site_rarely(caller, true);
     os_critical_enter();
     uint32_t site = trace_site(thread.trace, caller);
     os_critical_leave();
     return site;
+}
+
+bool audit_mode_sees_mappings(void) {
+    return process_options.mode == MODE_AUDIT && LOAD(the_tally) && !thread.is_own &&
+           !os_thread.critical_depth;
+}
+
+/* An allocator of the program's own may be the caller, so nothing here may allocate. */
+struct mapped_owner audit_mode_mapping_owner(bool is_accessible) {
+    struct cpu_frame caller = CPU_CALLER_FRAME();
+    int program_errno = errno;
+    uint32_t frame = os_unwinder_is_loaded() ? find_site_rarely(&caller, thread.seed) : NO_FRAME;
+    errno = program_errno;
+    return (struct mapped_owner){frame, true, is_accessible};
 }
 
 ALWAYS_INLINE struct origin new_origin(uint32_t site, enum snapshot_allocator allocator,
@@ -95,13 +110,24 @@ ALWAYS_INLINE struct origin new_origin(uint32_t site, enum snapshot_allocator al
         .allocator = allocator, .site = site, .rounding = rounding, .birth = births_next()};
 }
 
+ALWAYS_INLINE void *take_from_bin(size_t size_class) {
+    bool is_zero = false;
+    void *block = stateful_pop(size_class, &is_zero);
+    if (UNLIKELY(!block)) return stateful_take_small(size_class);
+    return is_zero ? block : stateful_zero(block, class_slot_bytes[size_class]);
+}
+
 /* A snapshot must never find a block without its origin. */
 ALWAYS_INLINE void *take_small(size_t size, size_t size_class, uint32_t site,
                                enum snapshot_allocator allocator) {
     struct origin origin = new_origin(site, allocator, class_slot_bytes[size_class] - size);
     os_critical_enter();
-    void *block = stateful_take_small(size_class);
-    if (LIKELY(block)) *origin_of(block_holding((uintptr_t)block)) = origin;
+    void *block = take_from_bin(size_class);
+    if (LIKELY(block)) {
+        struct arena *arena = arena_at((uintptr_t)block);
+        *origin_of((struct block){.arena = arena, .slot = arena_slot_of(arena, (uintptr_t)block)}) = origin;
+        counts_allocated((uintptr_t)block, origin, size);
+    }
     os_critical_leave();
     return block;
 }
@@ -114,7 +140,10 @@ static void *take(size_t size, size_t size_class, size_t alignment, enum snapsho
     os_critical_enter();
     void *pointer = stateful_take_large(size + PADDING, alignment);
     struct block block = block_starting_at((uintptr_t)pointer);
-    if (block.start) *origin_of(block) = new_origin(site, call, block.bytes - size);
+    if (block.start) {
+        *origin_of(block) = new_origin(site, call, block.bytes - size);
+        counts_allocated(block.start, *origin_of(block), size);
+    }
     os_critical_leave();
     return pointer;
 }
@@ -143,22 +172,28 @@ NEVER_INLINE static void heed_flags(uintptr_t start, struct origin *origin, size
     os_critical_leave();
 }
 
-/* Call before a block is freed or resized. Returns whether it is a live small one. */
+/* Call before a block is freed or resized. Returns whether it is a live one. */
 ALWAYS_INLINE bool retire(void *pointer) {
     struct block block = block_starting_at((uintptr_t)pointer);
     if (UNLIKELY(!is_live(block))) return false;
     if (UNLIKELY(origin_of(block)->flags)) heed_flags(block.start, origin_of(block), block.bytes);
-    return block.arena != NULL;
+    os_critical_enter();
+    counts_freed(block.start, *origin_of(block), block.bytes - origin_of(block)->rounding);
+    os_critical_leave();
+    return true;
 }
 
-static void release(void *pointer) {
-    if (retire(pointer) && UNLIKELY(!LOAD(quarantine_is_over)) && quarantine_take(pointer)) return;
+ALWAYS_INLINE void dispose(void *pointer) {
+    if (UNLIKELY(!LOAD(quarantine_is_over))) {
+        struct block block = block_starting_at((uintptr_t)pointer);
+        if (block.arena && is_live(block) && quarantine_take(pointer)) return;
+    }
     stateful_release(pointer);
 }
 
-static void *reallocate(void *pointer, size_t size) {
+static void release(void *pointer) {
     retire(pointer);
-    return mode_reallocate(&audit_mode, pointer, size);
+    dispose(pointer);
 }
 
 static bool resize(struct block block, size_t size) {
@@ -178,6 +213,34 @@ static bool resize(struct block block, size_t size) {
     }
     os_critical_leave();
     return resized;
+}
+
+/* For a block that has been retired already. */
+static const struct mode resizing_mode = {.allocate = allocate,
+                                          .release = dispose,
+                                          .padding = PADDING,
+                                          .keeps_exact_sizes = true,
+                                          .usable_size = usable_size,
+                                          .resize = resize};
+
+NEVER_INLINE static void count_in_place(void *pointer, bool has_failed) {
+    struct block block = block_starting_at((uintptr_t)pointer);
+    struct origin origin = *origin_of(block);
+    os_critical_enter();
+    if (!has_failed)
+        counts_allocated(block.start, origin, usable_size(block));
+    else if (origin.site != FRAME_OWN)
+        counts_add_slowly(~block.start, origin.site, origin.allocator, usable_size(block),
+                          COUNT_RESTORED);
+    os_critical_leave();
+}
+
+/* The old block is counted out first, so that the peak never has both. */
+static void *reallocate(void *pointer, size_t size) {
+    bool was_live = retire(pointer);
+    void *result = mode_reallocate(&resizing_mode, pointer, size);
+    if (was_live && size && (!result || result == pointer)) count_in_place(pointer, !result);
+    return result;
 }
 
 const struct mode audit_mode = {allocate,

@@ -22,3 +22,6 @@ static inline struct timespec os_timespec(uint64_t nanoseconds) {
 uint64_t os_time_on(clockid_t clock);
 static inline uint64_t os_now(void) { return os_time_on(CLOCK_MONOTONIC); }
 static inline uint64_t os_thread_time(void) { return os_time_on(CLOCK_THREAD_CPUTIME_ID); }
+
+/* The same without entering the kernel, if it can. */
+uint64_t os_now_cheaply(void);

@@ -17,6 +17,7 @@
     X(mq_send) X(mq_timedsend) X(sigaltstack) X(mprotect) X(madvise) X(_exit) X(quick_exit) \
     X(chroot) X(pivot_root) X(setns) X(prctl) X(mq_notify) \
     X(clone) X(setjmp) X(_setjmp) X(__sigsetjmp) \
+    X(mmap) X(munmap) X(mremap) \
     X(dlopen) X(dlmopen) X(dlsym) X(dlvsym) X(exit) \
     X(__libc_malloc) X(__libc_calloc) X(__libc_realloc) X(__libc_free) X(__libc_memalign) \
     X(__libc_valloc) X(__libc_pvalloc) \

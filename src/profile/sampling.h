@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/bits.h"
+#include "base/history.h"
 
 /* Weights are fixed-point numbers. */
 enum { WEIGHT_ONE = 256 };
@@ -16,4 +17,11 @@ ALWAYS_INLINE bool sampling_chooses(uint64_t *seed, size_t period, size_t size) 
 /* How many blocks a chosen one stands for. */
 static inline uint64_t sampling_weight(size_t period, size_t size) {
     return size >= period ? WEIGHT_ONE : period * WEIGHT_ONE / max_size(size, 1);
+}
+
+/* The same in whole blocks. The token decides the rounding, so a free undoes its allocation. */
+static inline struct snapshot_amount sampling_amount(size_t period, size_t size, uintptr_t token) {
+    uint64_t weight = sampling_weight(period, size);
+    return (struct snapshot_amount){size ? max_size(size, period) : 0,
+                                    (weight + hash_bits(token, 32) % WEIGHT_ONE) / WEIGHT_ONE};
 }

@@ -9,6 +9,7 @@
 #include "objects/layout.h"
 #include "os/log.h"
 #include "os/next.h"
+#include "profile/counts.h"
 #include "profile/modules.h"
 #include "runtime/finalizer_thread.h"
 #include "runtime/requests.h"
@@ -41,10 +42,12 @@ static void before_fork(void) {
     lock_stream_list();
     pause_lock_acquire();
     for_each_lock(lock_acquire);
+    counts_lock();
 }
 
 static void in_parent(void) {
     if (!has_locked) return;
+    counts_unlock();
     for_each_lock(lock_release);
     pause_lock_release();
     unlock_stream_list();
@@ -54,10 +57,12 @@ static void in_child(void) {
     pause_adopt_process();
     cache_registry_drop_others();
     if (has_locked) {
+        counts_unlock();
         for_each_lock(lock_release);
         pause_lock_release();
         reset_stream_list_lock();
     }
+    counts_adopt();
     /* A signal handler may have forked in the middle of malloc. */
     if (!runtime_stops_world() || os_thread.critical_depth) return;
     log_open_in_child();

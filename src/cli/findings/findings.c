@@ -70,6 +70,8 @@ static void merge(struct site *into, const struct site *from) {
     sum->rounding_bytes += from->sum.rounding_bytes;
     sum->pinned_bytes += from->sum.pinned_bytes;
     amount_add(&sum->hidden, from->sum.hidden);
+    for (int each = 0; each < USAGE_COUNT; each++)
+        amount_add(&sum->usage[each], from->sum.usage[each]);
     if (!into->path) into->path = from->path;
 }
 
@@ -115,6 +117,8 @@ struct findings *findings_from(struct bytes bytes, const char *name,
     findings->criteria = criteria;
     findings->snapshot = snapshot;
     findings->stacks = stacks_open(&findings->snapshot);
+    for (size_t i = 0; !snapshot.history_count && i < snapshot.site_count; i++)
+        snapshot.sites[i].usage[USAGE_IN_USE] = amounts_sum(snapshot.sites[i].kinds, KINDS_ALL);
     apply_suppressions(findings);
     group_sites(findings);
     return findings;
@@ -140,12 +144,14 @@ void findings_free(struct findings *findings) {
 uint64_t site_measure(const struct snapshot_site *site, unsigned measure) {
     if (measure == MEASURE_PINNED) return site->pinned_bytes;
     if (measure == MEASURE_HIDDEN) return site->hidden.bytes;
+    if (measure >= MEASURE_USAGE) return site->usage[measure - MEASURE_USAGE].bytes;
     return amounts_sum(site->kinds, measure).bytes;
 }
 
 /* A block of no bytes can still be lost. */
 static bool has_any(const struct snapshot_site *site, unsigned measure) {
     if (measure == MEASURE_PINNED) return site->pinned_bytes;
+    if (measure >= MEASURE_USAGE) return site->usage[measure - MEASURE_USAGE].blocks;
     return measure == MEASURE_HIDDEN ? site->hidden.blocks
                                      : amounts_sum(site->kinds, measure).blocks;
 }

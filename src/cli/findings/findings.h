@@ -48,8 +48,9 @@ static inline struct snapshot_amount findings_total(const struct findings *findi
     return amounts_sum(findings->snapshot.totals->kinds, kinds);
 }
 
-/* A measure of a site: the bytes of a set of leak kinds, or one of these. */
-enum { MEASURE_PINNED = KINDS_ALL + 1, MEASURE_HIDDEN };
+/* A measure of a site: the bytes of a set of leak kinds, or one of these. The last is followed by
+ * one for each further enum usage. */
+enum { MEASURE_PINNED = KINDS_ALL + 1, MEASURE_HIDDEN, MEASURE_USAGE };
 
 uint64_t site_measure(const struct snapshot_site *site, unsigned measure);
 

@@ -23,11 +23,6 @@ bool kinds_parse(const char *text, unsigned *set);
 
 struct snapshot_amount amounts_sum(const struct snapshot_amount amounts[], unsigned set);
 
-static inline void amount_add(struct snapshot_amount *sum, struct snapshot_amount amount) {
-    sum->bytes += amount.bytes;
-    sum->blocks += amount.blocks;
-}
-
 static inline struct snapshot_amount generations_sum(const struct snapshot_amount amounts[]) {
     return amounts_sum(amounts, (1 << SNAPSHOT_GENERATIONS) - 1);
 }

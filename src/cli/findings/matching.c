@@ -7,7 +7,7 @@
 #include "cli/findings/kinds.h"
 #include "cli/support.h"
 
-enum { BY_UNKNOWN = BY_NEW_ARRAY_ALIGNED_NOTHROW + 1, BY_ANY_NEW };
+enum { BY_UNKNOWN = BY_MMAP + 1, BY_ANY_NEW };
 enum { MAX_ALIASES = 5, VALGRIND_MAX_RULES = 24 };
 
 /* valgrind's stacks start with its own version of the allocator, under one of these names. Reports
@@ -32,6 +32,7 @@ static const char *const allocators[][MAX_ALIASES + 1] = {
     [BY_NEW_ARRAY_ALIGNED_NOTHROW] =
         {"operator new[](unsigned long, std::align_val_t, std::nothrow_t const&)",
          "_ZnamSt11align_val_tRKSt9nothrow_t"},
+    [BY_MMAP] = {"mmap"},
     [BY_UNKNOWN] = {"unknown"},
 };
 static const char valgrind_library[] = "/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so";

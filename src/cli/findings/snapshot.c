@@ -5,7 +5,7 @@
 
 #include "cli/support.h"
 
-enum { SECTION_TYPES = SECTION_COMPACTION + 1 };
+enum { SECTION_TYPES = SECTION_TIMELINE + 1 };
 
 /* No record was ever shorter, which bounds the memory that a small file can ask for. */
 enum { MIN_RECORD_BYTES = 8 };
@@ -87,6 +87,8 @@ static void copy_sections(struct snapshot *snapshot, const struct section sectio
     COPY(SECTION_LARGE_HEAP, large_heap, large_heap_count);
     COPY(SECTION_MAP, cells, cell_count);
     COPY(SECTION_COMPACTION, compaction, compaction_count);
+    COPY(SECTION_HISTORY, history, history_count);
+    COPY(SECTION_TIMELINE, points, point_count);
 #undef COPY
 }
 
@@ -125,6 +127,10 @@ static const char *check_stacks(const struct snapshot *snapshot) {
     for (size_t i = 0; i < snapshot->site_count; i++)
         if (!within(snapshot->sites[i].frame, snapshot->frame_count))
             return "a site's stack is out of range";
+    for (size_t i = 0; i < snapshot->point_count * POINT_SITES; i++)
+        if (!within(snapshot->points[i / POINT_SITES].frames[i % POINT_SITES],
+                    snapshot->frame_count))
+            return "a stack of the timeline is out of range";
     return NULL;
 }
 
@@ -164,6 +170,6 @@ void snapshot_free(struct snapshot *snapshot) {
                       snapshot->large_heap, snapshot->strings, snapshot->modules,
                       snapshot->frames,     snapshot->sites,   snapshot->paths,
                       snapshot->steps,      snapshot->classes, snapshot->cells,
-                      snapshot->compaction};
+                      snapshot->compaction, snapshot->history, snapshot->points};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
 }

@@ -13,6 +13,8 @@ struct snapshot {
     struct snapshot_ledger *ledger;
     struct snapshot_large_heap *large_heap;
     struct snapshot_compaction *compaction;
+    struct snapshot_history *history;
+    struct snapshot_point *points;
     char *strings;
     struct snapshot_module *modules;
     struct snapshot_frame *frames;
@@ -24,6 +26,7 @@ struct snapshot {
     size_t process_count, totals_count, ledger_count, large_heap_count, compaction_count,
         string_bytes;
     size_t module_count, frame_count, site_count, path_count, step_count, class_count, cell_count;
+    size_t history_count, point_count;
 };
 
 /* Takes any bytes, and keeps no pointer to them. Returns NULL, or a new phrase such as "is

@@ -7,6 +7,7 @@
 #include "cli/progress.h"
 #include "cli/report/compaction.h"
 #include "cli/report/formats.h"
+#include "cli/report/history.h"
 #include "cli/report/ledger.h"
 #include "cli/report/notes.h"
 #include "cli/report/words.h"
@@ -88,6 +89,7 @@ static json_t *site_json(const struct findings *findings, const struct site *sit
     const uint64_t *ages = sum->generation_bytes;
     json_t *object = data_site_identity(findings, site);
     json_object_update_new(object, kinds_json(sum->kinds));
+    json_object_update_new(object, history_site_json(findings, sum));
     json_object_update_new(
         object,
         json_pack("{so s[o o o] so so so so}", "held_indirect_bytes",
@@ -99,7 +101,15 @@ static json_t *site_json(const struct findings *findings, const struct site *sit
 }
 
 static json_t *sites_json(const struct findings *findings, size_t top) {
-    static const unsigned measures[] = {KINDS_LEAKED, KINDS_LIVE, MEASURE_PINNED, MEASURE_HIDDEN};
+    static const unsigned measures[] = {KINDS_LEAKED,
+                                        KINDS_LIVE,
+                                        MEASURE_PINNED,
+                                        MEASURE_HIDDEN,
+                                        MEASURE_USAGE + USAGE_PEAK,
+                                        MEASURE_USAGE + USAGE_ALLOCATED,
+                                        MEASURE_USAGE + USAGE_TEMPORARY,
+                                        MEASURE_USAGE + USAGE_MAPPED,
+                                        MEASURE_USAGE + USAGE_RECLAIMED};
     bool *listed = zeroed(findings->site_count, sizeof *listed);
     json_t *sites = json_array();
     for (size_t i = 0; i < sizeof measures / sizeof *measures; i++) {
@@ -125,6 +135,11 @@ json_t *data_ledger(const struct snapshot_ledger *ledger) {
         json_object_set_new(object, part->key, data_number(ledger_bytes(ledger, part)));
     json_object_set_new(object, "untouched", data_number(ledger->untouched));
     json_object_set_new(object, "swapped", data_number(ledger->swapped));
+    if (ledger_splits_not_heap(ledger))
+        json_object_update_new(object,
+                               json_pack("{so so so}", "mappings", data_number(ledger->mappings),
+                                         "stacks", data_number(ledger->stacks), "code_and_data",
+                                         data_number(ledger->code_and_data)));
     return object;
 }
 
@@ -213,8 +228,10 @@ static json_t *figures_json(const struct findings *findings, size_t top) {
 json_t *data_report(const struct findings *findings, size_t top) {
     json_t *report = json_pack("{si so}", "version", REPORT_JSON_VERSION, "process",
                                process_json(&findings->snapshot));
-    if (snapshot_has_figures(&findings->snapshot))
+    if (snapshot_has_figures(&findings->snapshot)) {
+        json_object_update_new(report, history_json(findings));
         json_object_update_new(report, figures_json(findings, top));
+    }
     json_t *notes = json_array();
     notes_on_figures(findings, data_note, notes);
     notes_on_names(findings, data_note, notes);

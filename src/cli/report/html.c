@@ -5,6 +5,7 @@
 #include "cli/report/data.h"
 #include "cli/report/formats.h"
 #include "cli/report/ledger.h"
+#include "cli/report/text.h"
 #include "cli/report/words.h"
 #include "cli/support.h"
 
@@ -21,7 +22,19 @@ EMBED(page_style, "page.css");
 EMBED(page_script, "page.js");
 __attribute__((visibility("hidden"))) extern const char page_markup[], page_style[], page_script[];
 
-static const unsigned flame_measures[] = {KINDS_LIVE, KINDS_LEAKED, MEASURE_PINNED};
+static const struct {
+    const char *key;
+    unsigned measure;
+} flame_measures[] = {
+    {"live", KINDS_LIVE},
+    {"leaked", KINDS_LEAKED},
+    {"pinned", MEASURE_PINNED},
+    {"peak", MEASURE_USAGE + USAGE_PEAK},
+    {"allocated", MEASURE_USAGE + USAGE_ALLOCATED},
+    {"temporary", MEASURE_USAGE + USAGE_TEMPORARY},
+    {"mapped", MEASURE_USAGE + USAGE_MAPPED},
+    {"reclaimed", MEASURE_USAGE + USAGE_RECLAIMED},
+};
 enum { FLAME_MEASURES = sizeof flame_measures / sizeof *flame_measures };
 
 /* A frame, with the bytes of all the stacks through it. That of index 0 is the root. */
@@ -35,7 +48,7 @@ static struct call *sum_calls(const struct snapshot *snapshot) {
     for (size_t m = 0; m < FLAME_MEASURES; m++) {
         for (size_t i = 0; i < snapshot->site_count; i++)
             calls[snapshot->sites[i].frame].bytes[m] +=
-                site_measure(&snapshot->sites[i], flame_measures[m]);
+                site_measure(&snapshot->sites[i], flame_measures[m].measure);
         for (size_t i = snapshot->frame_count; i-- > 1;)
             calls[snapshot->frames[i].caller].bytes[m] += calls[i].bytes[m];
     }
@@ -71,13 +84,12 @@ static json_t *flame_json(const struct findings *findings) {
     json_t *flame = json_array();
     for (uint32_t i = 0; i < snapshot->frame_count; i++) {
         if (i && !is_visible(&calls[i], calls)) continue;
-        const uint64_t *bytes = calls[i].bytes;
         json_t *names = calls[i].is_startup ? json_array() : names_json(&findings->stacks, i);
-        json_array_append_new(flame,
-                              json_pack("{so so so so so so}", "frame", data_number(i), "caller",
-                                        data_number(snapshot->frames[i].caller), "names", names,
-                                        "live", data_number(bytes[0]), "leaked",
-                                        data_number(bytes[1]), "pinned", data_number(bytes[2])));
+        json_t *call = json_pack("{so so so}", "frame", data_number(i), "caller",
+                                 data_number(snapshot->frames[i].caller), "names", names);
+        for (size_t m = 0; m < FLAME_MEASURES; m++)
+            json_object_set_new(call, flame_measures[m].key, data_number(calls[i].bytes[m]));
+        json_array_append_new(flame, call);
     }
     free(calls);
     return flame;
@@ -169,6 +181,9 @@ void html_write(FILE *stream, const struct findings *findings, const struct sett
                                        words_ending(&findings->snapshot), "fragmented",
                                        ledger_is_fragmented(findings->snapshot.ledger)));
     json_object_set_new(page, "compaction", compaction_words(findings->snapshot.compaction));
+    json_object_set_new(page, "peak_leads",
+                        json_boolean(text_leading_topic(findings) == TOPIC_PEAK));
+    json_object_set_new(page, "not_heap", json_text(ledger_split(findings->snapshot.ledger)));
     fprintf(stream, "%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">",
             page_markup, page_style);
     json_dump_callback(page, write_escaped, stream, JSON_COMPACT);

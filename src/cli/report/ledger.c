@@ -1,5 +1,7 @@
 #include "cli/report/ledger.h"
 
+#include "cli/report/words.h"
+
 #define PART(key, label, meaning) \
     { #key, label, meaning, offsetof(struct snapshot_ledger, key) }
 
@@ -12,6 +14,11 @@ const struct ledger_part ledger_parts[] = {
     PART(metadata, "metadata", "Tenure's own records"),
     PART(not_heap, "not heap", "code, data, stacks, other mappings"),
 };
+
+const char *ledger_split(const struct snapshot_ledger *ledger) {
+    return words("mappings %s, stacks %s, code and data %s", words_size(ledger->mappings),
+                 words_size(ledger->stacks), words_size(ledger->code_and_data));
+}
 
 bool ledger_is_fragmented(const struct snapshot_ledger *ledger) {
     enum { NOTABLE_BYTES = 256 << 10, NOTABLE_FRACTION = 50 };

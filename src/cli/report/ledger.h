@@ -18,6 +18,13 @@ static inline uint64_t ledger_bytes(const struct snapshot_ledger *ledger,
     return *(const uint64_t *)((const char *)ledger + part->offset);
 }
 
+static inline bool ledger_splits_not_heap(const struct snapshot_ledger *ledger) {
+    return ledger->mappings || ledger->stacks || ledger->code_and_data;
+}
+
+/* Those three parts, as words. */
+const char *ledger_split(const struct snapshot_ledger *ledger);
+
 /* Every heap has a few part-used pages; this is whether they are worth a reader's time. */
 bool ledger_is_fragmented(const struct snapshot_ledger *ledger);
 

@@ -13,7 +13,7 @@
 #include "cli/support.h"
 
 /* A script starts many small helpers, whose full reports would bury the one that matters. */
-enum { SMALL_HEAP_BYTES = 1 << 20 };
+enum { SMALL_HEAP_BYTES = 1 << 20, SMALL_PEAK_BYTES = 16 << 20 };
 
 static bool is_stdout(const char *path) { return path && strcmp(path, "-") == 0; }
 
@@ -63,7 +63,8 @@ static bool is_unremarkable(const struct findings *findings, const struct settin
     return !snapshot->process->warning && snapshot->process->cause != CAUSE_SIGNAL &&
            !settings_find_fault(settings, findings) &&
            !findings_total(findings, settings->shown_kinds).blocks &&
-           snapshot->ledger->live + snapshot->ledger->pinned < SMALL_HEAP_BYTES;
+           snapshot->ledger->live + snapshot->ledger->pinned < SMALL_HEAP_BYTES &&
+           snapshot->history->usage[USAGE_PEAK].bytes < SMALL_PEAK_BYTES;
 }
 
 static void write_text(struct outputs *outputs, const struct findings *findings,

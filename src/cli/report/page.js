@@ -3,6 +3,7 @@
 
 const MAP_ROWS = 12;
 const FLAME_ROW_HEIGHT = 20;
+const TIMELINE_HUES = [208, 38, 140, 280, 0, 175, 320, 75];
 const FLAME_MIN_SHARE = 0.001;
 
 const byId = id => document.getElementById(id);
@@ -54,6 +55,55 @@ function drawLeaks() {
   }
 }
 
+function shape(tag, attributes, ...children) {
+  const node = document.createElementNS(byId('timeline').namespaceURI, tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+// The sites that were largest at any time, each with a colour.
+function timelineSites() {
+  const largest = new Map();
+  for (const site of report.timeline.flatMap(point => point.sites))
+    if (!(largest.get(site.id)?.bytes >= site.bytes)) largest.set(site.id, site);
+  return [...largest.values()].sort((a, b) => b.bytes - a.bytes).slice(0, TIMELINE_HUES.length)
+      .map((site, rank) => ({...site, fill: `hsl(${TIMELINE_HUES[rank]} 60% 55%)`}));
+}
+
+function drawHistory() {
+  const {peak, allocated, temporary, mapped, timeline} = report;
+  byId('history').hidden = false;
+  byId('peak').textContent = `Peak: ${size(peak.bytes)} after ${peak.seconds.toFixed(2)} s`;
+  byId('churn').textContent = `${size(allocated.bytes)} was allocated in ` +
+      `${count(allocated.blocks, 'block')}, of which ${percent(temporary.blocks, allocated.blocks)} ` +
+      `were temporary. The program itself has ${size(mapped.bytes)} mapped.`;
+  const sites = timelineSites();
+  const width = 1 / timeline.length;
+  timeline.forEach((point, index) => {
+    const bar = (below, bytes, fill) => shape('rect', {x: index * width, width, fill,
+        y: 1 - (below + bytes) / (peak.bytes || 1), height: bytes / (peak.bytes || 1)});
+    const lines = [`${size(point.bytes)} at ${point.seconds.toFixed(3)} s`,
+                   ...point.sites.map(site => `${size(site.bytes)} from ${site.name}`)];
+    const column = shape('g', {'shape-rendering': 'crispEdges'}, shape('title', {}, lines.join('\n')),
+        bar(0, point.bytes, colour('not_heap')));
+    let below = 0;
+    for (const {id, fill} of sites) {
+      const bytes = point.sites.find(site => site.id === id)?.bytes ?? 0;
+      if (bytes) column.append(bar(below, bytes, fill));
+      below += bytes;
+    }
+    byId('timeline').append(column);
+  });
+  byId('timeline-axis').append(element('span', {}, '0 s'),
+      element('span', {}, `${report.process.run_seconds.toFixed(2)} s`));
+  for (const {name, bytes, fill} of sites) {
+    byId('timeline-sites').append(element('tr', {},
+        element('td', {}, styled(element('span', {className: 'swatch'}), {background: fill}), name),
+        element('td', {className: 'number'}, `up to ${size(bytes)}`)));
+  }
+}
+
 function drawLedger() {
   const ledger = report.ledger;
   byId('resident').textContent = `Memory: ${size(ledger.resident)} resident`;
@@ -64,7 +114,7 @@ function drawLedger() {
         element('td', {}, styled(element('span', {className: 'swatch'}), {background}), label),
         element('td', {className: 'number'}, size(ledger[key])),
         element('td', {className: 'number'}, percent(ledger[key], ledger.resident)),
-        element('td', {}, meaning)));
+        element('td', {}, key === 'not_heap' && 'stacks' in ledger ? page.not_heap : meaning)));
   }
 }
 
@@ -162,13 +212,18 @@ function drawFlame(focus, hue) {
 
 // What a reader most likely came to see.
 function mainMeasure() {
-  const {live, leaked, pinned} = report.ledger;
+  if (page.peak_leads && report.peak) return 'peak';
+  const {live, leaked, pinned} = report.ledger ?? {};
   if (page.fragmented && pinned > Math.max(live, leaked)) return 'pinned';
   return page.flame[0]?.leaked ? 'leaked' : 'live';
 }
 
 function drawMeasures() {
-  const buttons = Object.entries({live: 208, leaked: 0, pinned: 38}).map(([measure, hue]) => {
+  const hues = {live: 208, leaked: 0, pinned: 38, peak: 280, allocated: 140, temporary: 75, mapped: 175,
+                reclaimed: 320};
+  const isOffered = measure => page.flame[0]?.[measure] || measure === mainMeasure() ||
+      (report.ledger && measure in report.ledger);
+  const buttons = Object.entries(hues).filter(([measure]) => isOffered(measure)).map(([measure, hue]) => {
     const button = element('button', {}, measure);
     button.onclick = () => {
       for (const other of buttons) other.setAttribute('aria-pressed', other === button);
@@ -213,7 +268,7 @@ function frameText(frame) {
 function siteDetails(name, site) {
   const lines = [`site ${site.id}`, `at ${site.allocator}`, ...site.stack.map(f => `by ${frameText(f)}`)];
   if (site.hidden.blocks) lines.push(`${size(site.hidden.bytes)} was unreachable, and freed later`);
-  if (site.reachable.blocks) lines.push(`generations 0, 1 and 2: ${site.generation_bytes.map(size).join(', ')}`);
+  if (site.reachable?.blocks) lines.push(`generations 0, 1 and 2: ${site.generation_bytes.map(size).join(', ')}`);
   if (site.path) {
     lines.push(`kept alive by ${site.path.root}`);
     for (const step of site.path.steps) {
@@ -225,13 +280,17 @@ function siteDetails(name, site) {
 }
 
 function drawSites() {
-  const kinds = ['definite', 'indirect', 'possible', 'reachable'];
+  const kinds = report.leaks ? ['definite', 'indirect', 'possible', 'reachable'] : ['in_use'];
+  const uses = ['peak', 'allocated', 'temporary', 'mapped', 'reclaimed']
+      .filter(use => report[use]?.blocks || use === mainMeasure());
+  const column = key => ({heading: key.replace('_', ' '), value: site => site[key].bytes, show: size});
   const rows = drawTable(byId('sites'), report.sites, [
     {heading: 'site', value: site => site.name, show: siteDetails, isText: true},
-    ...kinds.map(kind => ({heading: kind, value: site => site[kind].bytes, show: size})),
+    ...kinds.map(column),
     {heading: 'blocks', value: site => total(kinds, kind => site[kind].blocks), show: number},
-    {heading: 'pinned', value: site => site.pinned_bytes, show: size},
-  ], {live: 'reachable', leaked: 'definite', pinned: 'pinned'}[mainMeasure()]);
+    ...report.ledger ? [{heading: 'pinned', value: site => site.pinned_bytes, show: size}] : [],
+    ...uses.map(column),
+  ], {live: report.leaks ? 'reachable' : 'in use', leaked: 'definite'}[mainMeasure()] ?? mainMeasure());
   const filter = byId('filter');
   filter.oninput = () => {
     const wanted = filter.value.toLowerCase();
@@ -260,14 +319,18 @@ function drawOccupancy() {
 }
 
 drawHeader();
-if (report.ledger) {
+if (report.in_use) {
   document.querySelector('main').hidden = false;
   for (const section of document.querySelectorAll('.needs-stacks')) section.hidden = !report.sites.length;
+  for (const section of document.querySelectorAll('.needs-ledger')) section.hidden = !report.ledger;
   drawLeaks();
-  drawLedger();
-  if (report.compaction) drawCompaction();
+  if (report.peak) drawHistory();
   drawMeasures();
   drawSites();
+}
+if (report.ledger) {
+  drawLedger();
+  if (report.compaction) drawCompaction();
   drawOccupancy();
   drawMap();
   addEventListener('resize', drawMap);

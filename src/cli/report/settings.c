@@ -94,6 +94,11 @@ static error_t parse_report_flag(int key, char *argument, struct argp_state *sta
                                                  {"leaked", KINDS_LEAKED},
                                                  {"live", KINDS_LIVE},
                                                  {"pinned", MEASURE_PINNED},
+                                                 {"peak", MEASURE_USAGE + USAGE_PEAK},
+                                                 {"allocated", MEASURE_USAGE + USAGE_ALLOCATED},
+                                                 {"temporary", MEASURE_USAGE + USAGE_TEMPORARY},
+                                                 {"mapped", MEASURE_USAGE + USAGE_MAPPED},
+                                                 {"reclaimed", MEASURE_USAGE + USAGE_RECLAIMED},
                                                  {0}};
     struct settings *settings = state->input;
     switch (key) {
@@ -168,7 +173,8 @@ const struct argp settings_report_parser = {
             {"folded", KEY_OUTPUT + OUTPUT_FOLDED, "FILE",
              .doc = "also write folded stacks, for flame graph tools"},
             {"folded-weight", KEY_FOLDED_WEIGHT, "WEIGHT",
-             .doc = "the bytes that they count: all (the default), leaked, live or pinned"},
+             .doc = "the bytes that they count: all (the default), leaked, live, pinned, peak, "
+                    "allocated, temporary, mapped or reclaimed"},
             {0},
         },
 };

@@ -1,41 +1,79 @@
-/* The first screen: what leaked, where the memory went, and whose doing both are. */
+/* The first screen: what leaked, how high the heap rose, where the memory is, and whose doing each
+ * of these is. The topic that accounts for the most memory comes first. */
 #include <stdlib.h>
 
 #include "cli/report/compaction.h"
+#include "cli/report/history.h"
 #include "cli/report/ledger.h"
 #include "cli/report/text.h"
 #include "cli/report/words.h"
 
-enum { OVERVIEW_SITES = 3 };
+/* Less memory than this is nobody's problem. A leak is a bug, and counts many times its size. */
+enum { OVERVIEW_SITES = 3, NOTABLE_BYTES = 1 << 20, LEAK_WEIGHT = 16 };
 
 static const char full_bar[] = "################";
 
-static void print_culprits(FILE *stream, const struct findings *findings, unsigned measure,
-                           const char *verb) {
-    struct ranking ranking = findings_rank(findings, measure);
-    for (size_t i = 0; i < ranking.count && i < OVERVIEW_SITES; i++) {
+struct overview {
+    FILE *stream;
+    const struct findings *findings;
+    const struct settings *settings;
+    bool is_leading;
+};
+
+/* Only the leading topic has room for several. */
+static void print_culprits(const struct overview *overview, unsigned measure, const char *verb) {
+    struct ranking ranking = findings_rank(overview->findings, measure);
+    for (size_t i = 0; i < ranking.count && i < (overview->is_leading ? OVERVIEW_SITES : 1); i++) {
         const struct snapshot_site *site = &ranking.sites[i]->sum;
-        fprintf(stream, "  %10s %s %s\n", words_size(site_measure(site, measure)), verb,
-                words_headline(findings, site->frame));
+        fprintf(overview->stream, "  %10s %s %s\n", words_size(site_measure(site, measure)), verb,
+                words_headline(overview->findings, site->frame));
     }
     free(ranking.sites);
 }
 
-static void print_leaks(FILE *stream, const struct findings *findings,
-                        const struct settings *settings) {
+static void print_leaks(const struct overview *overview) {
+    const struct findings *findings = overview->findings;
+    FILE *stream = overview->stream;
+    if (!snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS)) return;
     const struct snapshot_amount *kinds = findings->snapshot.totals->kinds;
     fputs("\nLeaks\n", stream);
     for (int kind = 0; kind < LEAK_KIND_COUNT; kind++)
         fprintf(stream, "  %15s: %s\n", kind_phrases[kind], words_amount(kinds[kind]));
     if (findings->suppressed.blocks)
         fprintf(stream, "  %15s: %s\n", "suppressed", words_amount(findings->suppressed));
-    unsigned shown_leaks = settings->shown_kinds & KINDS_LEAKED;
+    unsigned shown_leaks = overview->settings->shown_kinds & KINDS_LEAKED;
     if (!findings->site_count || !findings_total(findings, shown_leaks).blocks) return;
     fputs("The largest\n", stream);
-    print_culprits(stream, findings, shown_leaks, "lost from");
+    print_culprits(overview, shown_leaks, "lost from");
 }
 
-static void print_ledger(FILE *stream, const struct snapshot_ledger *ledger) {
+static void print_peak(const struct overview *overview) {
+    const struct snapshot *snapshot = &overview->findings->snapshot;
+    const struct snapshot_amount *usage = snapshot->history->usage;
+    if (!snapshot->history_count) return;
+    fprintf(overview->stream, "\nPeak: %s after %.2f s; %s in use %s\n",
+            words_size(usage[USAGE_PEAK].bytes), (double)snapshot->history->peak_nanoseconds / 1e9,
+            words_size(usage[USAGE_IN_USE].bytes),
+            snapshot->process->cause == CAUSE_INSPECT ? "now" : "at the end");
+    if (overview->is_leading) history_draw(overview->stream, snapshot);
+    print_culprits(overview, MEASURE_USAGE + USAGE_PEAK, "at the peak from");
+    fprintf(overview->stream, "Allocated: %s in %s, of which %.0f%% were temporary\n",
+            words_size(usage[USAGE_ALLOCATED].bytes),
+            words_count(usage[USAGE_ALLOCATED].blocks, "block"),
+            percent_of(usage[USAGE_TEMPORARY].blocks, usage[USAGE_ALLOCATED].blocks));
+}
+
+static void print_mapped(const struct overview *overview) {
+    uint64_t bytes = overview->findings->snapshot.history->usage[USAGE_MAPPED].bytes;
+    if (bytes < NOTABLE_BYTES) return;
+    fprintf(overview->stream, "\nMapped by the program itself: %s\n", words_size(bytes));
+    print_culprits(overview, MEASURE_USAGE + USAGE_MAPPED, "mapped from");
+}
+
+static void print_ledger(const struct overview *overview) {
+    const struct snapshot_ledger *ledger = overview->findings->snapshot.ledger;
+    FILE *stream = overview->stream;
+    if (!overview->findings->snapshot.ledger_count) return;
     fprintf(stream, "\nMemory: %s resident", words_size(ledger->resident));
     if (ledger->swapped) fprintf(stream, ", counting %s in swap", words_size(ledger->swapped));
     if (ledger->untouched)
@@ -49,6 +87,21 @@ static void print_ledger(FILE *stream, const struct snapshot_ledger *ledger) {
         fprintf(stream, "  %-10s %10s %3.0f%% %-*.*s %s\n", part->label, words_size(bytes), percent,
                 width, (int)(percent * width / 100 + 0.5), full_bar, part->meaning);
     }
+    if (ledger_splits_not_heap(ledger)) fprintf(stream, "    of that, %s\n", ledger_split(ledger));
+}
+
+static void print_fragmentation(const struct overview *overview) {
+    const struct snapshot_ledger *ledger = overview->findings->snapshot.ledger;
+    if (!ledger_is_fragmented(ledger)) return;
+    fprintf(overview->stream,
+            "\nFragmentation: %s of scattered blocks keep %s of free memory resident\n",
+            words_size(ledger->live + ledger->leaked), words_size(ledger->pinned));
+    print_culprits(overview, MEASURE_PINNED, "pinned by survivors from");
+}
+
+static void print_memory(const struct overview *overview) {
+    print_ledger(overview);
+    print_fragmentation(overview);
 }
 
 static void print_compaction(FILE *stream, const struct snapshot_compaction *compaction) {
@@ -60,20 +113,46 @@ static void print_compaction(FILE *stream, const struct snapshot_compaction *com
     }
 }
 
-void text_overview(FILE *stream, const struct findings *findings, const struct settings *settings) {
+static double if_notable(uint64_t bytes) { return bytes < NOTABLE_BYTES ? 0 : (double)bytes; }
+
+enum topic text_leading_topic(const struct findings *findings) {
     const struct snapshot *snapshot = &findings->snapshot;
     const struct snapshot_ledger *ledger = snapshot->ledger;
-    if (snapshot_has(snapshot, SNAPSHOT_HAS_LEAK_KINDS)) print_leaks(stream, findings, settings);
-    print_ledger(stream, ledger);
-    if (ledger_is_fragmented(ledger)) {
-        fprintf(stream, "\nFragmentation: %s of scattered blocks keep %s of free memory resident\n",
-                words_size(ledger->live + ledger->leaked), words_size(ledger->pinned));
-        print_culprits(stream, findings, MEASURE_PINNED, "pinned by survivors from");
-    }
+    const struct snapshot_amount *usage = snapshot->history->usage;
+    /* What the peak left pinned is a matter of fragmentation, and counts for that twice over. */
+    const double weights[TOPIC_COUNT] = {
+        [TOPIC_LEAKS] = (double)findings_total(findings, KINDS_LEAKED).bytes * LEAK_WEIGHT,
+        [TOPIC_PEAK] = if_notable(usage[USAGE_PEAK].bytes),
+        [TOPIC_MAPPED] =
+            if_notable(snapshot->ledger_count && ledger->mappings < usage[USAGE_MAPPED].bytes
+                           ? ledger->mappings
+                           : usage[USAGE_MAPPED].bytes),
+        [TOPIC_MEMORY] = ledger_is_fragmented(ledger) ? 2 * if_notable(ledger->pinned) : 0,
+    };
+    enum topic leading = snapshot_has(snapshot, SNAPSHOT_HAS_LEAK_KINDS) ? TOPIC_LEAKS : TOPIC_PEAK;
+    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
+        if (weights[topic] > weights[leading]) leading = topic;
+    return leading;
+}
+
+void text_overview(FILE *stream, const struct findings *findings, const struct settings *settings) {
+    static void (*const printers[TOPIC_COUNT])(const struct overview *) = {
+        [TOPIC_LEAKS] = print_leaks,
+        [TOPIC_PEAK] = print_peak,
+        [TOPIC_MAPPED] = print_mapped,
+        [TOPIC_MEMORY] = print_memory,
+    };
+    const struct snapshot *snapshot = &findings->snapshot;
+    const struct overview first = {stream, findings, settings, true};
+    enum topic leading = text_leading_topic(findings);
+    printers[leading](&first);
+    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
+        if (topic != leading)
+            printers[topic](&(struct overview){stream, findings, settings, false});
     if (snapshot->compaction_count) print_compaction(stream, snapshot->compaction);
     const char *verdict = words_verdict(findings);
     if (!verdict) return;
     fputc('\n', stream);
     text_paragraph(stream, 0, words("Collect mode: %s", verdict));
-    print_culprits(stream, findings, MEASURE_HIDDEN, "hidden, from");
+    print_culprits(&first, MEASURE_HIDDEN, "hidden, from");
 }

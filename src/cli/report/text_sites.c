@@ -100,6 +100,20 @@ static void print_hidden(const struct list *list, const struct site *site) {
     text_stack(list->stream, list->findings, &site->sum);
 }
 
+static void print_usage(const struct list *list, const struct site *site) {
+    static const char *const phrases[USAGE_COUNT] = {[USAGE_IN_USE] = "in use",
+                                                     [USAGE_PEAK] = "at the peak",
+                                                     [USAGE_ALLOCATED] = "allocated",
+                                                     [USAGE_TEMPORARY] = "temporary",
+                                                     [USAGE_RECLAIMED] = "reclaimed"};
+    enum usage usage = list->measure - MEASURE_USAGE;
+    struct snapshot_amount amount = site->sum.usage[usage];
+    print_heading(list, site,
+                  usage == USAGE_MAPPED ? words("%s mapped", words_count(amount.bytes, "byte"))
+                                        : words("%s %s", words_amount(amount), phrases[usage]));
+    text_stack(list->stream, list->findings, &site->sum);
+}
+
 static void print_list(struct list list) {
     struct ranking ranking = findings_rank(list.findings, list.measure);
     size_t shown = ranking.count < list.limit ? ranking.count : list.limit;
@@ -127,11 +141,23 @@ static size_t limit_for(const struct settings *settings, enum leak_kind kind) {
     return is_shown ? settings->top_leaks : 0;
 }
 
+static void print_usage_list(FILE *stream, const struct findings *findings,
+                             const struct settings *settings, enum usage usage) {
+    static const char *const titles[USAGE_COUNT] = {"In use",    "At the peak", "Allocated in all",
+                                                    "Temporary", "Mapped",      "Reclaimed"};
+    print_list((struct list){stream, findings, settings, titles[usage], MEASURE_USAGE + usage,
+                             .limit = settings->top_others, .print = print_usage});
+}
+
 void text_sites(FILE *stream, const struct findings *findings, const struct settings *settings) {
     static const char *const titles[] = {"Definitely lost", "Indirectly lost", "Possibly lost",
                                          "Still reachable"};
     print_list((struct list){stream, findings, settings, "Unreachable, and freed later",
                              MEASURE_HIDDEN, .limit = settings->top_leaks, .print = print_hidden});
+    /* Whoever names kinds of leak, or wants suppressions, is after leaks alone. */
+    bool shows_usage = !settings->chose_kinds && !settings->generated;
+    bool peak_leads = shows_usage && text_leading_topic(findings) == TOPIC_PEAK;
+    if (peak_leads) print_usage_list(stream, findings, settings, USAGE_PEAK);
     for (enum leak_kind kind = 0; kind < LEAK_KIND_COUNT; kind++) {
         size_t limit = limit_for(settings, kind);
         if (limit)
@@ -141,4 +167,6 @@ void text_sites(FILE *stream, const struct findings *findings, const struct sett
     if (ledger_is_fragmented(findings->snapshot.ledger))
         print_list((struct list){stream, findings, settings, "Pinning free memory", MEASURE_PINNED,
                                  .limit = settings->top_others, .print = print_pinning});
+    for (enum usage usage = USAGE_PEAK + peak_leads; shows_usage && usage < USAGE_COUNT; usage++)
+        print_usage_list(stream, findings, settings, usage);
 }
