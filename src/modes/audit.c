@@ -110,6 +110,11 @@ ALWAYS_INLINE struct origin new_origin(uint32_t site, enum snapshot_allocator al
         .allocator = allocator, .site = site, .rounding = rounding, .birth = births_next()};
 }
 
+ALWAYS_INLINE struct block small_block_at(uintptr_t start) {
+    struct arena *arena = arena_at(start);
+    return (struct block){start, arena->slot_bytes, NULL, arena, arena_slot_of(arena, start)};
+}
+
 ALWAYS_INLINE void *take_from_bin(size_t size_class) {
     bool is_zero = false;
     void *block = stateful_pop(size_class, &is_zero);
@@ -124,8 +129,7 @@ ALWAYS_INLINE void *take_small(size_t size, size_t size_class, uint32_t site,
     os_critical_enter();
     void *block = take_from_bin(size_class);
     if (LIKELY(block)) {
-        struct arena *arena = arena_at((uintptr_t)block);
-        *origin_of((struct block){.arena = arena, .slot = arena_slot_of(arena, (uintptr_t)block)}) = origin;
+        *origin_of(small_block_at((uintptr_t)block)) = origin;
         counts_allocated((uintptr_t)block, origin, size);
     }
     os_critical_leave();
@@ -164,26 +168,30 @@ static size_t usable_size(struct block block) {
 }
 
 NEVER_INLINE static void heed_flags(uintptr_t start, struct origin *origin, size_t bytes) {
-    os_critical_enter();
     if (origin->flags & ORIGIN_IS_LINK_MAP) rules_note_unloaded(start);
     if (origin->flags & ORIGIN_WAS_UNREACHABLE)
         rehearsal_note_freed(*origin, bytes - origin->rounding);
     origin->flags = 0;
-    os_critical_leave();
 }
 
-/* Call before a block is freed or resized. Returns whether it is a live one. */
-ALWAYS_INLINE bool retire(void *pointer) {
+/* Call before a live block is freed or resized, in a critical section. */
+ALWAYS_INLINE void retire(struct block block) {
+    struct origin origin = *origin_of(block);
+    if (UNLIKELY(origin.flags)) heed_flags(block.start, origin_of(block), block.bytes);
+    counts_freed(block.start, origin, block.bytes - origin.rounding);
+}
+
+/* Returns whether it is a live block. */
+static bool retire_if_live(void *pointer) {
     struct block block = block_starting_at((uintptr_t)pointer);
-    if (UNLIKELY(!is_live(block))) return false;
-    if (UNLIKELY(origin_of(block)->flags)) heed_flags(block.start, origin_of(block), block.bytes);
+    if (!is_live(block)) return false;
     os_critical_enter();
-    counts_freed(block.start, *origin_of(block), block.bytes - origin_of(block)->rounding);
+    retire(block);
     os_critical_leave();
     return true;
 }
 
-ALWAYS_INLINE void dispose(void *pointer) {
+static void dispose(void *pointer) {
     if (UNLIKELY(!LOAD(quarantine_is_over))) {
         struct block block = block_starting_at((uintptr_t)pointer);
         if (block.arena && is_live(block) && quarantine_take(pointer)) return;
@@ -191,9 +199,24 @@ ALWAYS_INLINE void dispose(void *pointer) {
     stateful_release(pointer);
 }
 
-static void release(void *pointer) {
-    retire(pointer);
+NEVER_INLINE static void release_rarely(void *pointer) {
+    retire_if_live(pointer);
     dispose(pointer);
+}
+
+static void release(void *pointer) {
+    uintptr_t address = (uintptr_t)pointer;
+    size_t size_class = space_class_or_0(address);
+    os_critical_enter();
+    bool is_free = LIKELY(cache_has_room(size_class)) && LIKELY(LOAD(quarantine_is_over)) &&
+                   LIKELY(!LOAD(arena_at(address)->annotations)) &&
+                   LIKELY(stateful_mark_free(address));
+    if (LIKELY(is_free)) {
+        retire(small_block_at(address));
+        cache_free(size_class, pointer);
+    }
+    os_critical_leave();
+    if (UNLIKELY(!is_free)) release_rarely(pointer);
 }
 
 static bool resize(struct block block, size_t size) {
@@ -237,7 +260,7 @@ NEVER_INLINE static void count_in_place(void *pointer, bool has_failed) {
 
 /* The old block is counted out first, so that the peak never has both. */
 static void *reallocate(void *pointer, size_t size) {
-    bool was_live = retire(pointer);
+    bool was_live = retire_if_live(pointer);
     void *result = mode_reallocate(&resizing_mode, pointer, size);
     if (was_live && size && (!result || result == pointer)) count_in_place(pointer, !result);
     return result;
