@@ -1,14 +1,16 @@
-/* The calls that start a program, which may need the log. The C library's call one another without
- * passing a wrapper. */
+/* The calls that start a program, which may need the log and must not leave a tally behind. The C
+ * library's call one another without passing a wrapper. */
 #include <unistd.h>
 
 #include "os/cpu.h"
 #include "os/log.h"
 #include "os/next.h"
+#include "runtime/ending.h"
 
 #define STARTS(name, environment, is_same_process)     \
     CPU_DETOUR(name) {                                 \
         log_before_exec(environment, is_same_process); \
+        if (is_same_process) ending_before_exec();     \
         return next_function(NEXT_##name);             \
     }
 

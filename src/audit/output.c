@@ -2,6 +2,7 @@
 
 #include "audit/census.h"
 #include "profile/frames.h"
+#include "profile/store.h"
 
 /* Describing roots interns a few stacks more. */
 enum { LATE_FRAMES = 1 << 16 };
@@ -82,11 +83,9 @@ void output_frames_and_modules(void) {
     output_section(SECTION_FRAMES, sizeof(struct snapshot_frame));
     output_records(&(struct snapshot_frame){0}, 1);
     for (size_t index = 1; index < frame_count; index++) {
-        const struct frame *frame = &frames.list[frame_at_index[index]];
-        uint64_t module = frame->place >> PLACE_MODULE_SHIFT;
-        output_records(&(struct snapshot_frame){index_of_frame[frame->caller], (uint32_t)module,
-                                                frame->place - (module << PLACE_MODULE_SHIFT)},
-                       1);
+        struct snapshot_frame frame = store_frame_record(frame_at_index[index]);
+        frame.caller = index_of_frame[frame.caller];
+        output_records(&frame, 1);
     }
     output_section(SECTION_MODULES, sizeof(struct snapshot_module));
     output_records(&(struct snapshot_module){0}, 1);
@@ -106,10 +105,6 @@ size_t output_finish(void) {
     pad();
     os_area_clear(strings.area);
     if (has_failed) return 0;
-    struct snapshot_header *header = os_area_start(file.area);
-    memcpy(header->magic, SNAPSHOT_MAGIC, sizeof header->magic);
-    header->version = SNAPSHOT_VERSION;
-    header->file_bytes = file.length;
-    header->checksum = snapshot_checksum(header + 1, file.length - sizeof *header);
+    snapshot_seal(os_area_start(file.area), file.length);
     return file.length;
 }

@@ -61,7 +61,7 @@ static void unscale_amount(struct snapshot_amount *amount) {
 
 /* The census knows best what is in use. */
 static void write_site(struct snapshot_site *figures) {
-    tally_place place = store_find_site(figures->frame);
+    tally_place place = store_is_open() ? store_find_site(figures->frame) : 0;
     if (place) tally_read_site(the_tally, tally_at(the_tally, place), figures->usage);
     figures->usage[USAGE_IN_USE] = (struct snapshot_amount){0};
     for (size_t kind = 0; kind < LEAK_KIND_COUNT; kind++)
@@ -95,6 +95,6 @@ struct sites sites_write(void) {
         unscale_amount(&figures->hidden);
         write_site(figures);
     }
-    write_sites_without_blocks();
+    if (store_is_open()) write_sites_without_blocks();
     return sites;
 }

@@ -16,7 +16,7 @@
 #include "os/process.h"
 #include "os/side_stack.h"
 #include "os/thread_block.h"
-#include "profile/store.h"
+#include "profile/counts.h"
 
 /* A heap of fewer blocks is described in a blink. */
 enum { BLOCKS_WORTH_PROGRESS = 1000 * 1000 };
@@ -50,6 +50,11 @@ void snapshots_prepare(void) {
         size_t length = strnlen(*argument, sizeof command - command_bytes - 1);
         memcpy(command + command_bytes, *argument, length);
         command_bytes += length + 1;
+    }
+    if (store_is_open()) modules_note_program();
+    if (counts_try_lock()) {
+        store_add_command(command, command_bytes);
+        counts_unlock();
     }
     os_thread_blocks_prepare();
     if (process_options.mode == MODE_AUDIT) find_exit();
@@ -103,9 +108,9 @@ static void describe_heap(void *argument) {
     output_records(&snapshot->totals, 1);
     if (!has_sites) return;
     show_progress(work, "finding paths from roots (3 of 3)");
-    history_settle();
+    if (store_is_open()) history_settle();
     paths_write(sites_write());
-    history_write();
+    if (store_is_open()) history_write();
     output_frames_and_modules();
 }
 
@@ -145,7 +150,7 @@ static void write_process(const struct work *work) {
         .command = output_string(command, excess_over(command_bytes, 1)),
         .thread_count = count_threads(work),
         .time = os_time_on(CLOCK_REALTIME),
-        .run_nanoseconds = the_tally ? store_now() : os_process_age(),
+        .run_nanoseconds = store_is_open() ? store_now() : os_process_age(),
         .sample_bytes = audits ? process_options.sample : 0,
         .checks = rehearsals.marks,
         .failed_checks = rehearsals.failed_marks,

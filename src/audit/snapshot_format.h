@@ -53,6 +53,7 @@ enum snapshot_cause {
     CAUSE_IMMEDIATE_EXIT, /* _exit, _Exit or quick_exit */
     CAUSE_SIGNAL,
     CAUSE_INSPECT,
+    CAUSE_UNSEEN, /* from a tally, whose process may have ended in any way or not at all */
 };
 
 enum snapshot_flag {
@@ -84,15 +85,6 @@ struct snapshot_module {
     uint32_t build_id; /* string, in lower-case hexadecimal; empty if it has none */
     uint32_t flags;
     uint32_t unused;
-};
-
-/* Stacks share their outer frames. `offset` is an address as the module's ELF file has it, and lies
- * inside the calling instruction: 1 has already been taken from the return address. Without a
- * module it is an address in the process, or 0 to stand for outer frames that were left out. */
-struct snapshot_frame {
-    uint32_t caller; /* a lower index than this frame's own; 0 for the outermost */
-    uint32_t module;
-    uint64_t offset;
 };
 
 enum leak_kind { LEAK_DEFINITE, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_KIND_COUNT };
@@ -213,4 +205,13 @@ static inline uint64_t snapshot_checksum(const void *bytes, size_t size) {
         sum ^= sum >> 32;
     }
     return sum;
+}
+
+/* Fills in the header of a whole file, which starts out zero. */
+static inline void snapshot_seal(void *file, size_t length) {
+    struct snapshot_header *header = file;
+    memcpy(header->magic, SNAPSHOT_MAGIC, sizeof header->magic);
+    header->version = SNAPSHOT_VERSION;
+    header->file_bytes = length;
+    header->checksum = snapshot_checksum(header + 1, length - sizeof *header);
 }

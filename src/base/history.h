@@ -19,6 +19,15 @@ static inline struct snapshot_amount amount_negated(struct snapshot_amount amoun
     return (struct snapshot_amount){-amount.bytes, -amount.blocks};
 }
 
+/* Stacks share their outer frames. `offset` is an address as the module's ELF file has it, and lies
+ * inside the calling instruction: 1 has already been taken from the return address. Without a
+ * module it is an address in the process, or 0 to stand for outer frames that were left out. */
+struct snapshot_frame {
+    uint32_t caller; /* a lower index than this frame's own; 0 for the outermost */
+    uint32_t module;
+    uint64_t offset;
+};
+
 enum snapshot_allocator {
     BY_MALLOC,
     BY_CALLOC,

@@ -11,15 +11,35 @@
 #include "base/bits.h"
 #include "base/history.h"
 
+#define TALLY_MAGIC "\x89TALLY\r\n"
+#define TALLY_SUFFIX ".tally"
+
+/* It rises at any change to these structures. */
+enum { TALLY_VERSION = 1 };
+
 enum { TALLY_POINTS = 128, TALLY_ALIGNMENT = 8, DRAFT_LINES = 64, DRAFT_HINT_BITS = 9 };
 
 /* An entry's offset from the header, in units of TALLY_ALIGNMENT. 0 is none. */
 typedef uint32_t tally_place;
 
-enum tally_entry_type { TALLY_SITE = 1, TALLY_DRAFT };
+enum tally_entry_type { TALLY_SITE = 1, TALLY_DRAFT, TALLY_FRAMES, TALLY_MODULE, TALLY_COMMAND };
 
 struct tally_entry {
     uint32_t type, bytes;
+};
+
+/* Frames are numbered from 0 through all such entries. */
+struct tally_frames {
+    struct tally_entry entry;
+    struct snapshot_frame frames[];
+};
+
+/* A module, numbered from 1, has its path and build ID, and `value` says whether it is the program.
+ * The command has its arguments, and `value` is their bytes. */
+struct tally_strings {
+    struct tally_entry entry;
+    uint64_t value;
+    char text[];
 };
 
 struct tally_site {
@@ -49,8 +69,15 @@ struct tally_draft {
 };
 
 struct tally {
-    uint64_t bytes;       /* of the header and all whole entries */
-    uint64_t nanoseconds; /* from the start to the latest settling */
+    char magic[8];
+    uint32_t version, pid, parent_pid;
+    uint16_t mode, is_forked;
+    uint64_t sample_bytes;
+    uint64_t start_time, start_uptime; /* on the real-time and the monotonic clock */
+    uint64_t file_bytes;               /* as much of it as is in its file */
+    uint64_t snapshot_bytes;           /* of one that follows that, and supersedes it */
+    uint64_t bytes;                    /* of the header and all whole entries */
+    uint64_t nanoseconds;              /* from the start to the latest settling */
     struct snapshot_history history;
     /* Large sites, for the timeline. No leader has fewer bytes than the floor. */
     tally_place leaders[POINT_SITES];

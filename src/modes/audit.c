@@ -91,7 +91,7 @@ ALWAYS_INLINE uint32_t find_site(size_t size, const struct cpu_frame *caller) {
 }
 
 bool audit_mode_sees_mappings(void) {
-    return process_options.mode == MODE_AUDIT && LOAD(the_tally) && !thread.is_own &&
+    return process_options.mode == MODE_AUDIT && store_is_open() && !thread.is_own &&
            !os_thread.critical_depth;
 }
 
@@ -99,7 +99,9 @@ bool audit_mode_sees_mappings(void) {
 struct mapped_owner audit_mode_mapping_owner(bool is_accessible) {
     struct cpu_frame caller = CPU_CALLER_FRAME();
     int program_errno = errno;
-    uint32_t frame = os_unwinder_is_loaded() ? find_site_rarely(&caller, thread.seed) : NO_FRAME;
+    uint32_t frame = os_unwinder_is_loaded() && !LOAD(os_filter_bars_pauses)
+                         ? find_site_rarely(&caller, thread.seed)
+                         : NO_FRAME;
     errno = program_errno;
     return (struct mapped_owner){frame, true, is_accessible};
 }

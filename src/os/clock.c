@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/auxv.h>
 
+#include "os/filter.h"
 #include "os/symbols.h"
 
 typedef int clock_reader(clockid_t clock, struct timespec *time);
@@ -23,5 +24,7 @@ uint64_t os_now_cheaply(void) {
     }
     struct timespec now;
     clock_reader *read = LOAD(reader);
+    /* That may make the system call itself, or read a counter that a filter has turned off. */
+    if (LOAD(os_filter_is_set)) return os_now();
     return read && read(CLOCK_MONOTONIC, &now) == 0 ? os_nanoseconds(&now) : os_now();
 }

@@ -78,6 +78,7 @@ const char *os_mappings_read(struct mappings *mappings) {
         enum kind kind = os_kind_of_mapping(line);
         if (kind == KIND_UNKNOWN && !failure) failure = os_unseen_kind(line);
         if (kind != KIND_MEMORY && kind != KIND_FILE) continue;
+        if (mapping.kind != MAPPING_PRIVATE && os_area_bytes_from(mapping.start)) continue;
         if (kind == KIND_MEMORY && mapping.kind == MAPPING_SHARED_FILE)
             mapping.kind = MAPPING_SHARED_MEMORY;
         if (!os_area_grow(AREA_MAPPINGS, (mappings->count + 1) * sizeof mapping))

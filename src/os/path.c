@@ -25,22 +25,29 @@ size_t os_path_expand(char *path, size_t capacity, const char *directory, const 
     return length;
 }
 
-int os_write_whole(long descriptor, const char *bytes, size_t length) {
-    /* Going over this limit would raise a signal, and change how the program ends. */
+bool os_size_is_allowed(size_t bytes) {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     os_call(getrlimit, RLIMIT_FSIZE, &limit);
-    if (length > limit.rlim_cur) return EFBIG;
+    return bytes <= limit.rlim_cur;
+}
+
+int os_write_whole(long descriptor, const char *bytes, size_t length) {
+    if (!os_size_is_allowed(length)) return EFBIG;
     for (long written; length; bytes += written, length -= (size_t)written)
         if ((written = os_call(write, descriptor, bytes, length)) <= 0)
             return written ? (int)-written : EIO;
     return 0;
 }
 
+long os_path_open_new(const char *path) {
+    long descriptor = os_call(openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor >= 0) os_call(fchmod, descriptor, 0600); /* whatever the umask */
+    return descriptor;
+}
+
 int os_path_create(const char *path, const void *bytes, size_t length) {
-    long descriptor =
-        os_call(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    long descriptor = os_path_open_new(path);
     if (descriptor < 0) return (int)-descriptor;
-    os_call(fchmod, descriptor, 0600); /* whatever the umask */
     int error = os_write_whole(descriptor, bytes, length),
         closing = (int)-os_call(close, descriptor);
     if (error || closing) os_call(unlinkat, AT_FDCWD, path, 0);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "profile/sampling.h"
+#include "profile/store_file.h"
 
 /* A lone thread's step is a fraction of the peak, which gives the timeline its detail. */
 enum { LEAST_STEP = 4 << 10, GREATEST_STEP = 64 << 10, STEPS_IN_PEAK = 128 };
@@ -25,7 +26,7 @@ static struct tally_draft *common;
 static tally_place spares;
 static size_t threads_seen, drafts_owned;
 
-bool counts_are_busy(void) { return thread.holds_lock || counting_thread.draft != thread.own; }
+static bool is_busy(void) { return thread.holds_lock || counting_thread.draft != thread.own; }
 
 static void acquire(void) {
     thread.holds_lock = true;
@@ -50,7 +51,14 @@ void counts_unlock(void) {
     os_critical_leave();
 }
 
+bool counts_try_lock(void) {
+    if (!store_is_open() || is_busy()) return false;
+    counts_lock();
+    return true;
+}
+
 static void settle(struct tally_draft *draft) {
+    store_file_revive();
     tally_settle(the_tally, draft, store_now());
     size_t share = the_tally->history.usage[USAGE_PEAK].bytes / STEPS_IN_PEAK;
     draft->step =
@@ -105,8 +113,7 @@ static struct tally_draft *take_draft(void) {
 
 static void on_thread_exit(UNUSED void *unused) {
     thread.is_exiting = true;
-    if (!thread.own) return;
-    counts_lock();
+    if (!thread.own || !counts_try_lock()) return;
     settle(thread.own);
     put_among_spares(thread.own);
     thread.own = NULL;
@@ -130,7 +137,7 @@ static bool write_weighed(struct tally_draft *draft, uintptr_t token, uint32_t f
 
 void counts_add_slowly(uintptr_t token, uint32_t frame, unsigned allocator, size_t size,
                        enum count_kind kind) {
-    if (counts_are_busy()) return;
+    if (!store_is_claimed() || is_busy()) return;
     if (thread.own) {
         counting_thread.draft = NULL;
         COMPILER_BARRIER();
@@ -152,8 +159,7 @@ void counts_add_slowly(uintptr_t token, uint32_t frame, unsigned allocator, size
 }
 
 void counts_adopt(void) {
-    if (!the_tally || counts_are_busy()) return;
-    counts_lock();
+    if (!counts_try_lock()) return;
     tally_settle_all(the_tally, 0);
     spares = 0;
     for (struct tally_draft *draft = NULL; (draft = tally_next(the_tally, draft, TALLY_DRAFT));)

@@ -13,8 +13,9 @@ bool counts_prepare(void);
 /* The last in the order of locks. A signal handler that interrupts its holder counts nothing. */
 void counts_lock(void);
 void counts_unlock(void);
-/* Whether the calling thread is already counting, and so may not take that. */
-bool counts_are_busy(void);
+
+/* Takes the lock, if there is a tally and this thread can use it now. */
+bool counts_try_lock(void);
 
 /* In a forked child: history starts again from what was inherited. */
 void counts_adopt(void);
@@ -65,7 +66,7 @@ ALWAYS_INLINE bool counts_move(struct tally_draft *draft, size_t size, enum coun
 ALWAYS_INLINE void counts_add(uintptr_t token, uint32_t frame, unsigned allocator, size_t size,
                               enum count_kind kind) {
     struct tally_draft *draft = counting_thread.draft;
-    if (UNLIKELY(!draft || (process_options.sample && frame))) {
+    if (UNLIKELY(!draft || !store_is_claimed() || (process_options.sample && frame))) {
         counts_add_slowly(token, frame, allocator, size, kind);
         return;
     }

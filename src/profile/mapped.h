@@ -1,5 +1,5 @@
 /* The memory that the program has mapped itself, by site. Addresses with no access are remembered,
- * and count once they are given some. None of these may be called while counts_are_busy. */
+ * and count once they are given some. All but the last take the lock of counts.h. */
 #pragma once
 
 #include "base/bits.h"

@@ -113,6 +113,12 @@ unsigned modules_find(uintptr_t address) {
     return number ? number : add(&object);
 }
 
+void modules_note_program(void) {
+    lock_acquire(&sites_lock);
+    modules_find(getauxval(AT_ENTRY));
+    lock_release(&sites_lock);
+}
+
 void modules_note_unloaded(uintptr_t link_map) {
     ASSERT_LOCKED(&sites_lock);
     unsigned number = number_of(link_map);

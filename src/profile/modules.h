@@ -26,6 +26,9 @@ INTERNAL uintptr_t module_biases[MAX_MODULES];
 
 bool modules_contain(uintptr_t address);
 
+/* Finds the program's path while /proc is still in sight. */
+void modules_note_program(void);
+
 /* These need the lock. */
 
 /* The number of the module that holds this address, or NO_MODULE. */

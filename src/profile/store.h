@@ -6,7 +6,19 @@
 /* NULL unless sites are recorded. Guarded by the lock of profile/counts.h, as are the rest. */
 INTERNAL struct tally *the_tally;
 
+/* Points to 0 in a child that was forked unseen, and so shares the tally with its parent. */
+INTERNAL const int *store_claim, store_sole_claim;
+
+ALWAYS_INLINE bool store_is_claimed(void) { return *LOAD(store_claim); }
+static inline bool store_is_open(void) { return LOAD(the_tally) && store_is_claimed(); }
+
 bool store_prepare(void);
+
+/* Takes the arguments, one after the other. */
+void store_add_command(const char *command, size_t bytes);
+
+/* Its caller is a number of frames.h. Needs no lock. */
+struct snapshot_frame store_frame_record(uint32_t frame);
 
 /* Nanoseconds since history began. */
 uint64_t store_now(void);

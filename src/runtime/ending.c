@@ -13,8 +13,11 @@
 #include "os/signals.h"
 #include "os/socket.h"
 #include "os/streams.h"
+#include "profile/counts.h"
+#include "profile/store_file.h"
 #include "runtime/fatal_signals.h"
 #include "runtime/finalizer_thread.h"
+#include "runtime/own_malloc.h"
 #include "runtime/runtime.h"
 #include "world/pause.h"
 
@@ -119,6 +122,17 @@ void ending_note_quick_exit(int status) { quick_status = status; }
 
 static void on_quick_exit(void) { ending_report(CAUSE_IMMEDIATE_EXIT, quick_status, NULL); }
 
+void ending_keep_tally(void) {
+    if (is_started && runtime_is_audited_process() && !stands_by()) snapshot_file_keep_tally();
+}
+
+/* A vfork child's memory is its parent's. */
+void ending_before_exec(void) {
+    if (!is_started || os_identity() != OS_CLAIMED || !counts_try_lock()) return;
+    store_file_before_exec();
+    counts_unlock();
+}
+
 /* The C library registers the call that runs destructors only after all constructors of libraries,
  * so this handler runs after it. */
 void ending_start(void) {
@@ -126,5 +140,6 @@ void ending_start(void) {
     on_exit(on_exit_called, NULL);
     at_quick_exit(on_quick_exit);
     is_started = true;
+    ending_keep_tally();
     fatal_signals_start();
 }

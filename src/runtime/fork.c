@@ -11,6 +11,8 @@
 #include "os/next.h"
 #include "profile/counts.h"
 #include "profile/modules.h"
+#include "profile/store_file.h"
+#include "runtime/ending.h"
 #include "runtime/finalizer_thread.h"
 #include "runtime/requests.h"
 #include "runtime/runtime.h"
@@ -37,15 +39,18 @@ static void for_each_lock(void (*apply)(struct lock *)) {
 static void before_fork(void) {
     space_note_fork();
     has_locked = !__libc_single_threaded && !os_thread.critical_depth;
-    if (!has_locked) return;
-    runtime_mode();
-    lock_stream_list();
-    pause_lock_acquire();
-    for_each_lock(lock_acquire);
-    counts_lock();
+    if (has_locked) {
+        runtime_mode();
+        lock_stream_list();
+        pause_lock_acquire();
+        for_each_lock(lock_acquire);
+        counts_lock();
+    }
+    store_file_before_fork();
 }
 
 static void in_parent(void) {
+    store_file_in_parent();
     if (!has_locked) return;
     counts_unlock();
     for_each_lock(lock_release);
@@ -54,6 +59,7 @@ static void in_parent(void) {
 }
 
 static void in_child(void) {
+    store_file_in_child();
     pause_adopt_process();
     cache_registry_drop_others();
     if (has_locked) {
@@ -69,6 +75,7 @@ static void in_child(void) {
     if (process_options.only_pid) requests_show_sign();
     merge_idle_resume();
     finalizer_thread_start_in_child();
+    ending_keep_tally();
 }
 
 void fork_register_handlers(void) {

@@ -9,6 +9,8 @@
 #include "os/filter.h"
 #include "os/page_probe.h"
 #include "os/proc.h"
+#include "profile/counts.h"
+#include "profile/store_file.h"
 #include "runtime/fatal_signals.h"
 #include "runtime/requests.h"
 #include "runtime/runtime.h"
@@ -69,6 +71,10 @@ static long install_filter(struct call *call) {
 
 static long change_root(struct call *call) {
     if (!pause_is_enabled()) return make_call(call);
+    if (counts_try_lock()) {
+        store_file_hold();
+        counts_unlock();
+    }
     if (call->number == SYS_setns) {
         os_proc_release(true);
     } else {

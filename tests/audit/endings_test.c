@@ -132,10 +132,10 @@ static void a_limit_on_file_size(void) {
     MUST(setrlimit(RLIMIT_FSIZE, &(struct rlimit){400, 400}) == 0);
 }
 
-static void check_no_file(const struct outcome *outcome) {
+static void check_only_tally(const struct outcome *outcome) {
     assert_success(outcome);
     assert_matches(outcome->errors, "tenure: cannot write the snapshot [^\n]+: File too large\n");
-    assert_string_equal(process_run("ls | grep snapshot")->output, "");
+    assert_string_equal(process_run("ls | grep snapshot")->output, "snapshot.tally\n");
 }
 
 /* It lists what is left on the disk, which has room for one page. */
@@ -168,7 +168,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(close_and_reuse_standard_error, "mode=audit", .check = check_summary),
     SCENARIO(nobody_reads_the_summary, "mode=audit"),
     SCENARIO(a_link_is_not_followed, AUDIT, .check = check_link),
-    SCENARIO(a_limit_on_file_size, AUDIT, .check = check_no_file),
+    SCENARIO(a_limit_on_file_size, AUDIT, .check = check_only_tally),
     SCENARIO(the_disk_fills_up, AUDIT ":snapshot=disk/snapshot", .launcher = ON_A_SMALL_DISK,
              .check = check_full_disk),
     SCENARIO(a_vfork_child_is_silent, AUDIT, .check = report_read_after),

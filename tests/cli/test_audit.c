@@ -45,7 +45,8 @@ TEST(dies_by_the_commands_signal) {
     expect(0, "killed by SIGABRT*" TOTALS "*signal 6", SIGNAL_OF("tenure audit ./leaks abort"));
     expect(0, "killed by SIGTERM*" TOTALS "*signal 15",
            SIGNAL_OF("tenure audit --error-exitcode=1 ./leaks term"));
-    expect(0, "no report on ./leaks: signal 9*signal 9", SIGNAL_OF("tenure audit ./leaks kill"));
+    expect(0, "killed by SIGKILL*leak kinds*in use*signal 9",
+           SIGNAL_OF("tenure audit ./leaks kill"));
 }
 
 TEST(passes_signals_on) {

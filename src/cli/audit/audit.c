@@ -8,6 +8,7 @@
 #include "cli/audit/supervisor.h"
 #include "cli/command.h"
 #include "cli/environment.h"
+#include "cli/findings/tally.h"
 #include "cli/library.h"
 #include "cli/option_flags.h"
 #include "cli/report/outputs.h"
@@ -50,12 +51,16 @@ static _Noreturn void become_command(struct request *request, const char *librar
     command_exec(&request->command, environment_vector(&environment));
 }
 
-static bool report_on(struct outputs *outputs, const char *inbox, pid_t pid,
-                      enum process_role role) {
-    struct bytes snapshot;
+static bool report_on(struct outputs *outputs, const char *inbox, pid_t pid, enum process_role role,
+                      struct ending ending) {
+    struct bytes snapshot, converted;
     char *name = formatted("the snapshot of process %d", pid);
-    bool reported =
-        inbox_take(inbox, pid, &snapshot) && outputs_write(outputs, snapshot, name, role);
+    bool is_taken = inbox_take(inbox, pid, role == THE_PROCESS, &snapshot);
+    if (tally_is(snapshot) && !tally_convert(snapshot, ending, &converted)) {
+        free(snapshot.data);
+        snapshot = converted;
+    }
+    bool reported = is_taken && outputs_write(outputs, snapshot, name, role);
     free(name);
     free(snapshot.data);
     return reported;
@@ -68,12 +73,13 @@ static void explain_absence(const char *name, int status) {
               WTERMSIG(status), strsignal(WTERMSIG(status)));
     else if (WEXITSTATUS(status) < EXIT_TROUBLE || WEXITSTATUS(status) > EXIT_NOT_FOUND)
         warnx("no report on %s: it wrote no snapshot; it may have executed another program without "
-              "LD_PRELOAD and TENURE_OPTIONS, or exited by a raw system call",
+              "LD_PRELOAD and TENURE_OPTIONS",
               name);
 }
 
 /* Returns whether the command itself got a report, which comes last so that it ends the output. */
-static bool report_all(struct outputs *outputs, const char *inbox, pid_t command) {
+static bool report_all(struct outputs *outputs, const char *inbox, pid_t command,
+                       struct ending ending) {
     size_t count;
     pid_t *pids = inbox_list(inbox, &count);
     bool has_command = false;
@@ -81,10 +87,10 @@ static bool report_all(struct outputs *outputs, const char *inbox, pid_t command
         if (pids[i] == command)
             has_command = true;
         else
-            report_on(outputs, inbox, pids[i], A_CHILD);
+            report_on(outputs, inbox, pids[i], A_CHILD, (struct ending){.cause = CAUSE_UNSEEN});
     }
     free(pids);
-    return has_command && report_on(outputs, inbox, command, THE_PROCESS);
+    return has_command && report_on(outputs, inbox, command, THE_PROCESS, ending);
 }
 
 static void remove_on_failure(int status, void *inbox) {
@@ -127,7 +133,10 @@ int audit_main(int argc, char **argv) {
     /* Asked first: one that ends later than this is still found, in the directory that stays. */
     bool has_survivors = supervisor_has_descendants() && request.traces_children;
     struct outputs outputs = {settings, .console = stderr};
-    bool reported = report_all(&outputs, inbox, command);
+    struct ending ending = {CAUSE_IMMEDIATE_EXIT, WEXITSTATUS(status), tally_uptime()};
+    if (WIFSIGNALED(status))
+        ending = (struct ending){CAUSE_SIGNAL, WTERMSIG(status), ending.uptime};
+    bool reported = report_all(&outputs, inbox, command, ending);
     if (!reported) explain_absence(request.command.arguments[0], status);
     if (has_survivors)
         warnx("some descendants are still running; when they end, 'tenure report' can read their "
@@ -139,7 +148,8 @@ int audit_main(int argc, char **argv) {
     if (WIFSIGNALED(status)) supervisor_die_by(WTERMSIG(status));
     if (settings->error_status && outputs.found_fault) return settings->error_status;
     /* A check that could not be made must not pass for a clean one. */
-    if (settings->error_status && !WEXITSTATUS(status) && (!reported || outputs.lacked_figures))
+    if (settings->error_status && !WEXITSTATUS(status) &&
+        (!reported || outputs.lacked_figures || outputs.lacked_kinds))
         return EXIT_TROUBLE;
     return WEXITSTATUS(status);
 }

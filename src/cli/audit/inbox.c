@@ -2,14 +2,17 @@
 
 #include <dirent.h>
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/tally.h"
 #include "base/text.h"
 #include "cli/support.h"
 
@@ -35,7 +38,7 @@ static bool is_snapshot(const char *name, pid_t *pid) {
     uint64_t number = 0;
     if (!text_read_number(&name, 10, &number) || number > INT_MAX) return false;
     *pid = (pid_t)number;
-    return strcmp(name, SUFFIX) == 0;
+    return strcmp(name, SUFFIX) == 0 || strcmp(name, SUFFIX TALLY_SUFFIX) == 0;
 }
 
 static int by_number(const void *first, const void *second) {
@@ -51,19 +54,36 @@ pid_t *inbox_list(const char *inbox, size_t *count) {
         if (is_snapshot(entry->d_name, &pid)) APPEND(pids, *count, pid);
     closedir(directory);
     if (pids) qsort(pids, *count, sizeof *pids, by_number);
+    size_t listed = *count;
+    *count = 0;
+    for (size_t i = 0; i < listed; i++)
+        if (!*count || pids[i] != pids[*count - 1]) pids[(*count)++] = pids[i];
     return pids;
 }
 
-bool inbox_take(const char *inbox, pid_t pid, struct bytes *snapshot) {
-    char *path = formatted("%s/%d" SUFFIX, inbox, pid);
+/* Another user may have made it. */
+static int open_left(const char *path) {
+    return open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+}
+
+bool inbox_take(const char *inbox, pid_t pid, bool has_ended, struct bytes *snapshot) {
+    char *path = formatted("%s/%d" SUFFIX, inbox, pid), *tally = formatted("%s" TALLY_SUFFIX, path);
     *snapshot = (struct bytes){0};
-    /* Another user may have made it. */
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    bool complete = file >= 0 && bytes_read(snapshot, file);
-    if (!complete) warn("cannot read %s", path);
+    /* In this order, a process that ends meanwhile is found one way or the other. */
+    int file = open_left(tally), whole = open_left(path);
+    bool is_running = whole < 0 && file >= 0 && !has_ended && flock(file, LOCK_SH | LOCK_NB) &&
+                      errno == EWOULDBLOCK;
+    bool complete =
+        !is_running && (whole >= 0 || file >= 0) && bytes_read(snapshot, whole >= 0 ? whole : file);
+    if (!complete && !is_running) warn("cannot read %s", path);
     if (file >= 0) close(file);
-    unlink(path);
+    if (whole >= 0) close(whole);
+    if (!is_running) {
+        unlink(path);
+        unlink(tally);
+    }
     free(path);
+    free(tally);
     return complete;
 }
 

@@ -10,11 +10,12 @@
 char *inbox_create(void);
 char *inbox_pattern(const char *inbox);
 
-/* Returns a new array of the processes whose snapshots are complete, in ascending order. */
+/* Returns a new array of the processes that have a snapshot or a tally, in ascending order. */
 pid_t *inbox_list(const char *inbox, size_t *count);
 
-/* Reads and removes a snapshot. Returns false after a warning. */
-bool inbox_take(const char *inbox, pid_t pid, struct bytes *snapshot);
+/* Reads and removes a snapshot, or failing that a tally. Returns false if the process is still
+ * running, or after a warning. */
+bool inbox_take(const char *inbox, pid_t pid, bool has_ended, struct bytes *snapshot);
 
 void inbox_remove(const char *inbox);
 

@@ -1,6 +1,8 @@
 /* tenure report: reports on a snapshot in a file. */
 #include <err.h>
+#include <unistd.h>
 
+#include "base/tally.h"
 #include "cli/report/outputs.h"
 #include "cli/subcommands.h"
 #include "cli/support.h"
@@ -30,6 +32,9 @@ int report_main(int argc, char **argv) {
     if (argp_parse(&parser, argc, argv, 0, NULL, &request)) return EXIT_TROUBLE;
     outputs_check(&request.settings);
     static struct bytes snapshot;
+    static char *tally;
+    tally = formatted("%s" TALLY_SUFFIX, request.path);
+    if (access(request.path, F_OK) && !access(tally, F_OK)) request.path = tally;
     if (!bytes_read_file(&snapshot, request.path))
         err(EXIT_TROUBLE, "cannot read %s", request.path);
     return outputs_report_one(&request.settings, snapshot, request.path);

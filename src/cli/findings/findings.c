@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/findings/matching.h"
+#include "cli/findings/tally.h"
 #include "cli/progress.h"
 #include "cli/support.h"
 
@@ -104,8 +105,15 @@ static void group_sites(struct findings *findings) {
 
 struct findings *findings_from(struct bytes bytes, const char *name,
                                const struct criteria *criteria) {
-    struct snapshot snapshot;
-    char *problem = snapshot_parse(&snapshot, bytes.data, bytes.size);
+    struct snapshot snapshot = {0};
+    struct bytes converted = {0};
+    const char *flaw =
+        tally_is(bytes) ? tally_convert(bytes, (struct ending){.cause = CAUSE_UNSEEN}, &converted)
+                        : NULL;
+    if (converted.data) bytes = converted;
+    char *problem =
+        flaw ? formatted("%s", flaw) : snapshot_parse(&snapshot, bytes.data, bytes.size);
+    free(converted.data);
     if (problem) {
         progress_clear();
         warnx("%s %s", name, problem);

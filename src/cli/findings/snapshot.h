@@ -43,4 +43,9 @@ static inline bool snapshot_has_figures(const struct snapshot *snapshot) {
     return snapshot->totals_count > 0;
 }
 
+/* Whether it was made of a tally, with no look at the heap: it has no leak kinds and no ledger. */
+static inline bool snapshot_is_of_tally(const struct snapshot *snapshot) {
+    return snapshot->history_count && !snapshot->ledger_count;
+}
+
 #endif

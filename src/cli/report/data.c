@@ -89,6 +89,9 @@ static json_t *site_json(const struct findings *findings, const struct site *sit
     const uint64_t *ages = sum->generation_bytes;
     json_t *object = data_site_identity(findings, site);
     json_object_update_new(object, kinds_json(sum->kinds));
+    for (int kind = 0; kind < LEAK_KIND_COUNT; kind++)
+        if (!snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS))
+            json_object_set_new(object, kind_keys[kind], json_null());
     json_object_update_new(object, history_site_json(findings, sum));
     json_object_update_new(
         object,
@@ -216,13 +219,18 @@ static json_t *figures_json(const struct findings *findings, size_t top) {
         leaks = kinds_json(snapshot->totals->kinds);
         json_object_set_new(leaks, "suppressed", data_amount(findings->suppressed));
     }
-    return json_pack("{so so so so so so so so so so}", "leaks", leaks, "in_use",
-                     data_amount(generations_sum(snapshot->totals->generations)), "generations",
-                     generations_json(snapshot->totals->generations), "ledger",
-                     data_ledger(snapshot->ledger), "check_collect", check_json(findings),
-                     "suppressions", suppressions_json(findings), "size_classes",
-                     classes_json(snapshot), "large_heap", large_heap_json(snapshot->large_heap),
-                     "compaction", compaction_json(snapshot), "sites", sites_json(findings, top));
+    json_t *figures = json_pack(
+        "{so so so so so so so so so so}", "leaks", leaks, "in_use",
+        data_amount(generations_sum(snapshot->totals->generations)), "generations",
+        generations_json(snapshot->totals->generations), "ledger", data_ledger(snapshot->ledger),
+        "check_collect", check_json(findings), "suppressions", suppressions_json(findings),
+        "size_classes", classes_json(snapshot), "large_heap", large_heap_json(snapshot->large_heap),
+        "compaction", compaction_json(snapshot), "sites", sites_json(findings, top));
+    static const char *const examined[] = {"generations", "ledger", "size_classes", "large_heap"};
+    for (size_t i = 0; snapshot_is_of_tally(snapshot) && i < sizeof examined / sizeof *examined;
+         i++)
+        json_object_set_new(figures, examined[i], json_null());
+    return figures;
 }
 
 json_t *data_report(const struct findings *findings, size_t top) {

@@ -7,6 +7,10 @@ void notes_on_figures(const struct findings *findings, note_taker *take, void *c
     const struct snapshot *snapshot = &findings->snapshot;
     const struct snapshot_process *process = snapshot->process;
     if (process->warning) take(words_printable(snapshot->strings + process->warning), context);
+    if (snapshot_is_of_tally(snapshot))
+        take("The heap was not examined, so leak kinds and resident memory could not be had. These "
+             "figures are from the process's running tally.",
+             context);
     if (snapshot_has(snapshot, SNAPSHOT_FORKED))
         take("A forked child's figures include the blocks that it inherited.", context);
     if (snapshot->compaction->merged_bytes)

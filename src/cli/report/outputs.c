@@ -61,7 +61,7 @@ static void finish(FILE *stream, const char *path) {
 static bool is_unremarkable(const struct findings *findings, const struct settings *settings) {
     const struct snapshot *snapshot = &findings->snapshot;
     return !snapshot->process->warning && snapshot->process->cause != CAUSE_SIGNAL &&
-           !settings_find_fault(settings, findings) &&
+           !snapshot_is_of_tally(snapshot) && !settings_find_fault(settings, findings) &&
            !findings_total(findings, settings->shown_kinds).blocks &&
            snapshot->ledger->live + snapshot->ledger->pinned < SMALL_HEAP_BYTES &&
            snapshot->history->usage[USAGE_PEAK].bytes < SMALL_PEAK_BYTES;
@@ -73,7 +73,8 @@ static void write_text(struct outputs *outputs, const struct findings *findings,
     const char *pattern = settings->paths[OUTPUT_TEXT];
     bool is_shared = !pattern || !strstr(pattern, "%p"), follows = is_shared && outputs->texts > 0;
     bool is_wanted = !settings->quiet || settings_find_fault(settings, findings) ||
-                     findings->snapshot.process->warning;
+                     findings->snapshot.process->warning ||
+                     (role == THE_PROCESS && snapshot_is_of_tally(&findings->snapshot));
     if (!pattern && (!outputs->console || !is_wanted)) return;
 
     /* Whole, so that neither the progress line nor another process's output gets into it. */
@@ -112,6 +113,7 @@ bool outputs_write(struct outputs *outputs, struct bytes snapshot, const char *n
     size_t mark = words_mark();
     outputs->found_fault |= settings_find_fault(settings, findings);
     outputs->lacked_figures |= !snapshot_has_figures(&findings->snapshot);
+    outputs->lacked_kinds |= role == THE_PROCESS && snapshot_is_of_tally(&findings->snapshot);
     write_text(outputs, findings, role);
     progress_clear();
     for (int output = OUTPUT_TEXT + 1; output < OUTPUT_COUNT; output++) {
@@ -134,6 +136,7 @@ bool outputs_write(struct outputs *outputs, struct bytes snapshot, const char *n
 int outputs_report_one(const struct settings *settings, struct bytes snapshot, const char *name) {
     struct outputs outputs = {settings, .console = outputs_use_stdout(settings) ? NULL : stdout};
     if (!outputs_write(&outputs, snapshot, name, THE_PROCESS)) return EXIT_TROUBLE;
-    if (outputs.lacked_figures) return EXIT_TROUBLE;
+    if (outputs.lacked_figures || (outputs.lacked_kinds && settings->error_status))
+        return EXIT_TROUBLE;
     return outputs.found_fault ? settings->error_status : EXIT_SUCCESS;
 }

@@ -9,6 +9,7 @@ struct outputs {
     FILE *console; /* for the text, unless --log-file names a place */
     size_t texts;  /* written so far */
     bool found_fault, lacked_figures;
+    bool lacked_kinds; /* the process that was asked about left only a tally */
 };
 
 /* Ends the program if a file plainly cannot be written, so that no long run is wasted. */

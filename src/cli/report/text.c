@@ -79,7 +79,8 @@ void text_write(FILE *stream, const struct findings *findings, const struct sett
     if (snapshot_has_figures(&findings->snapshot)) {
         text_overview(stream, findings, settings);
         if (!settings->totals_only) text_sites(stream, findings, settings);
-        if (!settings->totals_only) text_occupancy(stream, &findings->snapshot, settings);
+        if (!settings->totals_only && !snapshot_is_of_tally(&findings->snapshot))
+            text_occupancy(stream, &findings->snapshot, settings);
         print_suppressions(stream, findings);
     }
     fputc('\n', stream);

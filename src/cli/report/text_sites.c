@@ -157,8 +157,10 @@ void text_sites(FILE *stream, const struct findings *findings, const struct sett
     /* Whoever names kinds of leak, or wants suppressions, is after leaks alone. */
     bool shows_usage = !settings->chose_kinds && !settings->generated;
     bool peak_leads = shows_usage && text_leading_topic(findings) == TOPIC_PEAK;
+    bool has_kinds = snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS);
     if (peak_leads) print_usage_list(stream, findings, settings, USAGE_PEAK);
-    for (enum leak_kind kind = 0; kind < LEAK_KIND_COUNT; kind++) {
+    if (!has_kinds) print_usage_list(stream, findings, settings, USAGE_IN_USE);
+    for (enum leak_kind kind = 0; has_kinds && kind < LEAK_KIND_COUNT; kind++) {
         size_t limit = limit_for(settings, kind);
         if (limit)
             print_list((struct list){stream, findings, settings, titles[kind], 1U << kind, kind,

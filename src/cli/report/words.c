@@ -135,6 +135,8 @@ const char *words_ending(const struct snapshot *snapshot) {
         return words("was killed by signal %d", status);
     case CAUSE_INSPECT:
         return "was still running";
+    case CAUSE_UNSEEN:
+        return "left no snapshot, and was last seen";
     default:
         return "was recorded for an unknown reason";
     }

@@ -1,0 +1,23 @@
+/* Makes a snapshot of a tally: what a process leaves behind when it cannot write one. */
+#ifndef TENURE_CLI_FINDINGS_TALLY_H
+#define TENURE_CLI_FINDINGS_TALLY_H
+
+#include "audit/snapshot_format.h"
+#include "cli/bytes.h"
+
+/* What the caller knows of the process, and its tally does not. */
+struct ending {
+    enum snapshot_cause cause;
+    int status;
+    uint64_t uptime; /* when it ended, or 0 */
+};
+
+uint64_t tally_uptime(void);
+
+bool tally_is(struct bytes bytes);
+
+/* Takes any bytes. Stores new ones, which snapshot_parse has still to check, and returns NULL; or
+ * else returns a phrase such as "is truncated". */
+const char *tally_convert(struct bytes tally, struct ending ending, struct bytes *snapshot);
+
+#endif
