@@ -29,6 +29,17 @@ static void free_pages_between_survivors_are_returned(void) {
     assert_in_range(statistics().committed_bytes, 0, 80 * MB);
 }
 
+static void single_free_pages_go_back_during_light_work(void) {
+    allocate(64 * MB);
+    for (int i = 0; i < 64 * MB / SIZE; i++)
+        if (i % 8) free(blocks[i]);
+    for (int rounds = 0; statistics().committed_bytes > 40 * MB; rounds++) {
+        assert_in_range(rounds, 0, 3000);
+        for (int i = 0; i < 100; i++) free(touched(100));
+        usleep(10000);
+    }
+}
+
 static void *leak_16_megabytes(void *unused) {
     leak(16 * MB, SIZE);
     return unused;
@@ -175,6 +186,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(a_thread_fills_the_gaps_that_another_left, MANUAL),
     IN_EVERY_MODE(realloc_moves_the_pages_of_a_big_block),
     SCENARIO(a_recycled_slot_is_clear, COLLECT),
+    SCENARIO(single_free_pages_go_back_during_light_work, MANUAL),
     SCENARIO(what_lies_unused_goes_back_during_light_work, MANUAL),
     SCENARIO(idle_threads_keep_little, MANUAL),
     IN_EVERY_MODE(a_big_block_after_filled_ones_stays_untouched),

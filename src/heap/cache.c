@@ -12,6 +12,7 @@
  * to take back after flushing it, up to these limits and to the thread's share of the whole. So a
  * thread that frees all that it has and goes idle is left holding little. */
 
+#define SHARE_PER_FIRST_BATCH (64 * KIB)
 #define MAX_CAPACITY_BYTES (512 * KIB)
 enum { FIRST_BATCHES = 6, MIN_MAX_CAPACITY = 16, MAX_CAPACITY = 8191, SMALL_ROOM = 31 };
 
@@ -103,7 +104,10 @@ static size_t first_batch(size_t size_class) {
     return min_size(FIRST_BATCH_BYTES / class_slot_bytes[size_class], FIRST_BATCH);
 }
 
-static size_t first_capacity(size_t size_class) { return FIRST_BATCHES * first_batch(size_class); }
+static size_t first_capacity(size_t size_class) {
+    return clamp_size(LOAD(cache_share) / SHARE_PER_FIRST_BATCH, 1, FIRST_BATCHES) *
+           first_batch(size_class);
+}
 
 /* No bin takes more than half of what is left of the share. */
 static void grow(struct cache *cache, size_t size_class, size_t wanted) {
@@ -177,14 +181,17 @@ void cache_tick(void) {
     if (space_dirty_bytes() < SMALL_HEAP_BYTES) return;
 
     uint64_t now = os_now();
-    size_t most = LOAD(extents.idle_bytes) > MUCH_IDLE_BYTES ? WATCHFUL_TICK_FREES : MAX_TICK_FREES;
-    size_t frees = now - cache->last_tick < TICK_INTERVAL ? 4 * cache->frees_per_tick : 0;
+    bool is_watchful = LOAD(extents.idle_bytes) + LOAD(shards_slack) > MUCH_IDLE_BYTES;
+    bool is_busy = now - cache->last_tick < TICK_INTERVAL;
     cache->last_tick = now;
     if (cache->epoch != LOAD(purge_epoch)) scavenge(cache);
     cache->epoch = LOAD(purge_epoch);
-    if (purge_by_clock(now)) frees = 0;
-    cache->frees_to_tick =
-        (ptrdiff_t)(cache->frees_per_tick = clamp_size(frees, MIN_TICK_FREES, most));
+    bool has_more = purge_by_clock(now);
+    cache->frees_per_tick =
+        clamp_size(is_busy && !has_more ? 4 * cache->frees_per_tick : 0, MIN_TICK_FREES,
+                   is_watchful ? WATCHFUL_TICK_FREES : MAX_TICK_FREES);
+    /* A quiet thread has few calls to spread the work over. */
+    cache->frees_to_tick = has_more && !is_busy ? 0 : (ptrdiff_t)cache->frees_per_tick;
 }
 
 /* A thread with room to spare need not hurry to take any back. */

@@ -10,7 +10,7 @@
 
 /* All the threads together may cache about this much for each shard, within the limits for each. */
 #define BYTES_PER_SHARD (16 * MIB)
-#define MIN_SHARE (128 * KIB)
+#define MIN_SHARE (32 * KIB)
 #define MAX_SHARE (16 * MIB)
 
 /* Caches checked for a dead owner whenever one is attached. More than one outruns the deaths. */

@@ -62,7 +62,7 @@ static bool search_is_due(void) {
 }
 
 static void begin_search(bool only_unused) {
-    search = (struct slack_search){.only_unused = only_unused};
+    search = (struct slack_search){.only_long_runs = !only_unused, .only_unused = only_unused};
     slack_before_search = LOAD(shards_slack);
     STORE(is_searching, true);
 }

@@ -50,7 +50,8 @@ static void close_arena(struct shard *shard, struct arena *arena) {
     arena->is_open = false;
 }
 
-static void unsettle(struct shard *shard, struct arena *arena) {
+void shard_unsettle(struct arena *arena) {
+    struct shard *shard = &shards[arena->shard];
     arena->is_unsettled = true;
     list_append(&shard->unsettled, &arena->unsettled_link);
     shard->unsettled_count++;
@@ -130,7 +131,7 @@ ALWAYS_INLINE void set_free_count(struct shard *shard, struct arena *arena, size
     size_t slack = unsettled_slack(arena);
     shard->slack_gained += excess_over(slack, slack_before);
     shard->slack += slack - slack_before;
-    if (UNLIKELY(slack && !arena->is_unsettled)) unsettle(shard, arena);
+    if (UNLIKELY(slack && !arena->is_unsettled)) shard_unsettle(arena);
     STORE(shard->used_bytes, shard->used_bytes - change * arena->slot_bytes);
 }
 
@@ -205,7 +206,7 @@ static struct arena *open_new(struct shard *shard, size_t size_class, bool in_de
     lock_acquire_stoppable(&shard->lock);
     if (!arena) return NULL;
     STORE(*shard_entry(arena->start), arena->shard + 1);
-    unsettle(shard, arena);
+    shard_unsettle(arena);
     open_arena(shard, arena);
     return arena;
 }

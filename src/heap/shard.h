@@ -85,6 +85,8 @@ void shard_unlock(struct shard *shard);
 void shard_note_freed(struct arena *arena, size_t count, size_t lowest);
 /* Says that it has been searched for free pages. */
 void shard_settle(struct arena *arena);
+/* Lists a settled one to be searched again. */
+void shard_unsettle(struct arena *arena);
 /* Between these two an open arena gives out no slot, and is not deleted. */
 void shard_withdraw(struct arena *arena);
 void shard_reinstate(struct arena *arena);

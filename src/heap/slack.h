@@ -5,7 +5,8 @@
 
 /* One pass over the unsettled arenas of all the shards. It starts zeroed. */
 struct slack_search {
-    bool only_unused; /* spares the arenas that have given out slots since the last pass */
+    bool only_long_runs; /* and the arenas stay listed for a later pass */
+    bool only_unused;    /* spares the arenas that have given out slots since the last pass */
     size_t shards_begun, arenas_left;
     size_t released_bytes;
 };
