@@ -40,6 +40,14 @@ static void single_free_pages_go_back_during_light_work(void) {
     }
 }
 
+static void small_blocks_reuse_freed_large_ones(void) {
+    for (int i = 0; i < 16; i++) blocks[i] = touched(120 * KB);
+    for (int i = 0; i < 16; i++) free(blocks[i]);
+    uint64_t before = statistics().committed_bytes;
+    allocate(MB);
+    assert_in_range(statistics().committed_bytes, 0, before + MB / 4);
+}
+
 static void *leak_16_megabytes(void *unused) {
     leak(16 * MB, SIZE);
     return unused;
@@ -187,6 +195,7 @@ static const struct scenario scenarios[] = {
     IN_EVERY_MODE(realloc_moves_the_pages_of_a_big_block),
     SCENARIO(a_recycled_slot_is_clear, COLLECT),
     SCENARIO(single_free_pages_go_back_during_light_work, MANUAL),
+    SCENARIO(small_blocks_reuse_freed_large_ones, MANUAL),
     SCENARIO(what_lies_unused_goes_back_during_light_work, MANUAL),
     SCENARIO(idle_threads_keep_little, MANUAL),
     IN_EVERY_MODE(a_big_block_after_filled_ones_stays_untouched),

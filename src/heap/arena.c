@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "heap/huge_pages.h"
+#include "heap/large_cache.h"
 #include "heap/metadata.h"
 #include "heap/safety.h"
 
@@ -87,6 +88,7 @@ struct arena *arena_new(size_t size_class, size_t shard, bool in_demand) {
     struct arena *arena = metadata_allocate(metadata_bytes(bytes / slot_bytes));
     if (!arena) return NULL;
 
+    large_cache_yield(bytes);
     lock_acquire(&extents.lock);
     struct extent *extent = extent_allocate(bytes, UNIT_BYTES, EXTENT_ARENA);
     if (extent) init(arena, extent, size_class, shard);

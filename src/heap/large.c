@@ -88,6 +88,7 @@ static size_t whole_pages(size_t size) {
 NEVER_INLINE static struct extent *allocate_extent(size_t size, size_t alignment,
                                                    size_t mapped_alone, bool zeroed) {
     alignment = max_size(alignment, size < CHUNK_ALIGNED_BYTES ? PAGE_BYTES : CHUNK_BYTES);
+    large_cache_yield(size);
     lock_acquire(&extents.lock);
     struct extent *block = extent_allocate(whole_pages(size), alignment, EXTENT_LARGE);
     if (block) {

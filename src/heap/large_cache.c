@@ -82,6 +82,14 @@ bool large_cache_put(struct extent *block) {
     return true;
 }
 
+void large_cache_yield(size_t bytes) {
+    struct large_cache *cache = &caches[thread_cache->shard];
+    if (!LOAD(cache->count) || LOAD(extents.idle_bytes) >= bytes) return;
+    lock_acquire(&cache->lock);
+    shrink(cache, MAX_BLOCKS, excess_over(cache->total_bytes, bytes));
+    lock_release(&cache->lock);
+}
+
 void large_cache_flush(void) {
     for (struct large_cache *cache = caches; cache < caches + shard_count; cache++) {
         if (!LOAD(cache->count)) continue;

@@ -11,6 +11,9 @@ struct extent *large_cache_take(size_t bytes);
 /* Frees a block with ordinary pages, unless it returns false. */
 bool large_cache_put(struct extent *block);
 
+/* Call before asking the extents for so much, so that the heap does not grow past cached blocks. */
+void large_cache_yield(size_t bytes);
+
 /* Empties the caches of all the shards. */
 void large_cache_flush(void);
 
