@@ -8,6 +8,7 @@
 #include "os/lock.h"
 #include "os/next.h"
 #include "os/rebind.h"
+#include "profile/samples.h"
 #include "runtime/own_malloc.h"
 
 enum { MAX_HEAP_FUNCTIONS = 96 };
@@ -51,6 +52,7 @@ static void share_heap(void) {
 }
 
 static void before_opening(const void *flags) {
+    samples_before_opening();
     if ((uintptr_t)flags & RTLD_DEEPBIND && !program_has_own_malloc()) share_heap();
 }
 

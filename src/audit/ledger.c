@@ -9,6 +9,7 @@
 #include "os/proc.h"
 #include "profile/births.h"
 #include "profile/frames.h"
+#include "profile/store.h"
 
 /* No arena is longer than a few of the largest slots. */
 enum { MAX_ARENA_PAGES = 8 * (size_t)MAX_SLOT_BYTES / PAGE_BYTES };
@@ -168,7 +169,7 @@ static size_t enter_block(const struct region *region, size_t slot, struct snaps
     add_to(&totals->kinds[kind], block.size);
     add_to(&totals->generations[share.generation], block.size);
     add_to(&ages[share.generation], block.size);
-    if (region->origins) sites_add(&block, &share);
+    if (the_tally) sites_add(&block, &share);
     return all;
 }
 

@@ -4,6 +4,7 @@
 #include "audit/output.h"
 #include "audit/rehearsal.h"
 #include "profile/frames.h"
+#include "profile/samples.h"
 #include "profile/sampling.h"
 #include "profile/store.h"
 
@@ -29,12 +30,12 @@ static struct site *site_of(uint32_t frame, uint32_t allocator) {
     return &sites.list[position_of_frame[frame] - 1];
 }
 
-void sites_add(const struct census_block *block, const struct block_share *share) {
+static void add_weighed(const struct census_block *block, const struct block_share *share,
+                        uint64_t weight) {
     uint32_t frame = block->origin.site;
     if (frame >= frame_count || (period && frame == NO_FRAME)) return;
     struct site *site = site_of(frame, block->origin.allocator);
     struct snapshot_site *figures = &site->figures;
-    uint64_t weight = sampling_weight(period, block->size);
     uint8_t kind = census.verdicts[block->number];
     figures->kinds[kind].bytes += weight * block->size;
     figures->kinds[kind].blocks += weight;
@@ -50,6 +51,21 @@ void sites_add(const struct census_block *block, const struct block_share *share
     if (site->reachable_seen == 1 ||
         (site->reachable_seen % 3 == 0 && is_power_of_two(site->reachable_seen / 3)))
         site->example = block->number;
+}
+
+void sites_add(const struct census_block *block, const struct block_share *share) {
+    if (arenas_keep_origins) {
+        add_weighed(block, share, sampling_weight(period, block->size));
+        return;
+    }
+    struct block found = block_holding(block->start);
+    if (found.arena && !arena_may_have_sample(found.arena, found.slot)) return;
+    const struct sample *sample = samples_find(found);
+    if (!sample) return;
+    struct origin origin = {.site = sample->frame, .allocator = sample->allocator};
+    /* Its rounding may be that of a sample, and not of the blocks that it stands for. */
+    add_weighed(&(struct census_block){block->start, sample->size, block->number, origin},
+                &(struct block_share){share->generation, 0, share->stranded_bytes}, sample->weight);
 }
 
 static void unscale(uint64_t *figure) { *figure = (*figure + WEIGHT_ONE / 2) / WEIGHT_ONE; }

@@ -21,6 +21,8 @@ struct block_share {
 };
 
 bool sites_begin(size_t sample_bytes);
+
+/* Outside audit mode, only a block that has a sample counts. */
 void sites_add(const struct census_block *block, const struct block_share *share);
 
 /* Writes the section. Each listed site's index there is its index in the list, and those that

@@ -94,7 +94,7 @@ static bool find_verdicts(struct work *work) {
 static void describe_heap(void *argument) {
     struct work *work = argument;
     struct snapshot *snapshot = work->snapshot;
-    bool has_sites = process_options.mode == MODE_AUDIT;
+    bool has_sites = the_tally != NULL;
     if (!ledger_begin() || !census_begin() || !find_verdicts(work) ||
         (has_sites && (!sites_begin(process_options.sample) || !output_prepare_frames()))) {
         snapshot->failure = "no memory to examine the heap";
@@ -109,7 +109,8 @@ static void describe_heap(void *argument) {
     if (!has_sites) return;
     show_progress(work, "finding paths from roots (3 of 3)");
     if (store_is_open()) history_settle();
-    paths_write(sites_write());
+    struct sites sites = sites_write();
+    if (arenas_keep_origins) paths_write(sites);
     if (store_is_open()) history_write();
     output_frames_and_modules();
 }
@@ -151,7 +152,7 @@ static void write_process(const struct work *work) {
         .thread_count = count_threads(work),
         .time = os_time_on(CLOCK_REALTIME),
         .run_nanoseconds = store_is_open() ? store_now() : os_process_age(),
-        .sample_bytes = audits ? process_options.sample : 0,
+        .sample_bytes = process_options.sample,
         .checks = rehearsals.marks,
         .failed_checks = rehearsals.failed_marks,
     };

@@ -9,8 +9,8 @@ enum mode_name { MODE_MANUAL, MODE_COLLECT, MODE_AUDIT };
 
 enum { OPTIONS_MAX_LOH_THRESHOLD = 1 << 20, OPTIONS_MAX_MARKERS = 64, OPTIONS_MAX_SHARDS = 64 };
 
-/* The value of a switch that was not given, and whose default depends on the mode. */
-enum { OPTION_BY_MODE = 2 };
+/* The value of an option that was not given, and whose default depends on the mode. */
+#define OPTION_BY_MODE SIZE_MAX
 
 /* Every value but a path is a size_t, so that the table can address them all alike. */
 struct options {

@@ -22,6 +22,7 @@ enum request_kind {
     REQUEST_TRIM,
     REQUEST_COMPACT,
     REQUEST_STOP_RECLAIMING,
+    REQUEST_TALLY,
 };
 
 /* The low half of the signal's value. The high half is the token: a kind, below random bits. */

@@ -8,6 +8,7 @@
 
 struct lock sweep_lock;
 struct swept swept;
+void (*sweep_on_sampled)(struct block block);
 
 static size_t next_offset; /* not an address: this variable is scanned as a root */
 static bool reclaiming, suspecting;
@@ -23,6 +24,7 @@ static void sweep_large(void) {
         if (extent->use != EXTENT_LARGE || !state_is_stale(extent->state)) continue;
         extent->state = reclaiming ? generations.current[OLDEST] : survivor_state(extent->state);
         if (!reclaiming) continue;
+        if (extent->sample) sweep_on_sampled(block_of_large(extent));
         swept.large_bytes += extent_size(extent);
         space_set_flag(PAGE_RECLAIMED, extent->start, extent->end);
         large_retire(extent);
@@ -96,6 +98,8 @@ static void reclaim(struct arena *arena) {
         uint8_t *states = arena->states + first;
         uint64_t dead = find_stale(states);
         if (!dead) continue;
+        for (uint64_t each = dead & arena->sampled_slots; each; each &= each - 1)
+            sweep_on_sampled(block_of_slot(arena, first + lowest_bit(each)));
         arena->free_map[first / WORD_BITS] |= dead;
         count += count_bits(dead);
         lowest = min_size(lowest, first);

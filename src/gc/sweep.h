@@ -2,6 +2,7 @@
  * runs. These need the sweep lock. */
 #pragma once
 
+#include "heap/block.h"
 #include "os/lock.h"
 
 /* Also guards the budget. Its holder never stops the world. */
@@ -28,3 +29,6 @@ void sweep_spare_the_rest(void);
 
 /* Sweeps until so many bytes are freed or so many arenas visited. Returns whether it is done. */
 bool sweep_some(size_t bytes, size_t arenas);
+
+/* Told of a block that may have a sample, as it is reclaimed. A lock of the heap's is held. */
+INTERNAL void (*sweep_on_sampled)(struct block block);

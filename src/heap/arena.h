@@ -16,10 +16,11 @@ enum { RECIPROCAL_SHIFT = 44 };
 struct arena {
     /* Fixed for the arena's life. */
     uintptr_t start;
-    uint64_t reciprocal;   /* of slot_bytes */
-    uint8_t *states;       /* a byte for each slot, in the modes that keep block states */
-    uint8_t *summary;      /* in the chunk */
-    uint32_t *annotations; /* the collector's word for each slot; it may be added later */
+    uint64_t reciprocal;    /* of slot_bytes */
+    uint8_t *states;        /* a byte for each slot, in the modes that keep block states */
+    uint8_t *summary;       /* in the chunk */
+    uint32_t *annotations;  /* the collector's word for each slot; it may be added later */
+    uint64_t sampled_slots; /* changes too: the bit of each slot that has a sample */
     uint32_t slot_bytes, slot_count;
     uint8_t size_class, shard;
 
@@ -34,6 +35,7 @@ struct arena {
     uint32_t keyed_slots;   /* see heap/safety.h */
     uint32_t settled_slack; /* the part of arena_slack that has been searched for free pages */
     struct extent *extent;
+    struct sample *samples;     /* see profile/samples.h */
     struct link link;           /* among the shard's arenas that have a free slot */
     struct link unsettled_link; /* among those that may have free pages to release */
     uint64_t free_map[];
@@ -58,6 +60,12 @@ ALWAYS_INLINE struct arena *arena_at(uintptr_t address) {
 /* Gives slot_count or more for an address in the unused tail. */
 ALWAYS_INLINE size_t arena_slot_of(const struct arena *arena, uintptr_t address) {
     return (address - arena->start) * arena->reciprocal >> RECIPROCAL_SHIFT;
+}
+
+ALWAYS_INLINE uint64_t arena_sample_bit(size_t slot) { return UINT64_C(1) << slot % WORD_BITS; }
+
+ALWAYS_INLINE bool arena_may_have_sample(const struct arena *arena, size_t slot) {
+    return LOAD(arena->sampled_slots) >> slot % WORD_BITS & 1;
 }
 
 ALWAYS_INLINE uintptr_t arena_slot_start(const struct arena *arena, size_t slot) {

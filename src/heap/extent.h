@@ -27,7 +27,10 @@ struct extent {
     uint32_t annotation;
     size_t asked_bytes;  /* by the latest malloc or realloc */
     size_t mapped_alone; /* the size of the mapping that glibc would have given it, or 0 */
-    uint64_t origin;
+    union {
+        uint64_t origin;       /* in audit mode */
+        struct sample *sample; /* in the others: see profile/samples.h */
+    };
 
     /* These describe a free extent, and one that has just been allocated. */
     size_t dirty_bytes;

@@ -28,6 +28,7 @@ void heap_init(void) {
     large_cache_enable();
     /* A key need only be unlike the program's data. */
     space.key_secret = hash_bits(space.base | 1, WORD_BITS) | UINT64_C(1) << 63;
+    if (process_options.sample) return;
     __atomic_store_n(&space.fast_size_limit, heap_large_threshold, __ATOMIC_RELEASE);
 }
 

@@ -96,6 +96,7 @@ NEVER_INLINE static struct extent *allocate_extent(size_t size, size_t alignment
         block->asked_bytes = size;
         block->mapped_alone = mapped_alone;
         block->is_cached = block->has_huge_advice = false;
+        block->sample = NULL;
         extents.large_count++;
     }
     lock_release(&extents.lock);

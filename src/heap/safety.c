@@ -18,7 +18,7 @@ static uint32_t bound_of(const struct arena *arena) {
 }
 
 void safety_set_tests(const struct extent *extent, const struct arena *arena) {
-    if (!space.fast_size_limit) return;
+    if (!space.key_secret) return;
     struct slot_test test = {0};
     if (arena)
         test = (struct slot_test){multiplier_of(arena), (uint32_t)arena->start, bound_of(arena)};
@@ -34,11 +34,11 @@ static void set_keyed_slots(struct arena *arena, size_t count) {
 }
 
 void safety_note_keys_lost(struct arena *arena) {
-    if (space.fast_size_limit) set_keyed_slots(arena, 0);
+    if (space.key_secret) set_keyed_slots(arena, 0);
 }
 
 bool safety_note_taken(struct arena *arena, size_t end) {
-    if (!space.fast_size_limit || end <= arena->keyed_slots) return false;
+    if (!space.key_secret || end <= arena->keyed_slots) return false;
     for (size_t slot = arena->keyed_slots;
          (slot = bits_find(arena->free_map, slot, end, true)) < end; slot++) {
         uintptr_t passed_over = arena_slot_start(arena, slot);

@@ -37,15 +37,14 @@ enum os_map_result space_grow(size_t gap, size_t size) {
     if (result != OS_MAPPED) return result;
     if (!os_area_grow(AREA_CLASSES, units) ||
         !os_area_grow(AREA_CHUNKS, units / CHUNK_UNITS * sizeof(struct chunk)) ||
-        (space.fast_size_limit &&
-         !os_area_grow(AREA_SLOT_TESTS, units * sizeof(struct slot_test)))) {
+        (space.key_secret && !os_area_grow(AREA_SLOT_TESTS, units * sizeof(struct slot_test)))) {
         os_memory_unmap(start, size);
         return OS_NO_MEMORY;
     }
     if (size < CHUNK_BYTES) os_memory_advise_huge(start, size, false);
     set_mapped(start, start + size, true);
     __atomic_store_n(&space.span, span, __ATOMIC_RELEASE);
-    if (space.fast_size_limit) STORE(space.fast_span, span);
+    if (space.key_secret) STORE(space.fast_span, span);
     return OS_MAPPED;
 }
 

@@ -6,44 +6,71 @@
 #include "modes/stateful.h"
 #include "objects/layout.h"
 #include "os/process.h"
+#include "profile/samples.h"
 
-/* Bytes that this thread may still allocate before it polls, and how many it was last granted. */
-static THREAD_LOCAL ptrdiff_t credit, granted;
+/* A thread counts down the bytes until it next polls, and those until its next sample. The common
+ * case takes from `credit` alone, which is the part that the two counts have in common. */
+static THREAD_LOCAL ptrdiff_t credit, poll_beyond_credit, sample_beyond_credit;
+static THREAD_LOCAL ptrdiff_t granted; /* by the latest poll */
+
+static ptrdiff_t until_poll(void) { return credit + poll_beyond_credit; }
+static ptrdiff_t until_sample(void) { return credit + sample_beyond_credit; }
+
+static void set_counts(ptrdiff_t poll, ptrdiff_t sample) {
+    ptrdiff_t period = (ptrdiff_t)process_options.sample;
+    credit = period && sample < poll ? sample : poll;
+    if (period && credit >= period) credit = period - 1; /* Such a block is always chosen. */
+    poll_beyond_credit = poll - credit;
+    sample_beyond_credit = sample - credit;
+}
 
 /* Counts an allocation that is about to be made, and collects if one is due. */
 static void charge(size_t bytes) {
-    credit -= (ptrdiff_t)min_size(bytes, PTRDIFF_MAX / 2);
+    ptrdiff_t left = until_poll() - (ptrdiff_t)min_size(bytes, PTRDIFF_MAX / 2);
+    set_counts(left, until_sample());
     /* The allocator's own calls into libc can come back here. */
-    if (credit >= 0 || os_thread.critical_depth) return;
-    credit = granted = (ptrdiff_t)gc_poll((size_t)(granted - credit));
+    if (left >= 0 || os_thread.critical_depth) return;
+    granted = (ptrdiff_t)gc_poll((size_t)(granted - left));
+    set_counts(granted, until_sample());
 }
 
-static void *take(size_t size, size_t size_class, size_t alignment,
-                  UNUSED enum snapshot_allocator call) {
+static struct sample *choose(size_t bytes, size_t size, enum snapshot_allocator call) {
+    if (!process_options.sample) return NULL;
+    ptrdiff_t count = until_sample();
+    struct sample *sample = samples_choose(&count, bytes, size, call);
+    set_counts(until_poll(), count);
+    return sample;
+}
+
+static void *take(size_t size, size_t size_class, size_t alignment, enum snapshot_allocator call) {
     charge(max_size(size + PADDING, alignment));
-    return size_class ? stateful_take_small(size_class)
-                      : stateful_take_large(size + PADDING, alignment);
+    struct sample *sample =
+        choose(size_class ? class_slot_bytes[size_class] : size + PADDING, size, call);
+    void *block = size_class ? stateful_take_small(size_class)
+                             : stateful_take_large(size + PADDING, alignment);
+    if (sample) samples_attach(sample, block, until_sample());
+    return block;
 }
 
 /* All that is rare in `allocate`, out of line so that the common case saves no registers. */
-NEVER_INLINE static void *finish_allocating(void *block, size_t size, bool is_zero) {
+NEVER_INLINE static void *finish_allocating(size_t size, enum snapshot_allocator call, void *block,
+                                            bool is_zero) {
     if (os_thread.deferred_stop) os_take_deferred_stop();
-    if (!block) return mode_allocate(&collect_mode, size, MIN_ALIGNMENT, BY_MALLOC);
+    if (!block) return mode_allocate(&collect_mode, size, MIN_ALIGNMENT, call);
     return is_zero ? block : stateful_zero(block, class_slot_bytes[size_class_of(size + PADDING)]);
 }
 
 static void *allocate(size_t size, enum snapshot_allocator call) {
-    (void)call; /* Every block is zeroed. */
-    if (UNLIKELY(size >= heap_large_threshold)) return finish_allocating(NULL, size, false);
+    if (UNLIKELY(size >= heap_large_threshold)) return finish_allocating(size, call, NULL, false);
     size_t size_class = size_class_of(size + PADDING), bytes = class_slot_bytes[size_class];
     ptrdiff_t left = credit - (ptrdiff_t)bytes;
-    if (UNLIKELY(left < 0)) return finish_allocating(NULL, size, false);
+    if (UNLIKELY(left < 0)) return finish_allocating(size, call, NULL, false);
 
     bool is_zero = false;
     os_critical_enter();
     void *block = stateful_pop(size_class, &is_zero);
     if (UNLIKELY(os_critical_leave_owing_stop() || !block))
-        return finish_allocating(block, size, is_zero);
+        return finish_allocating(size, call, block, is_zero);
     credit = left;
     return is_zero ? block : stateful_zero(block, bytes);
 }
@@ -52,16 +79,24 @@ NEVER_INLINE static void finish_releasing(void *pointer, bool is_free) {
     if (os_thread.deferred_stop) os_take_deferred_stop();
     if (is_free) return;
     if (UNLIKELY(LOAD(generations.has_suspects))) misuse_check_suspect("free", pointer);
+    samples_note_freed(block_starting_at((uintptr_t)pointer), until_sample());
     stateful_release(pointer);
+}
+
+ALWAYS_INLINE bool mark_free_if_plain(uintptr_t address) {
+    const struct arena *arena = arena_at(address);
+    if (UNLIKELY((uintptr_t)LOAD(arena->annotations) | LOAD(arena->sampled_slots)) &&
+        (LOAD(arena->annotations) || arena_may_have_sample(arena, arena_slot_of(arena, address))))
+        return false;
+    return stateful_mark_free_below(arena, address, STATE_SUSPECT);
 }
 
 static void release(void *pointer) {
     uintptr_t address = (uintptr_t)pointer;
     size_t size_class = UNLIKELY(process_options.verify) ? 0 : space_class_or_0(address);
     os_critical_enter();
-    bool is_free =
-        LIKELY(cache_has_room(size_class)) && LIKELY(!LOAD(arena_at(address)->annotations)) &&
-        LIKELY(stateful_mark_free_below(address, STATE_SUSPECT)) && cache_push(size_class, pointer);
+    bool is_free = LIKELY(cache_has_room(size_class)) && LIKELY(mark_free_if_plain(address)) &&
+                   cache_push(size_class, pointer);
     if (UNLIKELY(os_critical_leave_owing_stop() || !is_free)) finish_releasing(pointer, is_free);
 }
 
@@ -90,6 +125,7 @@ static bool resize(struct block block, size_t size) {
     os_critical_enter();
     bool resized = large_resize_in_place(block.large, size + PADDING, true);
     os_critical_leave();
+    if (resized && process_options.sample) samples_note_resized(block.large, size, until_sample());
     return resized;
 }
 
@@ -107,10 +143,15 @@ static void *reallocate(void *pointer, size_t size) {
     return plain;
 }
 
+static void before_moving(struct extent *large) {
+    samples_note_freed(block_of_large(large), until_sample());
+    stateful_retire_large(large);
+}
+
 static void reclaim(void) { gc_collect(OLDEST, FOR_EXHAUSTION); }
 
 const struct mode collect_mode = {allocate,          release,
                                   reallocate,        PADDING,
                                   .take = take,      .usable_size = usable_size,
-                                  .resize = resize,  .before_moving = stateful_retire_large,
+                                  .resize = resize,  .before_moving = before_moving,
                                   .reclaim = reclaim};

@@ -127,7 +127,8 @@ static bool write_weighed(struct tally_draft *draft, uintptr_t token, uint32_t f
                           unsigned allocator, size_t size, enum count_kind kind) {
     struct snapshot_amount rest = {size, 1};
     if (frame) {
-        struct snapshot_amount weighed = sampling_amount(process_options.sample, size, token);
+        struct snapshot_amount weighed =
+            sampling_amount(sampling_weight(process_options.sample, size), size, token);
         counts_write(draft, frame, allocator, weighed, kind);
         amount_add(&rest, amount_negated(weighed));
     }
@@ -158,6 +159,17 @@ void counts_add_slowly(uintptr_t token, uint32_t frame, unsigned allocator, size
     if (is_due) pthread_setspecific(exit_key, &thread); /* may allocate */
 }
 
+void counts_add_estimate(uint32_t frame, unsigned allocator, struct snapshot_amount amount,
+                         enum count_kind kind) {
+    if (!counts_try_lock()) return;
+    counts_write(common, frame, allocator, amount, kind);
+    counts_move(common, amount.bytes, kind);
+    settle(common);
+    if (kind == COUNT_RECLAIMED)
+        tally_add(the_tally, store_site(frame, allocator), USAGE_RECLAIMED, amount, 0);
+    counts_unlock();
+}
+
 void counts_adopt(void) {
     if (!counts_try_lock()) return;
     tally_settle_all(the_tally, 0);
@@ -172,6 +184,9 @@ void counts_adopt(void) {
 }
 
 bool counts_prepare(void) {
-    return store_prepare() && (common = store_add(TALLY_DRAFT, sizeof *common)) &&
-           pthread_key_create(&exit_key, on_thread_exit) == 0;
+    bool is_ready =
+        store_prepare() && (common = store_add(TALLY_DRAFT, sizeof *common)) &&
+        (process_options.mode != MODE_AUDIT || pthread_key_create(&exit_key, on_thread_exit) == 0);
+    if (!is_ready) the_tally = NULL;
+    return is_ready;
 }

@@ -20,7 +20,11 @@ bool counts_try_lock(void);
 /* In a forked child: history starts again from what was inherited. */
 void counts_adopt(void);
 
-enum count_kind { COUNT_ALLOCATED, COUNT_FREED, COUNT_TEMPORARY, COUNT_RESTORED };
+enum count_kind { COUNT_ALLOCATED, COUNT_FREED, COUNT_TEMPORARY, COUNT_RECLAIMED, COUNT_RESTORED };
+
+/* For a sample, outside audit mode. It takes the lock. */
+void counts_add_estimate(uint32_t frame, unsigned allocator, struct snapshot_amount amount,
+                         enum count_kind kind);
 
 /* A block's token is the complement of its address, so that no copy of it keeps the block alive. */
 struct counting_thread {

@@ -86,6 +86,7 @@ static unsigned add(const struct dl_find_object *object) {
     while (number < module_count && !is_return_of(fresh, &modules[number])) number++;
     module_count += number == module_count;
     modules[number].link_map = (uintptr_t)link_map;
+    modules[number].start = (uintptr_t)object->dlfo_map_start;
     STORE(module_biases[number], link_map->l_addr);
 
     /* This sees every unloading, also the C library's own, which bypass dlclose. */
@@ -117,6 +118,19 @@ void modules_note_program(void) {
     lock_acquire(&sites_lock);
     modules_find(getauxval(AT_ENTRY));
     lock_release(&sites_lock);
+}
+
+uintptr_t modules_find_unloaded(void) {
+    uintptr_t gone = 0;
+    lock_acquire(&sites_lock);
+    for (size_t number = NO_MODULE + 1; number < module_count && !gone; number++) {
+        struct dl_find_object object;
+        if (_dl_find_object((void *)modules[number].start, &object) != 0 ||
+            (uintptr_t)object.dlfo_link_map != modules[number].link_map)
+            gone = modules[number].link_map;
+    }
+    lock_release(&sites_lock);
+    return gone;
 }
 
 void modules_note_unloaded(uintptr_t link_map) {

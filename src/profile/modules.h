@@ -10,6 +10,7 @@ enum { NO_MODULE, MAX_MODULES = 1 << 14, MAX_BUILD_ID_BYTES = 64 };
 
 struct module {
     uintptr_t link_map; /* 0 once it is unloaded */
+    uintptr_t start;
     bool is_program;
     char build_id[2 * MAX_BUILD_ID_BYTES + 1];
     char path[PATH_MAX];
@@ -28,6 +29,9 @@ bool modules_contain(uintptr_t address);
 
 /* Finds the program's path while /proc is still in sight. */
 void modules_note_program(void);
+
+/* The link map of a module that the loader no longer has, or 0. */
+uintptr_t modules_find_unloaded(void);
 
 /* These need the lock. */
 

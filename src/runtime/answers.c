@@ -10,6 +10,7 @@
 #include "heap/purge.h"
 #include "merge/merge.h"
 #include "os/answer.h"
+#include "profile/counts.h"
 #include "runtime/finalizer_thread.h"
 #include "runtime/own_malloc.h"
 #include "runtime/runtime.h"
@@ -34,6 +35,15 @@ static const char *give_snapshot(const ucontext_t *interrupted) {
                           : !snapshot.length ? "no memory for a snapshot"
                                              : give(os_area_start(AREA_SNAPSHOT), snapshot.length);
     os_area_clear(AREA_SNAPSHOT);
+    return failure;
+}
+
+/* Other threads go on writing their drafts, which the reader allows for. */
+static const char *give_tally(void) {
+    if (!counts_try_lock())
+        return "it records no stacks, for which it needs audit mode or sample=SIZE";
+    const char *failure = give(the_tally, max_size(the_tally->bytes, the_tally->file_bytes));
+    counts_unlock();
     return failure;
 }
 
@@ -111,6 +121,7 @@ static const char *carry_out(enum request_kind kind, const ucontext_t *interrupt
     if (stands_by()) return OWN_MALLOC;
     const char *failure = "it does not know this request";
     if (kind == REQUEST_SNAPSHOT) return give_snapshot(interrupted);
+    if (kind == REQUEST_TALLY) return give_tally();
     if (kind == REQUEST_STATISTICS) return give_statistics();
     if (kind == REQUEST_COLLECT) failure = collect(FOR_REQUEST);
     if (kind == REQUEST_TRIM) failure = trim();

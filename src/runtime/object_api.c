@@ -4,6 +4,7 @@
 #include "objects/finalizers.h"
 #include "objects/handles.h"
 #include "os/message.h"
+#include "profile/samples.h"
 #include "runtime/finalizer_thread.h"
 #include "runtime/runtime.h"
 #include "tenure.h"
@@ -49,7 +50,7 @@ NEVER_INLINE static void *finish_new(void *object, const tenure_layout *layout) 
  * arena. So a collection may come at any point here. */
 EXPORT void *tenure_new(const tenure_layout *layout) {
     if (UNLIKELY(!layout_is_valid(layout))) return fail(runtime_collects() ? EINVAL : ENOTSUP);
-    void *object = collect_mode.allocate(layout->size, BY_MALLOC);
+    void *object = collect_mode.allocate(layout->size, BY_MOVABLE);
     uint32_t *annotation = block_annotation(block_starting_at((uintptr_t)object));
     if (UNLIKELY(!annotation)) return finish_new(object, layout);
     STORE(*annotation, layout_number(layout));

@@ -16,6 +16,7 @@
 #include "os/signal_stack.h"
 #include "os/streams.h"
 #include "os/unwinder.h"
+#include "profile/samples.h"
 #include "roots/kernel.h"
 #include "runtime/ending.h"
 #include "runtime/fork.h"
@@ -23,6 +24,8 @@
 #include "runtime/requests.h"
 #include "tenure.h"
 #include "world/pause.h"
+
+#define COLLECT_SAMPLE_BYTES (512 * KIB)
 
 extern const char *tenure_options __attribute__((weak, visibility("default")));
 
@@ -37,14 +40,26 @@ bool runtime_is_audited_process(void) {
     return !process_options.only_pid || process_options.only_pid == (size_t)os_process_id();
 }
 
+static void give_up_auditing(struct options *options) {
+    options->mode = MODE_MANUAL;
+    options->sample = 0;
+}
+
 static void settle_options(struct options *options) {
-    if (options->mode == MODE_AUDIT && !runtime_is_audited_process()) options->mode = MODE_MANUAL;
+    if (options->sample == OPTION_BY_MODE)
+        options->sample = options->mode == MODE_COLLECT ? COLLECT_SAMPLE_BYTES : 0;
+    if (options->mode == MODE_AUDIT && !runtime_is_audited_process()) give_up_auditing(options);
     if (options->mode == MODE_AUDIT && !audit_mode_prepare()) {
         os_warn("no memory for audit mode, so this process runs in manual mode");
-        options->mode = MODE_MANUAL;
+        give_up_auditing(options);
     }
-    if (options->inspect == OPTION_BY_MODE) options->inspect = options->mode != MODE_MANUAL;
-    runtime_may_stop = options->mode != MODE_MANUAL || options->inspect || options->compact;
+    if (options->mode != MODE_AUDIT && options->sample && !samples_prepare()) {
+        os_warn("no memory for sampling, so this process records no stacks");
+        options->sample = 0;
+    }
+    bool is_plain = options->mode == MODE_MANUAL && !options->sample;
+    if (options->inspect == OPTION_BY_MODE) options->inspect = !is_plain;
+    runtime_may_stop = !is_plain || options->inspect || options->compact;
     if (runtime_may_stop) os_signal_stacks_prepare();
 }
 
@@ -62,8 +77,12 @@ const struct mode *runtime_start(void) {
         space_init();
         settle_options(&process_options);
         heap_init();
-        __atomic_store_n(&runtime_chosen_mode, own_malloc_first_mode(modes[process_options.mode]),
-                         __ATOMIC_RELEASE);
+        const struct mode *mode = modes[process_options.mode];
+        if (mode == &manual_mode && process_options.sample) {
+            sampled_mode_prepare();
+            mode = &sampled_mode;
+        }
+        __atomic_store_n(&runtime_chosen_mode, own_malloc_first_mode(mode), __ATOMIC_RELEASE);
     }
     lock_release(&start_lock);
     return runtime_chosen_mode;
@@ -82,7 +101,9 @@ static void prepare_pauses(void) {
         if (runtime_collects()) os_warn("reclaiming nothing: " OS_FILTER_OBSTACLE);
         return;
     }
-    if (process_options.mode == MODE_COLLECT && !stands_by()) os_unwinder_load();
+    if (process_options.mode != MODE_AUDIT && (runtime_collects() || process_options.sample) &&
+        !stands_by())
+        os_unwinder_load();
     if (runtime_collects()) objects_prepare();
     log_open(process_options.log);
     snapshots_prepare();

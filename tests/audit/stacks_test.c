@@ -124,6 +124,16 @@ static void check_unloaded(const struct outcome *outcome) {
     }
 }
 
+/* No origin tells these modes of the unloading. */
+static void unloaded_libraries_when_sampled(void) {
+    unloaded_libraries();
+    report_inspect_self();
+    assert_matches(report_string(report_module_of(report_site(LEAK_REACHABLE, 8000)->frame)->path),
+                   "/.*_4000.so");
+    assert_matches(report_string(report_module_of(report_site(LEAK_REACHABLE, 16000)->frame)->path),
+                   "/.*_8000.so");
+}
+
 static void each_allocator(void) {
     sink = calloc(1, 3001);
     sink = realloc(malloc(10), 3002);
@@ -157,6 +167,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(deep_stacks, AUDIT, .check = check_deep),
     SCENARIO(handlers_and_coroutines, AUDIT, .check = check_handlers),
     SCENARIO(unloaded_libraries, AUDIT, .check = check_unloaded),
+    SCENARIO(unloaded_libraries_when_sampled, MANUAL ":sample=1K"),
     SCENARIO(each_allocator, AUDIT, .check = check_allocators),
     SCENARIO(real_programs, AUDIT),
 };

@@ -48,7 +48,7 @@ TEST(compares_separate_runs) {
 
 TEST(gives_totals_in_the_other_modes) {
     expect(0, "this is collect mode*definitely lost*Memory:*step 2",
-           START("tenure run --collect") "tenure inspect $pid && step");
+           START("tenure run --collect --sample=0") "tenure inspect $pid && step");
     expect(
         0, "this is manual mode*Memory:*SUMMARY: * in use*SUMMARY: +* bytes in +200 blocks\n",
         START(

@@ -53,13 +53,10 @@ static _Noreturn void become_command(struct request *request, const char *librar
 
 static bool report_on(struct outputs *outputs, const char *inbox, pid_t pid, enum process_role role,
                       struct ending ending) {
-    struct bytes snapshot, converted;
+    struct bytes snapshot;
     char *name = formatted("the snapshot of process %d", pid);
     bool is_taken = inbox_take(inbox, pid, role == THE_PROCESS, &snapshot);
-    if (tally_is(snapshot) && !tally_convert(snapshot, ending, &converted)) {
-        free(snapshot.data);
-        snapshot = converted;
-    }
+    tally_replace(&snapshot, ending);
     bool reported = is_taken && outputs_write(outputs, snapshot, name, role);
     free(name);
     free(snapshot.data);

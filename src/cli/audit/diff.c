@@ -63,9 +63,7 @@ static int by_growth(const void *first, const void *second) {
 
 static void find_changes(struct diff *diff) {
     const struct findings *old = diff->sides[OLD], *new = diff->sides[NEW];
-    if (!snapshot_has(&old->snapshot, SNAPSHOT_HAS_STACKS) ||
-        !snapshot_has(&new->snapshot, SNAPSHOT_HAS_STACKS))
-        return;
+    if (!snapshot_has_sites(&old->snapshot) || !snapshot_has_sites(&new->snapshot)) return;
     for (size_t i = 0, j = 0; i < old->site_count || j < new->site_count;) {
         int order = i == old->site_count   ? 1
                     : j == new->site_count ? -1

@@ -43,6 +43,15 @@ static inline bool snapshot_has_figures(const struct snapshot *snapshot) {
     return snapshot->totals_count > 0;
 }
 
+static inline bool snapshot_has_sites(const struct snapshot *snapshot) {
+    return snapshot_has(snapshot, SNAPSHOT_HAS_STACKS) || snapshot->history_count;
+}
+
+/* Outside audit mode only samples are counted, and mappings are not. */
+static inline bool snapshot_counts_all(const struct snapshot *snapshot) {
+    return snapshot->process->mode == SNAPSHOT_AUDIT;
+}
+
 /* Whether it was made of a tally, with no look at the heap: it has no leak kinds and no ledger. */
 static inline bool snapshot_is_of_tally(const struct snapshot *snapshot) {
     return snapshot->history_count && !snapshot->ledger_count;

@@ -200,3 +200,10 @@ const char *tally_convert(struct bytes bytes, struct ending ending, struct bytes
     free(tally);
     return problem;
 }
+
+void tally_replace(struct bytes *bytes, struct ending ending) {
+    struct bytes snapshot;
+    if (!tally_is(*bytes) || tally_convert(*bytes, ending, &snapshot)) return;
+    free(bytes->data);
+    *bytes = snapshot;
+}

@@ -20,4 +20,7 @@ bool tally_is(struct bytes bytes);
  * else returns a phrase such as "is truncated". */
 const char *tally_convert(struct bytes tally, struct ending ending, struct bytes *snapshot);
 
+/* Converts in place. What is no sound tally is left for findings_from to judge. */
+void tally_replace(struct bytes *bytes, struct ending ending);
+
 #endif

@@ -63,7 +63,10 @@ static json_t *usage_json(const struct snapshot *snapshot, const struct snapshot
     json_t *object = json_object();
     for (int each = USAGE_PEAK; each < USAGE_COUNT; each++)
         json_object_set_new(object, usage_keys[each],
-                            snapshot->history_count ? data_amount(usage[each]) : json_null());
+                            snapshot->history_count &&
+                                    (each != USAGE_MAPPED || snapshot_counts_all(snapshot))
+                                ? data_amount(usage[each])
+                                : json_null());
     return object;
 }
 
@@ -74,10 +77,11 @@ json_t *history_json(const struct findings *findings) {
     json_object_set_new(object, "timeline",
                         snapshot->history_count ? timeline_json(findings) : json_null());
     if (snapshot->history_count)
-        json_object_update_new(json_object_get(object, usage_keys[USAGE_PEAK]),
-                               json_pack("{sf so}", "seconds",
-                                         (double)history->peak_nanoseconds / 1e9, "error_bytes",
-                                         data_number(history->error_bytes)));
+        json_object_update_new(
+            json_object_get(object, usage_keys[USAGE_PEAK]),
+            json_pack("{sf so}", "seconds", (double)history->peak_nanoseconds / 1e9, "error_bytes",
+                      snapshot_counts_all(snapshot) ? data_number(history->error_bytes)
+                                                    : json_null()));
     return object;
 }
 

@@ -15,14 +15,22 @@ void notes_on_figures(const struct findings *findings, note_taker *take, void *c
         take("A forked child's figures include the blocks that it inherited.", context);
     if (snapshot->compaction->merged_bytes)
         take(compaction_rss_note(snapshot->compaction), context);
-    if (process->sample_bytes)
+    if (process->sample_bytes && !snapshot_counts_all(snapshot))
+        take(words("Stacks were sampled, about one per %s. %s estimates.",
+                   words_size(process->sample_bytes),
+                   snapshot_is_of_tally(snapshot)
+                       ? "All figures are"
+                       : "The peak, what was allocated and each site's figures are"),
+             context);
+    else if (process->sample_bytes)
         take(words("Stacks were sampled, about one per %s. The totals are exact%s; each site's "
                    "figures are estimates.",
                    words_size(process->sample_bytes),
                    findings->suppressed.blocks ? " but for what was suppressed" : ""),
              context);
-    if (snapshot_has_figures(snapshot) && !snapshot_has(snapshot, SNAPSHOT_HAS_STACKS))
-        take(words("Only audit mode records stacks and requested sizes; this is %s mode.",
+    if (snapshot_has_figures(snapshot) && !snapshot_has_sites(snapshot))
+        take(words("Only audit mode records stacks and requested sizes; this is %s mode. "
+                   "sample=SIZE records some.",
                    words_mode(snapshot)),
              context);
 }

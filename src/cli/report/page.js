@@ -72,12 +72,13 @@ function timelineSites() {
 }
 
 function drawHistory() {
-  const {peak, allocated, temporary, mapped, timeline} = report;
+  const {peak, allocated, temporary, mapped, reclaimed, timeline} = report;
   byId('history').hidden = false;
   byId('peak').textContent = `Peak: ${size(peak.bytes)} after ${peak.seconds.toFixed(2)} s`;
   byId('churn').textContent = `${size(allocated.bytes)} was allocated in ` +
       `${count(allocated.blocks, 'block')}, of which ${percent(temporary.blocks, allocated.blocks)} ` +
-      `were temporary. The program itself has ${size(mapped.bytes)} mapped.`;
+      'were temporary.' + (mapped ? ` The program itself has ${size(mapped.bytes)} mapped.` : '') +
+      (reclaimed.blocks ? ` The collector has reclaimed ${size(reclaimed.bytes)}.` : '');
   const sites = timelineSites();
   const width = 1 / timeline.length;
   timeline.forEach((point, index) => {

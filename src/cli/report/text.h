@@ -15,7 +15,7 @@ void text_note(const char *sentence, void *stream);
 void text_stack(FILE *stream, const struct findings *findings, const struct snapshot_site *site);
 void text_path(FILE *stream, const struct findings *findings, const struct snapshot_path *path);
 
-enum topic { TOPIC_LEAKS, TOPIC_PEAK, TOPIC_MAPPED, TOPIC_MEMORY, TOPIC_COUNT };
+enum topic { TOPIC_LEAKS, TOPIC_RECLAIMED, TOPIC_PEAK, TOPIC_MAPPED, TOPIC_MEMORY, TOPIC_COUNT };
 
 /* What matters most in this run. */
 enum topic text_leading_topic(const struct findings *findings);

@@ -47,6 +47,14 @@ static void print_leaks(const struct overview *overview) {
     print_culprits(overview, shown_leaks, "lost from");
 }
 
+static void print_reclaimed(const struct overview *overview) {
+    struct snapshot_amount amount = overview->findings->snapshot.history->usage[USAGE_RECLAIMED];
+    if (!amount.blocks) return;
+    fprintf(overview->stream, "\nReclaimed: about %s in %s that the program lost\n",
+            words_size(amount.bytes), words_count(amount.blocks, "block"));
+    print_culprits(overview, MEASURE_USAGE + USAGE_RECLAIMED, "reclaimed from");
+}
+
 static void print_peak(const struct overview *overview) {
     const struct snapshot *snapshot = &overview->findings->snapshot;
     const struct snapshot_amount *usage = snapshot->history->usage;
@@ -122,6 +130,7 @@ enum topic text_leading_topic(const struct findings *findings) {
     /* What the peak left pinned is a matter of fragmentation, and counts for that twice over. */
     const double weights[TOPIC_COUNT] = {
         [TOPIC_LEAKS] = (double)findings_total(findings, KINDS_LEAKED).bytes * LEAK_WEIGHT,
+        [TOPIC_RECLAIMED] = (double)usage[USAGE_RECLAIMED].bytes * LEAK_WEIGHT,
         [TOPIC_PEAK] = if_notable(usage[USAGE_PEAK].bytes),
         [TOPIC_MAPPED] =
             if_notable(snapshot->ledger_count && ledger->mappings < usage[USAGE_MAPPED].bytes
@@ -137,9 +146,8 @@ enum topic text_leading_topic(const struct findings *findings) {
 
 void text_overview(FILE *stream, const struct findings *findings, const struct settings *settings) {
     static void (*const printers[TOPIC_COUNT])(const struct overview *) = {
-        [TOPIC_LEAKS] = print_leaks,
-        [TOPIC_PEAK] = print_peak,
-        [TOPIC_MAPPED] = print_mapped,
+        [TOPIC_LEAKS] = print_leaks,   [TOPIC_RECLAIMED] = print_reclaimed,
+        [TOPIC_PEAK] = print_peak,     [TOPIC_MAPPED] = print_mapped,
         [TOPIC_MEMORY] = print_memory,
     };
     const struct snapshot *snapshot = &findings->snapshot;

@@ -156,9 +156,14 @@ void text_sites(FILE *stream, const struct findings *findings, const struct sett
                              MEASURE_HIDDEN, .limit = settings->top_leaks, .print = print_hidden});
     /* Whoever names kinds of leak, or wants suppressions, is after leaks alone. */
     bool shows_usage = !settings->chose_kinds && !settings->generated;
-    bool peak_leads = shows_usage && text_leading_topic(findings) == TOPIC_PEAK;
+    enum topic topic = text_leading_topic(findings);
+    enum usage leading = topic == TOPIC_PEAK        ? USAGE_PEAK
+                         : topic == TOPIC_RECLAIMED ? USAGE_RECLAIMED
+                         : topic == TOPIC_MAPPED    ? USAGE_MAPPED
+                                                    : USAGE_COUNT;
     bool has_kinds = snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS);
-    if (peak_leads) print_usage_list(stream, findings, settings, USAGE_PEAK);
+    if (shows_usage && leading != USAGE_COUNT)
+        print_usage_list(stream, findings, settings, leading);
     if (!has_kinds) print_usage_list(stream, findings, settings, USAGE_IN_USE);
     for (enum leak_kind kind = 0; has_kinds && kind < LEAK_KIND_COUNT; kind++) {
         size_t limit = limit_for(settings, kind);
@@ -169,6 +174,6 @@ void text_sites(FILE *stream, const struct findings *findings, const struct sett
     if (ledger_is_fragmented(findings->snapshot.ledger))
         print_list((struct list){stream, findings, settings, "Pinning free memory", MEASURE_PINNED,
                                  .limit = settings->top_others, .print = print_pinning});
-    for (enum usage usage = USAGE_PEAK + peak_leads; shows_usage && usage < USAGE_COUNT; usage++)
-        print_usage_list(stream, findings, settings, usage);
+    for (enum usage usage = USAGE_PEAK; shows_usage && usage < USAGE_COUNT; usage++)
+        if (usage != leading) print_usage_list(stream, findings, settings, usage);
 }

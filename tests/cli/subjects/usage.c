@@ -31,6 +31,10 @@ static NOINLINE void churn(void) {
 
 static NOINLINE void top_off(void) { free(sink = malloc(333)); }
 
+static NOINLINE void lose_large(void) {
+    for (int i = 0; i < 10; i++) sink = malloc(MB);
+}
+
 static NOINLINE void grow(void) {
     void *buffer = NULL;
     for (volatile size_t size = 16; size <= 8 * MB; size *= 2) buffer = realloc(buffer, size);
@@ -110,6 +114,7 @@ int main(int count, char **arguments) {
         if (*step == 'e') empty(blocks[0]);
         if (*step == 'o') top_off();
         if (*step == 'c') churn();
+        if (*step == 'l') lose_large();
         if (*step == 'g') grow();
         if (*step == 'm') map_and_trim(), map_and_grow(), reserve_and_commit();
         if (*step == 't') use_threads();
