@@ -1,8 +1,8 @@
 #include "os/backing.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -27,11 +27,11 @@ int os_backing_create(const char *path) {
     long descriptor = os_path_open_new(path);
     if (descriptor < 0) return (int)-descriptor;
     file_path = path;
-    os_call(fstat, descriptor, &identity);
-    os_call(flock, descriptor, LOCK_EX | LOCK_NB);
+    os_call(fcntl, descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
     os_file_close(KEPT_BACKING);
-    os_file_keep(KEPT_BACKING, descriptor);
-    return 0;
+    if (os_call(fstat, os_file_keep(KEPT_BACKING, descriptor), &identity) == 0) return 0;
+    os_call(unlinkat, AT_FDCWD, path, 0);
+    return EMFILE;
 }
 
 bool os_backing_hold(void) {

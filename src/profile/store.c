@@ -20,7 +20,6 @@ uint64_t store_now(void) { return excess_over(os_now_cheaply(), the_tally->start
 
 void store_restart(void) {
     the_tally->pid = (uint32_t)os_process_id();
-    the_tally->parent_pid = (uint32_t)os_parent_id();
     the_tally->is_forked = os_process_is_forked();
     the_tally->start_time = os_time_on(CLOCK_REALTIME);
     the_tally->start_uptime = os_now_cheaply();

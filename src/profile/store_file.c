@@ -22,6 +22,7 @@ static int create(void) {
     if (error) return error;
     size_t bytes = os_area_bytes_from((uintptr_t)the_tally);
     the_tally->file_bytes = bytes;
+    the_tally->parent_pid = (uint32_t)os_parent_id();
     if (!os_backing_take(AREA_TALLY, 0)) {
         os_backing_remove();
         return EIO;

@@ -42,6 +42,7 @@ static const char *give_snapshot(const ucontext_t *interrupted) {
 static const char *give_tally(void) {
     if (!counts_try_lock())
         return "it records no stacks, for which it needs audit mode or sample=SIZE";
+    the_tally->parent_pid = (uint32_t)os_parent_id();
     const char *failure = give(the_tally, max_size(the_tally->bytes, the_tally->file_bytes));
     counts_unlock();
     return failure;

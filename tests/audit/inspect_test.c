@@ -66,7 +66,7 @@ static void listens_after_all_descriptors_are_closed(void) {
 }
 
 static void a_bad_request_is_refused(void) {
-    assert_matches(report_ask_self(REQUEST_STOP_RECLAIMING + 1),
+    assert_matches(report_ask_self(REQUEST_TALLY + 1),
                    REQUEST_ERROR_PREFIX "it does not know this request\n");
     report_inspect_self();
 }

@@ -6,6 +6,7 @@
 #include "../support/process.h"
 #include "cli/bytes.h"
 #include "cli/findings/snapshot.h"
+#include "cli/findings/tally.h"
 #include "plan.h"
 
 enum { HANG_SECONDS = 120 };
@@ -45,7 +46,7 @@ static int run_workload(const char *options, struct fault fault) {
     return status;
 }
 
-/* Removes the snapshots that a run has left, and returns whether each was whole. */
+/* Removes the snapshots and tallies that a run has left, and returns whether each was whole. */
 static bool snapshots_are_whole(void) {
     bool are_whole = true;
     glob_t found = {0};
@@ -54,6 +55,7 @@ static bool snapshots_are_whole(void) {
         struct bytes bytes;
         struct snapshot snapshot;
         MUST(bytes_read_file(&bytes, found.gl_pathv[i]) && unlink(found.gl_pathv[i]) == 0);
+        tally_replace(&bytes, (struct ending){0});
         char *problem = snapshot_parse(&snapshot, bytes.data, bytes.size);
         if (problem) print_message("%s %s\n", found.gl_pathv[i], problem);
         are_whole &= !problem;

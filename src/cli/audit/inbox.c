@@ -2,13 +2,11 @@
 
 #include <dirent.h>
 #include <err.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -66,13 +64,18 @@ static int open_left(const char *path) {
     return open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 }
 
+/* A process holds a lock on its tally for as long as it runs. */
+static bool is_locked(int file) {
+    struct flock lock = {.l_type = F_RDLCK};
+    return file >= 0 && fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 bool inbox_take(const char *inbox, pid_t pid, bool has_ended, struct bytes *snapshot) {
     char *path = formatted("%s/%d" SUFFIX, inbox, pid), *tally = formatted("%s" TALLY_SUFFIX, path);
     *snapshot = (struct bytes){0};
     /* In this order, a process that ends meanwhile is found one way or the other. */
     int file = open_left(tally), whole = open_left(path);
-    bool is_running = whole < 0 && file >= 0 && !has_ended && flock(file, LOCK_SH | LOCK_NB) &&
-                      errno == EWOULDBLOCK;
+    bool is_running = whole < 0 && !has_ended && is_locked(file);
     bool complete =
         !is_running && (whole >= 0 || file >= 0) && bytes_read(snapshot, whole >= 0 ? whole : file);
     if (!complete && !is_running) warn("cannot read %s", path);
