@@ -87,18 +87,16 @@ TEST(a_process_in_a_chroot_gets_a_full_report) {
 /* AddressSanitizer judges this too. */
 TEST(a_damaged_tally_is_refused_or_read_soundly) {
     expect(137, "", BARE("") "./usage kfcmK");
-    struct bytes tally, converted;
+    struct bytes tally;
     assert_true(bytes_read_file(&tally, "left/s.tally"));
     size_t sound = 0, refused = 0;
     for (size_t at = sizeof TALLY_MAGIC - 1; at + 4 <= tally.size; at += 4) {
         uint32_t *word = (uint32_t *)(void *)(tally.data + at), before = *word;
         if (!before && at > offsetof(struct tally, points)) continue;
         *word = at % 3 ? before + 8 : ~before;
-        struct snapshot snapshot = {0};
-        const char *flaw = tally_convert(tally, (struct ending){0}, &converted);
-        char *problem = flaw ? NULL : snapshot_parse(&snapshot, converted.data, converted.size);
-        *(flaw || problem ? &refused : &sound) += 1;
-        if (!flaw) free(converted.data);
+        struct snapshot snapshot;
+        char *problem = tally_parse(&snapshot, tally);
+        *(problem ? &refused : &sound) += 1;
         free(problem);
         snapshot_free(&snapshot);
         *word = before;

@@ -105,15 +105,9 @@ static void group_sites(struct findings *findings) {
 
 struct findings *findings_from(struct bytes bytes, const char *name,
                                const struct criteria *criteria) {
-    struct snapshot snapshot = {0};
-    struct bytes converted = {0};
-    const char *flaw =
-        tally_is(bytes) ? tally_convert(bytes, (struct ending){.cause = CAUSE_UNSEEN}, &converted)
-                        : NULL;
-    if (converted.data) bytes = converted;
-    char *problem =
-        flaw ? formatted("%s", flaw) : snapshot_parse(&snapshot, bytes.data, bytes.size);
-    free(converted.data);
+    struct snapshot snapshot;
+    char *problem = tally_is(bytes) ? tally_parse(&snapshot, bytes)
+                                    : snapshot_parse(&snapshot, bytes.data, bytes.size);
     if (problem) {
         progress_clear();
         warnx("%s %s", name, problem);

@@ -201,6 +201,16 @@ const char *tally_convert(struct bytes bytes, struct ending ending, struct bytes
     return problem;
 }
 
+char *tally_parse(struct snapshot *snapshot, struct bytes tally) {
+    struct bytes converted = {0};
+    *snapshot = (struct snapshot){0};
+    const char *flaw = tally_convert(tally, (struct ending){.cause = CAUSE_UNSEEN}, &converted);
+    char *problem =
+        flaw ? formatted("%s", flaw) : snapshot_parse(snapshot, converted.data, converted.size);
+    free(converted.data);
+    return problem;
+}
+
 void tally_replace(struct bytes *bytes, struct ending ending) {
     struct bytes snapshot;
     if (!tally_is(*bytes) || tally_convert(*bytes, ending, &snapshot)) return;

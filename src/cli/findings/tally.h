@@ -2,8 +2,8 @@
 #ifndef TENURE_CLI_FINDINGS_TALLY_H
 #define TENURE_CLI_FINDINGS_TALLY_H
 
-#include "audit/snapshot_format.h"
 #include "cli/bytes.h"
+#include "cli/findings/snapshot.h"
 
 /* What the caller knows of the process, and its tally does not. */
 struct ending {
@@ -19,6 +19,9 @@ bool tally_is(struct bytes bytes);
 /* Takes any bytes. Stores new ones, which snapshot_parse has still to check, and returns NULL; or
  * else returns a phrase such as "is truncated". */
 const char *tally_convert(struct bytes tally, struct ending ending, struct bytes *snapshot);
+
+/* The same as snapshot_parse, when nothing more is known of the process. */
+char *tally_parse(struct snapshot *snapshot, struct bytes tally);
 
 /* Converts in place. What is no sound tally is left for findings_from to judge. */
 void tally_replace(struct bytes *bytes, struct ending ending);
