@@ -29,6 +29,7 @@ enum area_name {
     AREA_MERGE_WORK,
     AREA_MODULES,
     AREA_RULES,
+    AREA_RECIPES,
     AREA_FRAMES,
     AREA_FRAME_BUCKETS,
     AREA_TALLY,

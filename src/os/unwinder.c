@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <libunwind.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/text.h"
@@ -29,18 +30,35 @@ static struct {
 
 /* What libunwind hands back to the accessors. */
 struct walk {
-    const ucontext_t *context; /* NULL while a rule is being learnt */
+    const ucontext_t *context; /* NULL in an imaginary_walk */
     bool (*read)(struct walk *walk, uintptr_t address, uintptr_t *value);
-    uintptr_t code;              /* whose rule that is */
     uintptr_t readable_pages[4]; /* by the low bits of their numbers */
 };
 
-/* A rule is learnt by stepping from a frame that does not exist. Each register holds an address in
- * a range of its own, and each word there holds its own address with a mark. So the caller's
- * registers come out saying where they came from. */
+/* A recipe is learnt by stepping from a frame that does not exist. Each register, and each word
+ * that is loaded, holds an address in a range of its own. So the caller's registers come out saying
+ * where they came from. */
+struct imaginary_walk {
+    struct walk walk;
+    uintptr_t code;
+    uintptr_t skew; /* of each value from the middle of its range */
+    struct os_recipe *recipe;
+    bool has_failed;
+};
+
 #define IMAGINARY (UINT64_C(1) << 62)
-#define LOADED (UINT64_C(1) << 61)
-#define IMAGINARY_REGISTER(number) (IMAGINARY | (uintptr_t)((number) + 1) << 40)
+enum { RANGE_BITS = 40, UNKNOWN_VALUE = RECIPE_REGISTERS + RECIPE_MAX_LOADS };
+
+static uintptr_t imagine(const struct imaginary_walk *walk, size_t value) {
+    return IMAGINARY + ((2 * value + 1) << (RANGE_BITS - 1)) + walk->skew;
+}
+
+static struct os_term term_of(struct imaginary_walk *walk, uintptr_t word) {
+    size_t value = (word - IMAGINARY) >> RANGE_BITS;
+    intptr_t constant = (intptr_t)(word - imagine(walk, value));
+    walk->has_failed |= value >= UNKNOWN_VALUE || constant != (int32_t)constant;
+    return (struct os_term){(int32_t)value, (int32_t)constant};
+}
 
 struct word_read {
     unw_word_t address, value;
@@ -70,12 +88,28 @@ static bool read_after_asking(struct walk *walk, uintptr_t address, uintptr_t *v
 }
 
 /* All that is really read here is the unwind data of code that is running. */
-static bool read_imaginary(UNUSED struct walk *walk, uintptr_t address, uintptr_t *value) {
-    if (address & IMAGINARY)
-        *value = address & LOADED ? IMAGINARY : address | LOADED;
-    else
+static bool read_imaginary(struct walk *base, uintptr_t address, uintptr_t *value) {
+    struct imaginary_walk *walk = (struct imaginary_walk *)base;
+    struct os_recipe *recipe = walk->recipe;
+    if (!(address & IMAGINARY)) {
         __builtin_memcpy(value, (void *)address, sizeof *value);
+        return true;
+    }
+    struct os_term term = term_of(walk, address);
+    size_t load = 0;
+    while (load < recipe->load_count && memcmp(&recipe->loads[load], &term, sizeof term) != 0)
+        load++;
+    if ((walk->has_failed |= load == RECIPE_MAX_LOADS)) return false;
+    if (load == recipe->load_count) recipe->loads[recipe->load_count++] = term;
+    *value = imagine(walk, RECIPE_REGISTERS + load);
     return true;
+}
+
+static uintptr_t imaginary_register(const struct imaginary_walk *walk, int number) {
+    if (number == UNW_REG_IP) return walk->code;
+    for (size_t index = 0; index < CPU_SAVED_REGISTERS; index++)
+        if (cpu_saved_registers[index] == number) return imagine(walk, RECIPE_FIRST_SAVED + index);
+    return imagine(walk, number == UNW_REG_SP ? RECIPE_STACK_POINTER : UNKNOWN_VALUE);
 }
 
 static int access_memory(UNUSED unw_addr_space_t space, unw_word_t address, unw_word_t *value,
@@ -89,7 +123,7 @@ static int access_register(UNUSED unw_addr_space_t space, unw_regnum_t number, u
     const struct walk *walk = argument;
     if (write) return -UNW_EBADREG;
     if (walk->context) return cpu_read_register(walk->context, number, value) ? 0 : -UNW_EBADREG;
-    *value = number == UNW_REG_IP ? walk->code : IMAGINARY_REGISTER(number);
+    *value = imaginary_register(argument, number);
     return 0;
 }
 
@@ -213,33 +247,63 @@ void os_unwind(const ucontext_t *context, os_frame_visitor *visit, void *argumen
     walk_frames(&walk, visit, argument);
 }
 
-void os_unwind_self(os_frame_visitor *visit, void *argument) {
+void os_unwind_self(const struct cpu_frame *from, os_frame_visitor *visit, void *argument) {
     ucontext_t context;
-    getcontext(&context);
+    if (from)
+        cpu_context_at(&context, from);
+    else
+        getcontext(&context);
     struct walk walk = {.context = &context, .read = read_after_asking};
     walk_frames(&walk, visit, argument);
 }
 
-struct os_frame_rule os_unwind_rule(uintptr_t code) {
-    const struct os_frame_rule irregular = {.kind = RULE_IRREGULAR};
-    struct walk walk = {.read = read_imaginary, .code = code};
-    unw_cursor_t cursor;
-    if (library.init_remote(&cursor, library.address_space, &walk) != 0) return irregular;
-    int result = library.step(&cursor);
-    if (result == 0 || result == -UNW_ESTOPUNWIND)
-        return (struct os_frame_rule){.kind = RULE_OUTERMOST};
-    uintptr_t top = register_of(&cursor, UNW_REG_SP);
-    if (result < 0 ||
-        register_of(&cursor, UNW_REG_IP) != ((top - CPU_RETURN_ADDRESS_DEPTH) | LOADED))
-        return irregular;
+static bool is_other_saved(struct os_term term) {
+    return term.value >= RECIPE_FIRST_SAVED && term.value < RECIPE_REGISTERS &&
+           term.value != RECIPE_FRAME_POINTER;
+}
 
-    bool from_stack = top - IMAGINARY_REGISTER(UNW_REG_SP) < GIB;
-    size_t bytes = top - IMAGINARY_REGISTER(from_stack ? UNW_REG_SP : CPU_FRAME_POINTER);
-    uintptr_t frame_pointer = register_of(&cursor, CPU_FRAME_POINTER);
-    size_t depth =
-        frame_pointer == IMAGINARY_REGISTER(CPU_FRAME_POINTER) ? 0 : (top | LOADED) - frame_pointer;
-    if (bytes >= GIB || depth > min_size(bytes, UINT16_MAX)) return irregular;
-    return (struct os_frame_rule){(uint32_t)bytes,
-                                  from_stack ? RULE_FROM_STACK_POINTER : RULE_FROM_FRAME_POINTER,
-                                  (uint16_t)depth, 0};
+static enum os_learning learn(uintptr_t code, uintptr_t skew, bool is_whole,
+                              struct os_recipe *recipe) {
+    struct imaginary_walk walk = {{.read = read_imaginary}, code, skew, recipe, false};
+    *recipe = (struct os_recipe){0};
+    unw_cursor_t cursor;
+    if (library.init_remote(&cursor, library.address_space, &walk) != 0) return LEARNT_NOTHING;
+    int result = library.step(&cursor);
+    if (result == 0 || result == -UNW_ESTOPUNWIND) return LEARNT_OUTERMOST;
+    if (result < 0) return LEARNT_NOTHING;
+
+    struct os_term *registers = recipe->registers;
+    recipe->leaves_signal = library.is_signal_frame(&cursor) > 0;
+    /* An interrupted instruction is passed off as a call of one byte. */
+    recipe->return_address =
+        term_of(&walk, register_of(&cursor, UNW_REG_IP) + recipe->leaves_signal);
+    registers[RECIPE_STACK_POINTER] = term_of(&walk, register_of(&cursor, UNW_REG_SP));
+    registers[RECIPE_FRAME_POINTER] = term_of(&walk, register_of(&cursor, CPU_FRAME_POINTER));
+    recipe->main_load_count = recipe->load_count;
+    recipe->needs_saved = is_other_saved(recipe->return_address) ||
+                          is_other_saved(registers[RECIPE_STACK_POINTER]) ||
+                          is_other_saved(registers[RECIPE_FRAME_POINTER]);
+    for (size_t load = 0; load < recipe->load_count; load++)
+        recipe->needs_saved |= is_other_saved(recipe->loads[load]);
+    for (int value = RECIPE_FIRST_SAVED; is_whole && value < RECIPE_REGISTERS; value++) {
+        int number = cpu_saved_registers[value - RECIPE_FIRST_SAVED];
+        struct os_term term = registers[value] = term_of(&walk, register_of(&cursor, number));
+        if (term.value >= RECIPE_REGISTERS)
+            recipe->restored |= 1 << value;
+        else
+            walk.has_failed |= term.value != value || term.constant;
+    }
+    return walk.has_failed ? LEARNT_NOTHING : LEARNT_RECIPE;
+}
+
+enum os_learning os_unwind_learn(uintptr_t code, struct os_recipe *recipe) {
+    return learn(code, 0, false, recipe);
+}
+
+/* Unwind data may also round an address, which shows as a difference between two tries. */
+bool os_unwind_learn_whole(uintptr_t code, struct os_recipe *recipe) {
+    struct os_recipe again;
+    return learn(code, 0, true, recipe) == LEARNT_RECIPE &&
+           learn(code, sizeof code, true, &again) == LEARNT_RECIPE &&
+           memcmp(recipe, &again, sizeof again) == 0;
 }

@@ -1,7 +1,7 @@
 /* Walks frames with a private copy of libunwind. */
 #pragma once
 
-#include "os/cpu.h"
+#include "os/recipe.h"
 
 /* Call once. It is safe before any constructor has run. */
 void os_unwinder_load(void);
@@ -20,24 +20,17 @@ typedef bool os_frame_visitor(const struct os_frame *frame, void *argument);
  * always visited; the walk may end anywhere after it. Needs os_faults_catch. */
 void os_unwind(const ucontext_t *context, os_frame_visitor *visit, void *argument);
 
-/* The same for the calling thread, which must be in a critical section. It takes microseconds for
- * each frame. */
-void os_unwind_self(os_frame_visitor *visit, void *argument);
+/* The same for the calling thread, from one of its frames or else from here. It takes microseconds
+ * for each frame. This and the rest need a critical section. */
+void os_unwind_self(const struct cpu_frame *from, os_frame_visitor *visit, void *argument);
 
-enum os_rule_kind {
-    RULE_FROM_STACK_POINTER,
-    RULE_FROM_FRAME_POINTER,
-    RULE_OUTERMOST, /* or without unwind data */
-    RULE_IRREGULAR, /* only libunwind can step from here */
+enum os_learning {
+    LEARNT_RECIPE,
+    LEARNT_OUTERMOST, /* or without unwind data */
+    LEARNT_NOTHING,   /* only libunwind can step from here */
 };
 
-/* How to get from a frame to its caller's. That one's stack pointer is `frame_bytes` above the
- * register named by the kind. */
-struct os_frame_rule {
-    uint32_t frame_bytes : 30, kind : 2;
-    uint16_t frame_pointer_depth; /* how far below it the frame pointer was saved, or 0 */
-    uint16_t module;              /* for the caller's use */
-};
-
-/* Asks libunwind for the rule at this address. Needs a critical section. */
-struct os_frame_rule os_unwind_rule(uintptr_t code);
+/* These ask libunwind how to step from an address. The first leaves out the saved registers other
+ * than the frame pointer. */
+enum os_learning os_unwind_learn(uintptr_t code, struct os_recipe *recipe);
+bool os_unwind_learn_whole(uintptr_t code, struct os_recipe *recipe);

@@ -1,11 +1,7 @@
 #include "profile/trace.h"
 
-#include "os/memory.h"
 #include "profile/frames.h"
-#include "profile/rules.h"
-
-/* The part of a stack that is known to be readable grows by at most this much at once. */
-#define LONGEST_PROBE (256 * KIB)
+#include "profile/walker.h"
 
 struct step {
     struct cpu_frame at;
@@ -15,7 +11,7 @@ struct step {
 
 struct trace {
     size_t era, depth;
-    uintptr_t readable_start, readable_end;
+    struct walker walker;
     struct step last[TRACE_MAX_DEPTH];      /* outermost first */
     struct step fresh[TRACE_MAX_DEPTH + 1]; /* innermost first */
 };
@@ -23,71 +19,41 @@ struct trace {
 size_t trace_bytes(void) { return sizeof(struct trace); }
 
 void trace_init(struct trace *trace) {
-    trace->era = trace->depth = trace->readable_start = trace->readable_end = 0;
-}
-
-static bool pages_are_readable(uintptr_t start, uintptr_t end) {
-    for (; start < end; start += PAGE_BYTES)
-        if (!os_memory_is_readable(start)) return false;
-    return true;
-}
-
-/* Wrong unwind data, or a coroutine's first frame, can lead off the stack. */
-NEVER_INLINE static bool probe(struct trace *trace, uintptr_t start, uintptr_t end) {
-    start = align_down(start, PAGE_BYTES);
-    end = align_up(end, PAGE_BYTES);
-    uintptr_t low = min_size(start, trace->readable_start),
-              high = max_size(end, trace->readable_end);
-    bool adjoins = high - low - (trace->readable_end - trace->readable_start) <= LONGEST_PROBE &&
-                   pages_are_readable(low, trace->readable_start) &&
-                   pages_are_readable(trace->readable_end, high);
-    if (!adjoins && (start >= end || !pages_are_readable(start, end))) return false;
-    trace->readable_start = adjoins ? low : start;
-    trace->readable_end = adjoins ? high : end;
-    return true;
-}
-
-ALWAYS_INLINE uintptr_t word_below(uintptr_t address, size_t depth) {
-    return *(const uintptr_t *)(address - depth);
-}
-
-ALWAYS_INLINE size_t deepest_read(struct os_frame_rule rule) {
-    return max_size(rule.frame_pointer_depth, CPU_RETURN_ADDRESS_DEPTH);
-}
-
-ALWAYS_INLINE bool step_out(struct trace *trace, struct cpu_frame *at, struct os_frame_rule rule) {
-    uintptr_t top = rule.frame_bytes +
-                    (rule.kind == RULE_FROM_STACK_POINTER ? at->stack_pointer : at->frame_pointer);
-    uintptr_t lowest = top - deepest_read(rule);
-    if (UNLIKELY(rule.kind == RULE_IRREGULAR || top <= at->stack_pointer)) return false;
-    if (UNLIKELY(lowest < trace->readable_start || top > trace->readable_end) &&
-        !probe(trace, lowest, top))
-        return false;
-    at->stack_pointer = top;
-    at->return_address = word_below(top, CPU_RETURN_ADDRESS_DEPTH);
-    if (rule.frame_pointer_depth) at->frame_pointer = word_below(top, rule.frame_pointer_depth);
-    return true;
+    trace->era = trace->depth = 0;
+    trace->walker = (struct walker){0};
 }
 
 /* Follows the last trace outward from `step`, reading just what a walk would read. Returns NULL if
  * the stack agrees to the end, or else the step whose caller has changed. */
-ALWAYS_INLINE const struct step *find_change(const struct trace *trace, const struct step *step,
+ALWAYS_INLINE const struct step *find_change(struct trace *trace, const struct step *step,
                                              uintptr_t frame_pointer) {
     for (; step > trace->last; step--) {
         const struct cpu_frame *caller = &step[-1].at;
-        struct os_frame_rule rule = step->rule.step;
+        struct frame_rule rule = step->rule.step;
+        if (UNLIKELY(rule.kind == RULE_BY_RECIPE)) {
+            struct cpu_frame at = {step->at.return_address, step->at.stack_pointer, frame_pointer};
+            if (!walker_step_by_recipe(&trace->walker, &at, rule) ||
+                at.stack_pointer != caller->stack_pointer ||
+                at.return_address != caller->return_address)
+                return step;
+            frame_pointer = at.frame_pointer;
+            continue;
+        }
         if (((rule.kind == RULE_FROM_FRAME_POINTER) & (frame_pointer != step->at.frame_pointer)) ||
             word_below(caller->stack_pointer, CPU_RETURN_ADDRESS_DEPTH) != caller->return_address)
             return step;
         uintptr_t saved = word_below(caller->stack_pointer, deepest_read(rule));
         frame_pointer = rule.frame_pointer_depth ? saved : frame_pointer;
     }
-    return NULL;
+    if (LIKELY(step->rule.step.module != NO_MODULE)) return NULL;
+    struct cpu_frame at = {step->at.return_address, step->at.stack_pointer, frame_pointer};
+    return walker_can_cross(&trace->walker, at) ? step : NULL;
 }
 
 ALWAYS_INLINE uint32_t intern(uint32_t caller, const struct step *step) {
     uintptr_t address = step->at.return_address;
-    return address ? frames_intern(caller, place_of(step->rule.step.module, address - 1)) : caller;
+    if (UNLIKELY(!address || modules_is_own(address))) return caller;
+    return frames_intern(caller, place_of(step->rule.step.module, address - 1));
 }
 
 /* The stack is the first `kept` steps of the last trace, and `count` fresh ones. */
@@ -99,15 +65,31 @@ NEVER_INLINE static uint32_t intern_cut(const struct trace *trace, size_t kept, 
     return site;
 }
 
+ALWAYS_INLINE bool leave_own_frames(struct trace *trace, struct cpu_frame *at) {
+    walker_begin(&trace->walker);
+    while (UNLIKELY(modules_is_own(at->return_address)))
+        if (!walker_step(&trace->walker, at, rules_find(at->return_address).step)) return false;
+    return true;
+}
+
+/* A run of generated frames is judged as a whole, at the first of them. */
+ALWAYS_INLINE union rule rule_of(struct trace *trace, const struct cpu_frame *at, size_t count) {
+    const union rule outermost = {.step = {.kind = RULE_OUTERMOST}};
+    if (!at->return_address) return outermost;
+    union rule rule = rules_find(at->return_address);
+    if (LIKELY(rule.step.module != NO_MODULE) ||
+        (count && rule_is_guess(trace->fresh[count - 1].rule.step)))
+        return rule;
+    return walker_can_cross(&trace->walker, *at) ? rule : outermost;
+}
+
 uint32_t trace_site(struct trace *trace, const struct cpu_frame *start) {
     if (UNLIKELY(trace->era != LOAD(rules.era))) {
         trace->era = LOAD(rules.era);
         trace->depth = 0;
     }
     struct cpu_frame at = *start;
-    while (UNLIKELY(modules_is_own(at.return_address)))
-        if (!step_out(trace, &at, rules_find(at.return_address).step))
-            return trace_site_slowly(trace);
+    if (!leave_own_frames(trace, &at)) return trace_site_slowly(trace);
 
     /* Only the first `kept` steps of the last trace may still be part of this one. */
     size_t kept = trace->depth, count = 0;
@@ -120,15 +102,14 @@ uint32_t trace_site(struct trace *trace, const struct cpu_frame *start) {
             if (!change) break;
             kept = (size_t)(change - trace->last);
         }
-        union rule rule = at.return_address ? rules_find(at.return_address)
-                                            : (union rule){.step = {.kind = RULE_OUTERMOST}};
+        union rule rule = rule_of(trace, &at, count);
         trace->fresh[count].at = at;
         trace->fresh[count++].rule = rule;
         if (rule.step.kind == RULE_OUTERMOST || count > TRACE_MAX_DEPTH) {
             kept = 0;
             break;
         }
-        if (!step_out(trace, &at, rule.step)) return trace_site_slowly(trace);
+        if (!walker_step(&trace->walker, &at, rule.step)) return trace_site_slowly(trace);
     }
     if (UNLIKELY(kept + count > TRACE_MAX_DEPTH)) return intern_cut(trace, kept, count);
 
@@ -151,17 +132,27 @@ static bool note_frame(const struct os_frame *frame, void *argument) {
     struct slow_walk *walk = argument;
     if (!walk->count && modules_is_own(frame->code)) return true;
     struct step *step = &walk->steps[walk->count++];
-    step->at.return_address = frame->code + 1;
+    step->at = (struct cpu_frame){frame->code + 1, frame->stack_pointer,
+                                  frame->saved[CPU_FRAME_POINTER_INDEX]};
     step->rule.step.module = (uint16_t)modules_find(frame->code);
     return walk->count <= TRACE_MAX_DEPTH;
 }
 
 NEVER_INLINE uint32_t trace_site_slowly(struct trace *trace) {
     struct slow_walk walk = {trace->fresh, 0};
-    /* The lock also keeps a fork from copying one of libunwind's while it is held. */
-    lock_acquire(&sites_lock);
-    os_unwind_self(note_frame, &walk);
-    lock_release(&sites_lock);
+    struct cpu_frame at;
+    for (const struct cpu_frame *from = NULL;; from = &at) {
+        /* The lock also keeps a fork from copying one of libunwind's while it is held. */
+        lock_acquire(&sites_lock);
+        os_unwind_self(from, note_frame, &walk);
+        lock_release(&sites_lock);
+        if (!walk.count || walk.count > TRACE_MAX_DEPTH) break;
+        /* libunwind stops at each frame of generated code. */
+        at = trace->fresh[walk.count - 1].at;
+        if (!walker_can_cross(&trace->walker, at) ||
+            !walker_step(&trace->walker, &at, RULE_OF_GENERATED_CODE))
+            break;
+    }
     if (walk.count > TRACE_MAX_DEPTH) return intern_cut(trace, 0, walk.count);
     uint32_t site = NO_FRAME;
     while (walk.count--) site = intern(site, &trace->fresh[walk.count]);

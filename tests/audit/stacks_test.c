@@ -6,6 +6,7 @@
 #include <ucontext.h>
 
 #include "report.h"
+#include "shapes.h"
 
 static void *volatile sink;
 
@@ -100,6 +101,41 @@ static void check_handlers(const struct outcome *outcome) {
     assert_in_range(report_depth(report_site(LEAK_DEFINITE, 3002)->frame), 2, 3);
 }
 
+static size_t shape_bytes;
+
+static void wander_and_lose(void) {
+    wander(&(unsigned){5}, 3);
+    descend(0, shape_bytes);
+}
+
+static void through_register_frame(void) {
+    register_frame(wander_and_lose);
+    sink = NULL;
+}
+
+static void unusual_frames(void) {
+    for (volatile int i = 0; i < COUNT(shapes); i++) {
+        shape_bytes = 3000 + i;
+        shapes[i](wander_and_lose);
+        shape_bytes = 4000 + i;
+        shapes[i](through_register_frame);
+    }
+}
+
+static void check_unusual(const struct outcome *outcome) {
+    report_read_after(outcome);
+    size_t depths[COUNT(shapes)];
+    for (int i = 0; i < COUNT(shapes); i++) {
+        depths[i] = report_depth(report_site(LEAK_DEFINITE, 3000 + i)->frame);
+        assert_int_equal(report_depth(report_site(LEAK_DEFINITE, 4000 + i)->frame), depths[i] + 2);
+    }
+    assert_int_equal(depths[1], depths[0]);
+    assert_int_equal(depths[2], depths[0]);
+    assert_true(depths[3] > depths[0]);
+    assert_in_range(depths[4], depths[0] + 2, depths[0] + 3);
+    assert_in_range(depths[5], 2, 3);
+}
+
 /* The two libraries are likely to be loaded at one address, with different frames at one place. */
 static void unloaded_libraries(void) {
     for (int round = 0; round < 4; round++) {
@@ -166,6 +202,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(random_calls_in_two_threads, AUDIT),
     SCENARIO(deep_stacks, AUDIT, .check = check_deep),
     SCENARIO(handlers_and_coroutines, AUDIT, .check = check_handlers),
+    SCENARIO(unusual_frames, AUDIT, .check = check_unusual),
     SCENARIO(unloaded_libraries, AUDIT, .check = check_unloaded),
     SCENARIO(unloaded_libraries_when_sampled, MANUAL ":sample=1K"),
     SCENARIO(each_allocator, AUDIT, .check = check_allocators),

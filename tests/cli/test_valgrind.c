@@ -98,6 +98,17 @@ TEST(exchanges_suppressions_for_a_library_behind_a_link) {
     expect_exchange_of_suppressions("./user");
 }
 
+/* Counts instructions, so a busy machine makes no difference. */
+TEST(no_shape_of_frame_makes_a_trace_dear) {
+    require("valgrind --version");
+    prepare("$CC -O2 $SUBJECTS/shapes.c -o shapes && library=$(tenure run printenv LD_PRELOAD) && "
+            "for shape in 0 1 2 3 4 5; do "
+            "LD_PRELOAD=$library TENURE_OPTIONS=mode=audit:inspect=0 valgrind -q --tool=callgrind "
+            "--toggle-collect=work --callgrind-out-file=calls ./shapes $shape 5000 && "
+            "cost=$(sed -n 's/^totals: //p' calls) && echo $shape $cost && "
+            "test $cost -gt 500000 -a $cost -lt $((5 * ${plain:=$cost})) || exit; done");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(totals_match_on_the_subjects),
@@ -112,6 +123,7 @@ int main(void) {
         cmocka_unit_test(names_each_form_of_new_alike),
         cmocka_unit_test(exchanges_suppressions_for_stripped_code),
         cmocka_unit_test(exchanges_suppressions_for_a_library_behind_a_link),
+        cmocka_unit_test(no_shape_of_frame_makes_a_trace_dear),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);
 }

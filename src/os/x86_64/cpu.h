@@ -149,6 +149,28 @@ ALWAYS_INLINE struct cpu_frame cpu_frame_above(const uintptr_t *frame) {
 enum { CPU_FRAME_POINTER = 6, CPU_SAVED_REGISTERS = 6 };
 INTERNAL const uint8_t cpu_saved_registers[CPU_SAVED_REGISTERS];
 
+/* Where the frame pointer is among those. */
+enum { CPU_FRAME_POINTER_INDEX = 1 };
+
+/* Stores the stack pointer and then the saved registers, as they are at the address returned. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the assembly stores through it.
+ALWAYS_INLINE uintptr_t cpu_capture(uintptr_t registers[1 + CPU_SAVED_REGISTERS]) {
+    uintptr_t code;
+    __asm__ volatile("mov %%rsp, (%1); mov %%rbx, 8(%1); mov %%rbp, 16(%1); mov %%r12, 24(%1);"
+                     "mov %%r13, 32(%1); mov %%r14, 40(%1); mov %%r15, 48(%1); lea 0(%%rip), %0"
+                     : "=a"(code)
+                     : "D"(registers)
+                     : "memory");
+    return code;
+}
+
+/* Makes a context that is inside the frame's call, with its other registers zero. */
+static inline void cpu_context_at(ucontext_t *context, const struct cpu_frame *frame) {
+    context->uc_mcontext = (mcontext_t){.gregs = {[REG_RIP] = (greg_t)frame->return_address - 1,
+                                                  [REG_RSP] = (greg_t)frame->stack_pointer,
+                                                  [REG_RBP] = (greg_t)frame->frame_pointer}};
+}
+
 enum { CPU_RED_ZONE_BYTES = 128, CPU_MAX_REGISTER_WORDS = 48 };
 
 bool cpu_is_in_system_call(const ucontext_t *context);
