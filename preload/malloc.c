@@ -31,7 +31,7 @@ NEVER_INLINE static void *move_small(void *block, size_t size, size_t size_class
 }
 
 ALWAYS_INLINE void *reallocate(void *block, size_t size) {
-    if (!block) return allocate(size, BY_MALLOC);
+    if (!block) return allocate(size, BY_REALLOC);
     size_t size_class = safety_class_of(block), slot_bytes = class_slot_bytes[size_class];
     if (UNLIKELY(!size_class || !size || !is_fast_size(size) || safety_suspects(block)))
         return runtime_mode()->reallocate(block, size);

@@ -27,12 +27,10 @@ bool quarantine_take(void *block) {
     void **slots = !quarantine_is_over && held_bytes <= QUARANTINE_BYTES
                        ? os_area_grow(AREA_QUARANTINE, (held_count + 1) * sizeof *slots)
                        : NULL;
-    if (slots) {
+    if (slots)
         slots[held_count++] = block;
-        STORE(arena->states[arena_slot_of(arena, (uintptr_t)block)], STATE_FREE);
-    } else {
+    else
         end_quarantine();
-    }
     lock_release(&sites_lock);
     return slots != NULL;
 }

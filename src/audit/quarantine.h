@@ -7,5 +7,5 @@
 
 INTERNAL bool quarantine_is_over;
 
-/* Frees a live small block, unless it returns false. */
+/* Takes a slot that has just been freed, unless it returns false. */
 bool quarantine_take(void *block);

@@ -4,6 +4,7 @@
 #include <link.h>
 #include <stdlib.h>
 
+#include "audit/frees.h"
 #include "audit/history.h"
 #include "audit/ledger.h"
 #include "audit/live_roots.h"
@@ -112,6 +113,7 @@ static void describe_heap(void *argument) {
     struct sites sites = sites_write();
     if (arenas_keep_origins) paths_write(sites);
     if (store_is_open()) history_write();
+    frees_write_misuse();
     output_frames_and_modules();
 }
 

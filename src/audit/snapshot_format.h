@@ -44,6 +44,7 @@ enum snapshot_section_type {
     SECTION_COMPACTION = 13, /* one snapshot_compaction, with compact=1 */
     SECTION_HISTORY = 14,    /* one snapshot_history, if sites were recorded */
     SECTION_TIMELINE = 15,   /* snapshot_point, for equal intervals from the start */
+    SECTION_MISUSE = 16,     /* one snapshot_misuse, if that ended the process */
 };
 
 enum snapshot_mode { SNAPSHOT_MANUAL, SNAPSHOT_COLLECT, SNAPSHOT_AUDIT };
@@ -192,6 +193,19 @@ struct snapshot_cell {
     uint32_t use;
     uint32_t slot_bytes; /* of an arena */
     uint64_t resident, live, leaked, pinned;
+};
+
+enum misuse_kind { MISUSE_NO_BLOCK, MISUSE_FREED_BLOCK, MISUSE_INSIDE_BLOCK, MISUSE_OUTSIDE_HEAP };
+
+/* A call of free or realloc on what is no live block. */
+struct snapshot_misuse {
+    uint64_t address;
+    uint64_t offset;      /* of the address, in a live or freed block */
+    uint64_t block_bytes; /* of a live one */
+    uint32_t kind, is_realloc;
+    uint32_t frame;                        /* of the call */
+    uint32_t allocation_frame, free_frame; /* of the block; 0 if not known */
+    uint32_t allocator;
 };
 
 /* `size` is a multiple of SNAPSHOT_ALIGNMENT. Each step is a bijection, so damage to any one word

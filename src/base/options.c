@@ -44,6 +44,8 @@ const struct option_spec option_specs[] = {
      "mode, none in manual mode)"},
     {FIELD(check_collect, OPTION_SWITCH), 0, 0, 1, "0 or 1",
      "in audit mode, look for blocks that collect mode would have reclaimed too early"},
+    {FIELD(free_stacks, OPTION_SWITCH), 0, 0, 1, "0 or 1",
+     "in audit mode, record the whole stack of every free, to explain a double free"},
     {FIELD(only_pid, OPTION_COUNT), 0, 0, INT_MAX, "a process ID",
      "audit only the process with this ID, and not its children"},
     {0},

@@ -28,6 +28,7 @@ struct options {
     size_t inspect;
     size_t sample;
     size_t check_collect;
+    size_t free_stacks;
     size_t summary;
     size_t only_pid;
     char log[PATH_MAX];

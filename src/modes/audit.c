@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "audit/frees.h"
 #include "audit/quarantine.h"
 #include "audit/rehearsal.h"
 #include "heap/heap.h"
@@ -23,7 +24,7 @@ static THREAD_LOCAL struct {
     struct trace *trace; /* NULL until it has a use, and once the thread is exiting */
     uint64_t seed;       /* 0 until the thread's first block */
     bool is_own, is_exiting;
-
+    uint8_t early_frees; /* before its first block */
 } thread;
 
 static pthread_key_t exit_key;
@@ -183,42 +184,65 @@ ALWAYS_INLINE void retire(struct block block) {
     counts_freed(block.start, origin, block.bytes - origin.rounding);
 }
 
-/* Returns whether it is a live block. */
-static bool retire_if_live(void *pointer) {
-    struct block block = block_starting_at((uintptr_t)pointer);
-    if (!is_live(block)) return false;
+/* A thread that only frees needs a trace too. But the C library frees a few blocks after a thread's
+ * last destructor, when what a welcome gives would never be taken back. */
+enum { FREES_BEFORE_WELCOME = 200 };
+
+NEVER_INLINE static uint32_t find_free_site_rarely(struct cpu_frame caller) {
+    if (thread.is_own || os_thread.critical_depth || !os_unwinder_is_loaded()) return NO_FRAME;
+    if (!thread.seed && !thread.is_exiting && ++thread.early_frees > FREES_BEFORE_WELCOME)
+        welcome_thread();
+    return find_site_rarely(&caller, thread.seed);
+}
+
+ALWAYS_INLINE uint32_t find_free_site(struct cpu_frame caller) {
+    if (UNLIKELY(!thread.trace || os_thread.critical_depth)) return find_free_site_rarely(caller);
     os_critical_enter();
-    retire(block);
+    if (UNLIKELY(modules_is_own(caller.return_address))) trace_find_caller(thread.trace, &caller);
+    uintptr_t call = caller.return_address;
+    uint32_t site =
+        frees_deserve_stack(call) || process_options.free_stacks
+            ? trace_site(thread.trace, &caller)
+            : frames_intern(FRAME_OMITTED, place_of(rules_find(call).step.module, call - 1));
     os_critical_leave();
-    return true;
+    return site;
+}
+
+ALWAYS_INLINE void dispose_of(struct block block, struct cpu_frame caller, bool is_retired) {
+    uint32_t site = find_free_site(caller);
+    os_critical_enter();
+    if (!is_retired) retire(block);
+    if (LIKELY(block.arena))
+        frees_note_small(block, site);
+    else
+        frees_note_large(block.start, *origin_of(block), site);
+    os_critical_leave();
+    if (UNLIKELY(!block.arena))
+        stateful_release((void *)block.start);
+    else if (LIKELY(LOAD(quarantine_is_over)) || !quarantine_take((void *)block.start))
+        cache_free(block.arena->size_class, (void *)block.start);
 }
 
 static void dispose(void *pointer) {
-    if (UNLIKELY(!LOAD(quarantine_is_over))) {
-        struct block block = block_starting_at((uintptr_t)pointer);
-        if (block.arena && is_live(block) && quarantine_take(pointer)) return;
-    }
-    stateful_release(pointer);
+    dispose_of(block_starting_at((uintptr_t)pointer), CPU_CALLER_FRAME(), true);
 }
 
-NEVER_INLINE static void release_rarely(void *pointer) {
-    retire_if_live(pointer);
-    dispose(pointer);
+/* The pointer is another allocator's, or else this ends the process. */
+NEVER_INLINE static void *pass_on(void *pointer, bool is_realloc, size_t size) {
+    struct cpu_frame caller = CPU_CALLER_FRAME();
+    frees_begin_misuse((uintptr_t)pointer, is_realloc, find_site_rarely(&caller, thread.seed));
+    void *result = is_realloc ? mode_reallocate(&audit_mode, pointer, size) : NULL;
+    if (!is_realloc) stateful_release(pointer);
+    frees_end_misuse();
+    return result;
 }
 
 static void release(void *pointer) {
-    uintptr_t address = (uintptr_t)pointer;
-    size_t size_class = space_class_or_0(address);
-    os_critical_enter();
-    bool is_free = LIKELY(cache_has_room(size_class)) && LIKELY(LOAD(quarantine_is_over)) &&
-                   LIKELY(!LOAD(arena_at(address)->annotations)) &&
-                   LIKELY(stateful_mark_free(address));
-    if (LIKELY(is_free)) {
-        retire(small_block_at(address));
-        cache_free(size_class, pointer);
-    }
-    os_critical_leave();
-    if (UNLIKELY(!is_free)) release_rarely(pointer);
+    struct block block = block_starting_at((uintptr_t)pointer);
+    if (LIKELY(is_live(block)))
+        dispose_of(block, CPU_CALLER_FRAME(), false);
+    else if (pointer)
+        pass_on(pointer, false, 0);
 }
 
 static bool resize(struct block block, size_t size) {
@@ -262,9 +286,17 @@ NEVER_INLINE static void count_in_place(void *pointer, bool has_failed) {
 
 /* The old block is counted out first, so that the peak never has both. */
 static void *reallocate(void *pointer, size_t size) {
-    bool was_live = retire_if_live(pointer);
+    if (!pointer) return allocate(size, BY_REALLOC);
+    struct block block = block_starting_at((uintptr_t)pointer);
+    if (UNLIKELY(!is_live(block))) return pass_on(pointer, true, size);
+    /* Its pages may be moved, and so never come to be released. */
+    if (block.large)
+        frees_note_large(block.start, *origin_of(block), find_free_site(CPU_CALLER_FRAME()));
+    os_critical_enter();
+    retire(block);
+    os_critical_leave();
     void *result = mode_reallocate(&resizing_mode, pointer, size);
-    if (was_live && size && (!result || result == pointer)) count_in_place(pointer, !result);
+    if (size && (!result || result == pointer)) count_in_place(pointer, !result);
     return result;
 }
 

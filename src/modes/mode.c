@@ -94,7 +94,7 @@ NEVER_INLINE static void *copy_reclaimed(const struct mode *mode, void *pointer,
 }
 
 void *mode_reallocate(const struct mode *mode, void *pointer, size_t size) {
-    if (!pointer) return mode->allocate(size, BY_MALLOC);
+    if (!pointer) return mode->allocate(size, BY_REALLOC);
     if (!space_contains((uintptr_t)pointer)) return NEXT(realloc)(pointer, size);
 
     struct block block = block_starting_at((uintptr_t)pointer);

@@ -72,6 +72,8 @@ ALWAYS_INLINE bool leave_own_frames(struct trace *trace, struct cpu_frame *at) {
     return true;
 }
 
+void trace_find_caller(struct trace *trace, struct cpu_frame *at) { leave_own_frames(trace, at); }
+
 /* A run of generated frames is judged as a whole, at the first of them. */
 ALWAYS_INLINE union rule rule_of(struct trace *trace, const struct cpu_frame *at, size_t count) {
     const union rule outermost = {.step = {.kind = RULE_OUTERMOST}};

@@ -16,10 +16,13 @@ struct trace;
 size_t trace_bytes(void);
 void trace_init(struct trace *trace);
 
-/* Both leave out Tenure's own innermost frames. They need a critical section and the unwinder. */
+/* These leave out Tenure's own frames. They need a critical section and the unwinder. */
 
 /* `start` is a frame of the calling thread. */
 uint32_t trace_site(struct trace *trace, const struct cpu_frame *start);
+
+/* Moves outward to the first frame that is not Tenure's, if it can. */
+void trace_find_caller(struct trace *trace, struct cpu_frame *at);
 
 /* Takes no shortcut: libunwind walks every frame. */
 uint32_t trace_site_slowly(struct trace *trace);

@@ -5,7 +5,7 @@
 
 #include "cli/support.h"
 
-enum { SECTION_TYPES = SECTION_TIMELINE + 1 };
+enum { SECTION_TYPES = SECTION_MISUSE + 1 };
 
 /* No record was ever shorter, which bounds the memory that a small file can ask for. */
 enum { MIN_RECORD_BYTES = 8 };
@@ -80,6 +80,7 @@ static void copy_sections(struct snapshot *snapshot, const struct section sectio
     COPY(SECTION_FRAMES, frames, frame_count);
     COPY(SECTION_SITES, sites, site_count);
     COPY(SECTION_TOTALS, totals, totals_count);
+    COPY(SECTION_MISUSE, misuse, misuse_count);
     COPY(SECTION_PATHS, paths, path_count);
     COPY(SECTION_STEPS, steps, step_count);
     COPY(SECTION_LEDGER, ledger, ledger_count);
@@ -131,6 +132,11 @@ static const char *check_stacks(const struct snapshot *snapshot) {
         if (!within(snapshot->points[i / POINT_SITES].frames[i % POINT_SITES],
                     snapshot->frame_count))
             return "a stack of the timeline is out of range";
+    const struct snapshot_misuse *misuse = snapshot->misuse;
+    if (!within(misuse->frame, snapshot->frame_count) ||
+        !within(misuse->free_frame, snapshot->frame_count) ||
+        !within(misuse->allocation_frame, snapshot->frame_count))
+        return "a misuse's stack is out of range";
     return NULL;
 }
 
@@ -172,4 +178,5 @@ void snapshot_free(struct snapshot *snapshot) {
                       snapshot->steps,      snapshot->classes, snapshot->cells,
                       snapshot->compaction, snapshot->history, snapshot->points};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
+    free(snapshot->misuse);
 }

@@ -16,6 +16,8 @@ struct snapshot {
     struct snapshot_history *history;
     struct snapshot_point *points;
     char *strings;
+    struct snapshot_misuse *misuse;
+    size_t misuse_count;
     struct snapshot_module *modules;
     struct snapshot_frame *frames;
     struct snapshot_site *sites;

@@ -9,6 +9,7 @@
 #include "cli/report/formats.h"
 #include "cli/report/history.h"
 #include "cli/report/ledger.h"
+#include "cli/report/misuse.h"
 #include "cli/report/notes.h"
 #include "cli/report/words.h"
 #include "cli/support.h"
@@ -56,16 +57,20 @@ static json_t *frame_json(const struct frame *frame) {
                      "inlined", frame->inlined);
 }
 
-json_t *data_site_identity(const struct findings *findings, const struct site *site) {
-    struct frames stack =
-        stacks_shown(&findings->stacks, site->sum.frame, findings->criteria->depth);
+json_t *data_stack(const struct findings *findings, uint32_t frame) {
+    struct frames stack = stacks_shown(&findings->stacks, frame, findings->criteria->depth);
     json_t *frames = json_array();
     for (size_t i = 0; i < stack.count; i++)
         json_array_append_new(frames, frame_json(&stack.entries[i]));
     free(stack.entries);
+    return frames;
+}
+
+json_t *data_site_identity(const struct findings *findings, const struct site *site) {
     return json_pack("{ss so ss so}", "id", words_id(site->id), "name",
                      json_text(words_headline(findings, site->sum.frame)), "allocator",
-                     allocator_name(site->sum.allocator), "stack", frames);
+                     allocator_name(site->sum.allocator), "stack",
+                     data_stack(findings, site->sum.frame));
 }
 
 static json_t *path_json(const struct findings *findings, const struct snapshot_path *path) {
@@ -240,6 +245,7 @@ json_t *data_report(const struct findings *findings, size_t top) {
         json_object_update_new(report, history_json(findings));
         json_object_update_new(report, figures_json(findings, top));
     }
+    json_object_set_new(report, "misuse", misuse_json(findings));
     json_t *notes = json_array();
     notes_on_figures(findings, data_note, notes);
     notes_on_names(findings, data_note, notes);

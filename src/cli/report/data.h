@@ -8,6 +8,7 @@
 static inline json_t *data_number(uint64_t number) { return json_integer((json_int_t)number); }
 
 json_t *data_amount(struct snapshot_amount amount);
+json_t *data_stack(const struct findings *findings, uint32_t frame);
 json_t *data_ledger(const struct snapshot_ledger *ledger);
 
 /* A note_taker, for an array. */

@@ -190,6 +190,7 @@ const struct argp settings_snapshot_parser = {
 };
 
 bool settings_find_fault(const struct settings *settings, const struct findings *findings) {
+    if (findings->snapshot.misuse_count) return true;
     if (!snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS)) return false;
     return findings_total(findings, settings->error_kinds).blocks ||
            findings->snapshot.totals->hidden.blocks;

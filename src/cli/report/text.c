@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cli/report/formats.h"
+#include "cli/report/misuse.h"
 #include "cli/report/notes.h"
 #include "cli/report/words.h"
 
@@ -61,6 +62,8 @@ static void print_summary(FILE *stream, const struct findings *findings) {
     fputs("SUMMARY: ", stream);
     if (!snapshot_has_figures(snapshot)) {
         fputs("the heap could not be examined", stream);
+    } else if (snapshot->misuse_count) {
+        fputs(misuse_words(snapshot->misuse), stream);
     } else if (!snapshot_has(snapshot, SNAPSHOT_HAS_LEAK_KINDS)) {
         fprintf(stream, "%s in use", words_amount(findings_total(findings, KINDS_ALL)));
     } else {
@@ -76,7 +79,10 @@ static void print_summary(FILE *stream, const struct findings *findings) {
 void text_write(FILE *stream, const struct findings *findings, const struct settings *settings) {
     print_title(stream, &findings->snapshot);
     notes_on_figures(findings, text_note, stream);
-    if (snapshot_has_figures(&findings->snapshot)) {
+    if (findings->snapshot.misuse_count) misuse_print(stream, findings);
+    /* The leaks of a program that was cut short would only distract. */
+    if (snapshot_has_figures(&findings->snapshot) &&
+        (!findings->snapshot.misuse_count || settings->chose_kinds)) {
         text_overview(stream, findings, settings);
         if (!settings->totals_only) text_sites(stream, findings, settings);
         if (!settings->totals_only && !snapshot_is_of_tally(&findings->snapshot))

@@ -19,15 +19,6 @@ struct list {
     void (*print)(const struct list *list, const struct site *site);
 };
 
-void text_stack(FILE *stream, const struct findings *findings, const struct snapshot_site *site) {
-    struct frames stack = stacks_shown(&findings->stacks, site->frame, findings->criteria->depth);
-    if (stack.count) fprintf(stream, "    at %s\n", allocator_name(site->allocator));
-    for (size_t i = 0; i < stack.count; i++)
-        fprintf(stream, "    by %s%s\n", words_frame(&stack.entries[i]),
-                stack.entries[i].inlined ? " [inlined]" : "");
-    free(stack.entries);
-}
-
 static void print_heading(const struct list *list, const struct site *site, const char *figures) {
     fprintf(list->stream, "\n  %s from %s [site %s]\n", figures,
             words_headline(list->findings, site->sum.frame), words_id(site->id));
