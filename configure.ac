@@ -27,6 +27,7 @@ PKG_CHECK_VAR([UNWIND_LIBDIR], [libunwind-generic], [libdir])
 AC_DEFINE_UNQUOTED([UNWIND_DIRECTORY], ["$UNWIND_LIBDIR"])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([DW], [libdw libelf zlib])
+AC_CHECK_LIB([iberty], [rust_demangle], [:], [AC_MSG_ERROR([Tenure needs libiberty])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 
 # Only the collector benchmark uses libgc.

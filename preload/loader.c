@@ -7,7 +7,9 @@
 #include "os/cpu.h"
 #include "os/lock.h"
 #include "os/next.h"
+#include "os/process.h"
 #include "os/rebind.h"
+#include "profile/plugins.h"
 #include "profile/samples.h"
 #include "runtime/own_malloc.h"
 
@@ -51,7 +53,8 @@ static void share_heap(void) {
     lock_release(&lock);
 }
 
-static void before_opening(const void *flags) {
+static void before_opening(const char *name, const void *flags) {
+    if (process_options.mode == MODE_AUDIT) plugins_note(name);
     samples_before_opening();
     if ((uintptr_t)flags & RTLD_DEEPBIND && !program_has_own_malloc()) share_heap();
 }
@@ -70,13 +73,14 @@ static void before_look_up(const struct cpu_call *call) {
 }
 
 CPU_DETOUR(dlopen) {
-    before_opening(cpu_call_word(call, 1));
+    before_opening(cpu_call_word(call, 0), cpu_call_word(call, 1));
     return NEXT(dlopen);
 }
 
 /* Another namespace has a C library and a heap of its own, as it does without us. */
 CPU_DETOUR(dlmopen) {
-    if ((Lmid_t)cpu_call_word(call, 0) == LM_ID_BASE) before_opening(cpu_call_word(call, 2));
+    if ((Lmid_t)cpu_call_word(call, 0) == LM_ID_BASE)
+        before_opening(cpu_call_word(call, 1), cpu_call_word(call, 2));
     return NEXT(dlmopen);
 }
 

@@ -24,6 +24,7 @@ static struct live_roots *live;
 static struct sort_item *dead;
 static size_t dead_count, dead_passed;
 static bool is_in_globals;
+static struct os_thread_memo memo;
 
 static void add_dead(uintptr_t start, uintptr_t end) {
     if (start >= end || !os_area_grow(AREA_DEAD_RANGES, (dead_count + 1) * sizeof *dead)) return;
@@ -113,21 +114,21 @@ static void scan_registers(size_t thread) {
 
 struct stack_search {
     struct range_visitor visitor;
-    const struct mapping *mapping;
     uintptr_t at, end;
 };
 
-/* A stack that glibc made has a guard below it, which the mapping leaves out. */
 static void note_if_exited(const struct stack_search *search) {
     const struct world *world = &live->roots.world;
     for (size_t thread = 0; thread < world->count; thread++)
         if (world->threads[thread].context && world->threads[thread].thread_pointer == search->at)
             return;
     struct os_thread_block block = os_thread_block_read(search->at);
-    if (!block.stack_start || block.stack_start >= search->mapping->start) return;
+    enum os_thread_fate fate =
+        block.stack_start ? os_thread_fate_of(search->at, &memo) : THREAD_FORGOTTEN;
+    if (fate == THREAD_FORGOTTEN) return;
     leaks_note_root((struct root){0, ROOT_THREAD_LOCAL, 0}, block.storage_table, true);
     /* Until it is joined, the thread block holds the thread's result. */
-    add_dead(search->mapping->start, block.can_be_joined ? search->at : block.stack_end);
+    add_dead(block.stack_start, fate == THREAD_UNJOINED ? search->at : block.stack_end);
 }
 
 static void search_for_thread_blocks(void *argument) {
@@ -144,7 +145,7 @@ static void search_pages(struct range_visitor *visitor, uintptr_t start, uintptr
 }
 
 static void find_exited_threads(const struct mapping *mapping, uintptr_t start, uintptr_t end) {
-    struct stack_search search = {{search_pages}, mapping, 0, 0};
+    struct stack_search search = {{search_pages}, 0, 0};
     if (mapping->writable) roots_visit_pages(mapping, start, end, &search.visitor);
 }
 
@@ -184,6 +185,7 @@ static void find_dead_ranges(void) {
     const struct roots *roots = &live->roots;
     dead = os_area_start(AREA_DEAD_RANGES);
     dead_count = 0;
+    memo = (struct os_thread_memo){0};
     add_dead((uintptr_t)__ehdr_start, (uintptr_t)_end);
     for (uint32_t thread = 0; thread < roots->world.count; thread++)
         if (roots->world.threads[thread].context) find_live_stack(thread);

@@ -1,6 +1,7 @@
 #include "audit/output.h"
 
 #include "audit/census.h"
+#include "base/text.h"
 #include "profile/frames.h"
 #include "profile/store.h"
 
@@ -79,7 +80,29 @@ uint32_t output_frame(uint32_t frame) {
     return index_of_frame[frame];
 }
 
+/* A name in /proc means nothing once the process has gone. */
+static bool needs_image(const struct module *module) {
+    return module->image && (text_starts_with(module->path, "/proc/") ||
+                             text_starts_with(module->path, "/dev/fd/") ||
+                             !os_image_is_at(module->image, module->path));
+}
+
+static void write_images(void) {
+    output_section(SECTION_IMAGES, sizeof(uint64_t));
+    for (size_t number = NO_MODULE + 1; number < module_count; number++) {
+        struct module *module = &modules[number];
+        module->is_in_snapshot = false;
+        if (!needs_image(module)) continue;
+        if ((module->is_in_snapshot = os_image_open(module->image)))
+            output_records((const void *)module->image->start,
+                           align_up(module->image->bytes, sizeof(uint64_t)) / sizeof(uint64_t));
+        os_image_close(module->image);
+    }
+}
+
 void output_frames_and_modules(void) {
+    size_t image_offset = 0;
+    write_images();
     output_section(SECTION_FRAMES, sizeof(struct snapshot_frame));
     output_records(&(struct snapshot_frame){0}, 1);
     for (size_t index = 1; index < frame_count; index++) {
@@ -93,6 +116,11 @@ void output_frames_and_modules(void) {
         const struct module *module = &modules[number];
         struct snapshot_module record = {.flags = (module->is_program ? MODULE_IS_PROGRAM : 0) |
                                                   (module->link_map ? 0 : MODULE_WAS_UNLOADED)};
+        if (module->is_in_snapshot) {
+            record.image_offset = image_offset;
+            record.image_bytes = module->image->bytes;
+            image_offset += align_up(record.image_bytes, sizeof(uint64_t));
+        }
         record.path = output_string(module->path, strlen(module->path));
         record.build_id = output_string(module->build_id, strlen(module->build_id));
         output_records(&record, 1);

@@ -11,6 +11,7 @@
 #include "audit/output.h"
 #include "audit/paths.h"
 #include "audit/rehearsal.h"
+#include "base/pools.h"
 #include "base/text.h"
 #include "gc/gc.h"
 #include "os/clock.h"
@@ -29,6 +30,7 @@ static BULKY char command[PATH_MAX];
 static size_t command_bytes;
 
 static const char *refusal;
+static uint32_t pool_flags;
 
 struct work {
     struct snapshot *snapshot;
@@ -56,6 +58,10 @@ void snapshots_prepare(void) {
     if (counts_try_lock()) {
         store_add_command(command, command_bytes);
         counts_unlock();
+    }
+    for (size_t pool = 0; pool < POOL_COUNT; pool++) {
+        const char *value = os_environment_value(pools[pool].variable);
+        if (!value || !strstr(value, pools[pool].value)) pool_flags |= SNAPSHOT_FIRST_POOL << pool;
     }
     os_thread_blocks_prepare();
     if (process_options.mode == MODE_AUDIT) find_exit();
@@ -88,6 +94,9 @@ static bool find_verdicts(struct work *work) {
     leaks_finish();
     if (!warning) warning = work->live.roots.unseen;
     if (!warning) warning = os_pages_take_faults();
+    if (!os_thread_blocks_are_understood())
+        work->snapshot->unseen = "This C library does not describe its threads, so stale words on "
+                                 "their stacks may hide leaks.";
     if (warning) work->snapshot->unseen = explain(warning);
     return true;
 }
@@ -148,7 +157,7 @@ static void write_process(const struct work *work) {
         .cause = snapshot->cause,
         .status = (uint32_t)snapshot->status,
         .flags = (snapshot->failure ? 0 : mode_flags[process_options.mode]) |
-                 (os_process_is_forked() ? SNAPSHOT_FORKED : 0) |
+                 (os_process_is_forked() ? SNAPSHOT_FORKED : 0) | pool_flags |
                  (audits && process_options.check_collect ? SNAPSHOT_CHECKED_COLLECT : 0),
         .command = output_string(command, excess_over(command_bytes, 1)),
         .thread_count = count_threads(work),

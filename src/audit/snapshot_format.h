@@ -45,6 +45,7 @@ enum snapshot_section_type {
     SECTION_HISTORY = 14,    /* one snapshot_history, if sites were recorded */
     SECTION_TIMELINE = 15,   /* snapshot_point, for equal intervals from the start */
     SECTION_MISUSE = 16,     /* one snapshot_misuse, if that ended the process */
+    SECTION_IMAGES = 17,     /* words: the files of modules that have been deleted */
 };
 
 enum snapshot_mode { SNAPSHOT_MANUAL, SNAPSHOT_COLLECT, SNAPSHOT_AUDIT };
@@ -62,6 +63,7 @@ enum snapshot_flag {
     SNAPSHOT_HAS_LEAK_KINDS = 2, /* without it every block is counted as reachable */
     SNAPSHOT_FORKED = 4,         /* a forked child, which inherited its parent's blocks */
     SNAPSHOT_CHECKED_COLLECT = 8,
+    SNAPSHOT_FIRST_POOL = 1 << 16, /* a bit for each of base/pools.h that was not turned off */
 };
 
 struct snapshot_process {
@@ -86,6 +88,7 @@ struct snapshot_module {
     uint32_t build_id; /* string, in lower-case hexadecimal; empty if it has none */
     uint32_t flags;
     uint32_t unused;
+    uint64_t image_offset, image_bytes; /* of its file in SECTION_IMAGES, in bytes; or 0 */
 };
 
 enum leak_kind { LEAK_DEFINITE, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_KIND_COUNT };

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,20 +11,25 @@
 
 enum { FIRST_CAPACITY = 1 << 16 };
 
-bool bytes_read(struct bytes *bytes, int descriptor) {
-    *bytes = (struct bytes){0};
-    size_t capacity = 0;
+bool bytes_read_more(struct bytes *bytes, int descriptor, size_t limit) {
+    size_t capacity = bytes->size;
     ssize_t length;
     do {
         if (bytes->size == capacity) {
-            capacity = capacity ? 2 * capacity : FIRST_CAPACITY;
+            capacity = capacity < FIRST_CAPACITY ? FIRST_CAPACITY : 2 * capacity;
             bytes->data = allocated(realloc(bytes->data, capacity + 1));
         }
-        length = read(descriptor, bytes->data + bytes->size, capacity - bytes->size);
+        length = read(descriptor, bytes->data + bytes->size,
+                      (capacity < limit ? capacity : limit) - bytes->size);
         if (length > 0) bytes->size += (size_t)length;
     } while (length > 0);
     bytes->data[bytes->size] = '\0';
     return length == 0;
+}
+
+bool bytes_read(struct bytes *bytes, int descriptor) {
+    *bytes = (struct bytes){0};
+    return bytes_read_more(bytes, descriptor, SIZE_MAX);
 }
 
 bool bytes_read_file(struct bytes *bytes, const char *path) {

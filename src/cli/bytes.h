@@ -12,6 +12,8 @@ struct bytes {
 
 /* These return false with errno set. */
 bool bytes_read(struct bytes *bytes, int descriptor);
+/* Adds to what has been read, until there are `limit` bytes in all. */
+bool bytes_read_more(struct bytes *bytes, int descriptor, size_t limit);
 bool bytes_read_file(struct bytes *bytes, const char *path);
 
 /* Writes a file with mode 0600, which appears only when it is whole. */

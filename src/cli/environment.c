@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/options.h"
+#include "base/pools.h"
 #include "cli/support.h"
 
 struct environment environment_inherit(void) {
@@ -42,8 +44,16 @@ void environment_preload(struct environment *environment, const char *library) {
     set_joined(environment, "LD_PRELOAD", library, get(environment, "LD_PRELOAD"));
 }
 
+static void ignore(const char *complaint) { (void)complaint; }
+
 void environment_add_options(struct environment *environment, const char *pairs) {
     if (pairs) set_joined(environment, "TENURE_OPTIONS", get(environment, "TENURE_OPTIONS"), pairs);
+    struct options options = {0};
+    options_parse(&options, get(environment, "TENURE_OPTIONS"), ignore);
+    /* GLib does the same for itself under valgrind. */
+    if (options.mode == MODE_AUDIT &&
+        !envz_entry(environment->entries, environment->size, "G_SLICE"))
+        environment_set(environment, "G_SLICE", pools[POOL_GLIB].value);
 }
 
 char **environment_vector(const struct environment *environment) {

@@ -10,6 +10,7 @@
 #include "os/path.h"
 #include "os/process.h"
 #include "profile/origin.h"
+#include "profile/plugins.h"
 
 struct lock sites_lock;
 bool sites_ran_short;
@@ -34,32 +35,58 @@ static void find_build_id(char *text, uintptr_t notes, size_t size, size_t align
     }
 }
 
-static void read_build_id(struct module *module, const struct dl_find_object *object) {
+struct segments {
+    const ElfW(Phdr) * list;
+    size_t count;
+    uintptr_t bias;
+};
+
+static struct segments segments_of(const struct module *module,
+                                   const struct dl_find_object *object) {
     const ElfW(Ehdr) *header = object->dlfo_map_start;
-    const ElfW(Phdr) *segments = (const void *)getauxval(AT_PHDR);
-    size_t segment_count = getauxval(AT_PHNUM);
-    *module->build_id = '\0';
+    uintptr_t bias = object->dlfo_link_map->l_addr;
     /* The loader may give only one segment of a program that has gaps between them. */
-    if (!module->is_program) {
-        if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-            header->e_phoff + header->e_phnum * sizeof *segments > PAGE_BYTES)
-            return;
-        segments = (const void *)((const char *)header + header->e_phoff);
-        segment_count = header->e_phnum;
-    }
-    for (const ElfW(Phdr) *segment = segments; segment < segments + segment_count; segment++)
-        if (segment->p_type == PT_NOTE)
-            find_build_id(module->build_id, object->dlfo_link_map->l_addr + segment->p_vaddr,
-                          segment->p_memsz, segment->p_align == 8 ? 8 : 4);
+    if (module->is_program)
+        return (struct segments){(const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM), bias};
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > PAGE_BYTES)
+        return (struct segments){0};
+    return (struct segments){(const void *)((const char *)header + header->e_phoff),
+                             header->e_phnum, bias};
 }
 
-static void read_path(struct module *module, const char *name) {
+static void read_build_id(struct module *module, struct segments segments) {
+    *module->build_id = '\0';
+    for (size_t index = 0; index < segments.count; index++) {
+        const ElfW(Phdr) *segment = &segments.list[index];
+        if (segment->p_type == PT_NOTE)
+            find_build_id(module->build_id, segments.bias + segment->p_vaddr, segment->p_memsz,
+                          segment->p_align == 8 ? 8 : 4);
+    }
+}
+
+static bool ask_kernel_for_path(char *path, struct segments segments) {
+    for (size_t index = 0; index < segments.count; index++) {
+        const ElfW(Phdr) *segment = &segments.list[index];
+        uintptr_t start = segments.bias + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD &&
+            os_mapped_path(path, align_down(start, PAGE_BYTES),
+                           align_up(start + segment->p_filesz, PAGE_BYTES)))
+            return true;
+    }
+    return false;
+}
+
+static void read_path(struct module *module, const char *name, struct segments segments) {
     char *path = module->path;
     /* Without AT_BASE the loader was run as the program, and is what the link names. */
     if (module->is_program && getauxval(AT_BASE) && os_program_path(path)) return;
     if (module->is_program && getauxval(AT_EXECFN)) name = (const char *)getauxval(AT_EXECFN);
+    bool is_relative = *name != '/' && strchr(name, '/');
+    /* The working directory may have changed since the loader used it. */
+    if (is_relative && ask_kernel_for_path(path, segments)) return;
     *path = '\0';
-    if (*name != '/' && strchr(name, '/')) os_working_directory(path);
+    if (is_relative) os_working_directory(path);
     size_t length = strlen(path);
     text_format(path + length, PATH_MAX - length, "%s%s", length ? "/" : "", name);
 }
@@ -79,14 +106,16 @@ static unsigned add(const struct dl_find_object *object) {
     const struct link_map *link_map = object->dlfo_link_map;
     struct module *fresh = &modules[module_count];
     fresh->is_program = !*link_map->l_name;
-    read_path(fresh, link_map->l_name);
-    read_build_id(fresh, object);
+    struct segments segments = segments_of(fresh, object);
+    read_path(fresh, link_map->l_name, segments);
+    read_build_id(fresh, segments);
 
     size_t number = NO_MODULE + 1;
     while (number < module_count && !is_return_of(fresh, &modules[number])) number++;
     module_count += number == module_count;
     modules[number].link_map = (uintptr_t)link_map;
     modules[number].start = (uintptr_t)object->dlfo_map_start;
+    modules[number].image = plugins_find(link_map->l_name);
     STORE(module_biases[number], link_map->l_addr);
 
     /* This sees every unloading, also the C library's own, which bypass dlclose. */

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 
+#include "os/image.h"
 #include "os/lock.h"
 
 enum { NO_MODULE, MAX_MODULES = 1 << 14, MAX_BUILD_ID_BYTES = 64 };
@@ -11,7 +12,9 @@ enum { NO_MODULE, MAX_MODULES = 1 << 14, MAX_BUILD_ID_BYTES = 64 };
 struct module {
     uintptr_t link_map; /* 0 once it is unloaded */
     uintptr_t start;
+    const struct os_file_image *image; /* of a plug-in, or NULL */
     bool is_program;
+    bool is_in_snapshot; /* the image is, in the one being written */
     char build_id[2 * MAX_BUILD_ID_BYTES + 1];
     char path[PATH_MAX];
 };

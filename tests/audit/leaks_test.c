@@ -74,6 +74,30 @@ static void *copy_and_return(void *block) {
 
 static void dead_threads_hide_nothing(void) { join(start_thread(copy_and_return, malloc(1001))); }
 
+static pthread_t start_with(pthread_attr_t *attributes, void *block) {
+    pthread_t thread;
+    MUST(pthread_create(&thread, attributes, copy_and_return, block) == 0);
+    return thread;
+}
+
+/* As from glibc 2.42 on, where a guard is no mapping of its own. */
+static void guardless_threads_hide_nothing(void) {
+    pthread_attr_t attributes;
+    MUST(pthread_attr_init(&attributes) == 0 && pthread_attr_setguardsize(&attributes, 0) == 0);
+    void *block = malloc(1001);
+    pthread_t first = start_with(&attributes, block), second = start_with(&attributes, block);
+    join(first);
+    join(second);
+}
+
+static void a_stack_that_was_lent_holds_roots_again(void) {
+    pthread_attr_t attributes;
+    void **stack = map_anonymous(MB, MAP_PRIVATE);
+    MUST(pthread_attr_init(&attributes) == 0 && pthread_attr_setstack(&attributes, stack, MB) == 0);
+    join(start_with(&attributes, NULL));
+    stack[100] = malloc(1001);
+}
+
 static void an_unjoined_thread_keeps_its_result(void) {
     long before = status_number("Threads:");
     start_thread(copy_and_return, malloc(1001));
@@ -219,6 +243,8 @@ static const struct scenario scenarios[] = {
     SCENARIO(a_length_may_come_before_the_data, AUDIT, .check = nothing_is_lost),
     SCENARIO(dead_frames_hide_nothing, AUDIT, .check = one_block_is_lost),
     SCENARIO(dead_threads_hide_nothing, AUDIT, .check = one_block_is_lost),
+    SCENARIO(guardless_threads_hide_nothing, AUDIT, .check = one_block_is_lost),
+    SCENARIO(a_stack_that_was_lent_holds_roots_again, AUDIT, .check = nothing_is_lost),
     SCENARIO(an_unjoined_thread_keeps_its_result, AUDIT, .check = nothing_is_lost),
     SCENARIO(recycled_memory_hides_nothing, AUDIT ":verify=0", .check = check_recycled),
     SCENARIO(a_dangling_pointer_hides_nothing, AUDIT, .check = one_block_is_lost),

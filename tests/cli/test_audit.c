@@ -26,7 +26,7 @@ TEST(says_why_blocks_are_alive) {
            "kept alive by global registry in leaks\n"
            "      -> 40 bytes from new_node (leaks.c:*), at +0\n"
            "      -> 70,000 bytes from this site\n",
-           "tenure audit ./leaks");
+           "tenure audit -v ./leaks");
 }
 
 TEST(leaves_the_command_its_streams_and_status) {

@@ -75,6 +75,17 @@ TEST(reports_a_full_disk) {
     expect(125, "cannot write standard output", "tenure report saved >/dev/full");
 }
 
+TEST(needs_little_memory_for_many_sites) {
+    require("test -z \"$TEST_CLI_BUILD\""); /* AddressSanitizer needs the address space */
+    prepare("$CC -g -DDEPTH=13 $SUBJECTS/sites.c -o many && tenure audit -q "
+            "--snapshot=many.snapshot ./many 2>/dev/null");
+    expect(0, "8192",
+           "ulimit -v 60000 && tenure report --num-callers=20 --json=- many.snapshot | grep -c "
+           "'{\"id\"'");
+    expect(125, "huge is not a Tenure snapshot",
+           "truncate -s 20G huge && ulimit -v 60000 && tenure report huge");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(json_has_the_totals_and_sites_that_add_up),
@@ -84,6 +95,7 @@ int main(void) {
         cmocka_unit_test(the_page_keeps_names_as_text),
         cmocka_unit_test(a_page_with_many_tiles_says_how_the_process_ended),
         cmocka_unit_test(reports_a_full_disk),
+        cmocka_unit_test(needs_little_memory_for_many_sites),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);
 }

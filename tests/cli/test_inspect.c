@@ -50,7 +50,9 @@ TEST(gives_totals_in_the_other_modes) {
     expect(0, "this is collect mode*definitely lost*Memory:*step 2",
            START("tenure run --collect --sample=0") "tenure inspect $pid && step");
     expect(
-        0, "this is manual mode*Memory:*SUMMARY: * in use*SUMMARY: +* bytes in +200 blocks\n",
+        0,
+        "this is manual mode*Memory:*blocks in use\n  rounding*SUMMARY: * in use*SUMMARY: +* bytes "
+        "in +200 blocks\n",
         START(
             "tenure run --inspect") "tenure inspect --snapshot=old $pid && step && "
                                     "tenure inspect -q --snapshot=new $pid && tenure diff old new");

@@ -91,6 +91,13 @@ TEST(accepts_what_it_generates) {
     expect(0, "SUMMARY: 0 bytes*, 0 bytes*, 0 bytes", REPORT "lines --error-exitcode=1");
 }
 
+TEST(loads_the_files_of_other_tools) {
+    expect_bytes(
+        "3000", "{\nrace\ndrd:ConflictingAccess\nfun:*\n}\n" BLOCK("fun:malloc\nfun:lose_buffers"));
+    prepare("for file in /usr/lib*/valgrind/*.supp /usr/share/*/valgrind/*.supp; do "
+            "test ! -e $file || " REPORT "$file >/dev/null || exit; done");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_matches_in_both_formats),
@@ -99,6 +106,7 @@ int main(void) {
         cmocka_unit_test(reads_untidy_files_like_clean_ones),
         cmocka_unit_test(names_the_line_that_is_wrong),
         cmocka_unit_test(accepts_what_it_generates),
+        cmocka_unit_test(loads_the_files_of_other_tools),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);
 }

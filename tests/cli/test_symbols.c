@@ -100,6 +100,15 @@ TEST(keeps_site_ids_across_runs_and_places) {
               "test $(uniq first | wc -l) -ge 6");
 }
 
+TEST(names_code_in_a_plugin_whose_path_has_gone) {
+#define FROM_PLUGIN "555 bytes in 1 block definitely lost from plugin_work (plugin.c:"
+    prepare("$CC -g -shared -fPIC $SUBJECTS/plugin.c -o plugin.so && $CC $SUBJECTS/host.c -o host");
+    expect(0, FROM_PLUGIN, "tenure audit ./host chdir");
+    expect(0, FROM_PLUGIN, "LD_LIBRARY_PATH=. tenure audit ./host searched");
+    expect(0, FROM_PLUGIN,
+           "tenure audit --snapshot=saved ./host unlink 2>/dev/null && tenure report saved");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gives_lines_and_inlined_calls),
@@ -112,6 +121,7 @@ int main(void) {
         cmocka_unit_test(demangles_and_looks_past_the_standard_library),
         cmocka_unit_test(names_code_in_an_unloaded_library),
         cmocka_unit_test(keeps_site_ids_across_runs_and_places),
+        cmocka_unit_test(names_code_in_a_plugin_whose_path_has_gone),
     };
     return cmocka_run_group_tests(tests, shell_enter, shell_leave);
 }

@@ -109,6 +109,15 @@ TEST(no_shape_of_frame_makes_a_trace_dear) {
             "test $cost -gt 500000 -a $cost -lt $((5 * ${plain:=$cost})) || exit; done");
 }
 
+TEST(exchanges_suppressions_for_a_thread) {
+    prepare("$CC -g -fno-builtin -w $SUBJECTS/thread.c -o thread");
+    expect_exchange_of_suppressions("./thread");
+    expect(0, "suppressed: 101 bytes",
+           "printf '{\\nnew\\nMemcheck:Leak\\nfun:realloc\\nfun:lose\\n...\\nfun:clone\\n}' "
+           ">new.supp && "
+           "tenure audit --suppressions=new.supp ./thread");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(totals_match_on_the_subjects),
@@ -124,6 +133,7 @@ int main(void) {
         cmocka_unit_test(exchanges_suppressions_for_stripped_code),
         cmocka_unit_test(exchanges_suppressions_for_a_library_behind_a_link),
         cmocka_unit_test(no_shape_of_frame_makes_a_trace_dear),
+        cmocka_unit_test(exchanges_suppressions_for_a_thread),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);
 }

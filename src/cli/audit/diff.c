@@ -101,8 +101,9 @@ static void print_totals(FILE *stream, const struct diff *diff) {
                   new->totals->kinds[kind].bytes);
     print_row(stream, "resident", old->ledger->resident, new->ledger->resident);
     for (const struct ledger_part *part = ledger_parts; part < ledger_parts + LEDGER_PARTS; part++)
-        print_row(stream, words("  %s", part->label), ledger_bytes(old->ledger, part),
-                  ledger_bytes(new->ledger, part));
+        if (ledger_knows(old, part) && ledger_knows(new, part))
+            print_row(stream, words("  %s", part->label), ledger_bytes(old->ledger, part),
+                      ledger_bytes(new->ledger, part));
 }
 
 static const char *growth_words(struct snapshot_amount all) {
@@ -165,6 +166,7 @@ static void take_notes(const struct diff *diff, note_taker *take, void *context)
 }
 
 static void print_diff(FILE *stream, const struct diff *diff, const struct settings *settings) {
+    words_shorten_names(!settings->criteria.is_verbose);
     for (int side = OLD; side < SIDES; side++) {
         const struct snapshot *snapshot = &diff->sides[side]->snapshot;
         fprintf(stream, "%s: process %" PRIu32 " after %.2f s: %s\n", side == OLD ? "old" : "new",
@@ -181,6 +183,7 @@ static void print_diff(FILE *stream, const struct diff *diff, const struct setti
     if (both_have_kinds(diff))
         fprintf(stream, "; %s lost", growth_words(growth(old, new, KINDS_LEAKED)));
     fputc('\n', stream);
+    words_shorten_names(false);
 }
 
 static json_t *growth_json(const struct snapshot_amount old[], const struct snapshot_amount new[],
@@ -191,8 +194,15 @@ static json_t *growth_json(const struct snapshot_amount old[], const struct snap
     return object;
 }
 
-static json_t *diff_json(const struct diff *diff) {
-    json_t *sites = json_array(), *notes = json_array();
+static void write_json(FILE *stream, const struct diff *diff) {
+    const struct findings *old = diff->sides[OLD], *new = diff->sides[NEW];
+    struct json_stream sites = json_stream_begin(
+        stream,
+        json_pack("{si so so so}", "version", REPORT_JSON_VERSION, "old", data_report(old, 0),
+                  "new", data_report(new, 0), "growth",
+                  growth_json(old->snapshot.totals->kinds, new->snapshot.totals->kinds,
+                              both_have_kinds(diff))),
+        "sites");
     for (size_t i = 0; i < diff->count; i++) {
         const struct change *change = &diff->changes[i];
         progress_count("naming sites", i, diff->count);
@@ -201,15 +211,12 @@ static json_t *diff_json(const struct diff *diff) {
         words_release(mark);
         json_object_set_new(site, "growth",
                             growth_json(change->sums[OLD].kinds, change->sums[NEW].kinds, true));
-        json_array_append_new(sites, site);
+        json_stream_add(&sites, site);
     }
+    progress_clear();
+    json_t *notes = json_array();
     take_notes(diff, data_note, notes);
-    const struct findings *old = diff->sides[OLD], *new = diff->sides[NEW];
-    return json_pack("{si so so so so so}", "version", REPORT_JSON_VERSION, "old",
-                     data_report(old, 0), "new", data_report(new, 0), "growth",
-                     growth_json(old->snapshot.totals->kinds, new->snapshot.totals->kinds,
-                                 both_have_kinds(diff)),
-                     "sites", sites, "notes", notes);
+    json_stream_end(&sites, json_pack("{so}", "notes", notes));
 }
 
 int diff_main(int argc, char **argv) {
@@ -235,7 +242,7 @@ int diff_main(int argc, char **argv) {
     const char *json_path = settings->paths[OUTPUT_JSON];
     if (json_path) {
         FILE *stream = output_open(json_path);
-        json_print(diff_json(&diff), stream);
+        write_json(stream, &diff);
         if (stream != stdout) output_close(stream, json_path);
     }
     output_close(stdout, "standard output");

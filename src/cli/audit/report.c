@@ -1,5 +1,4 @@
 /* tenure report: reports on a snapshot in a file. */
-#include <err.h>
 #include <unistd.h>
 
 #include "base/tally.h"
@@ -35,7 +34,6 @@ int report_main(int argc, char **argv) {
     static char *tally;
     tally = formatted("%s" TALLY_SUFFIX, request.path);
     if (access(request.path, F_OK) && !access(tally, F_OK)) request.path = tally;
-    if (!bytes_read_file(&snapshot, request.path))
-        err(EXIT_TROUBLE, "cannot read %s", request.path);
+    snapshot = findings_read_bytes(request.path);
     return outputs_report_one(&request.settings, snapshot, request.path);
 }

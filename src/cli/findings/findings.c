@@ -1,7 +1,9 @@
 #include "cli/findings/findings.h"
 
 #include <err.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/findings/matching.h"
 #include "cli/findings/tally.h"
@@ -126,9 +128,21 @@ struct findings *findings_from(struct bytes bytes, const char *name,
     return findings;
 }
 
+struct bytes findings_read_bytes(const char *path) {
+    struct bytes bytes = {0};
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_read = file >= 0 && bytes_read_more(&bytes, file, sizeof(struct snapshot_header));
+    size_t size = tally_is(bytes) ? SIZE_MAX : snapshot_stated_size(bytes.data, bytes.size);
+    /* One byte more shows a file that is too long. */
+    if (!is_read ||
+        (size >= bytes.size && !bytes_read_more(&bytes, file, size + (size < SIZE_MAX))))
+        err(EXIT_TROUBLE, "cannot read %s", path);
+    close(file);
+    return bytes;
+}
+
 struct findings *findings_read(const char *path, const struct criteria *criteria) {
-    struct bytes bytes;
-    if (!bytes_read_file(&bytes, path)) err(EXIT_TROUBLE, "cannot read %s", path);
+    struct bytes bytes = findings_read_bytes(path);
     struct findings *findings = findings_from(bytes, path, criteria);
     if (!findings) exit(EXIT_TROUBLE);
     free(bytes.data);

@@ -11,6 +11,7 @@
 struct criteria {
     size_t depth; /* stacks that agree in this many frames are one site */
     struct suppressions suppressions;
+    bool is_verbose; /* the text leaves nothing out to be brief */
 };
 
 struct site {
@@ -40,7 +41,8 @@ struct findings *findings_from(struct bytes bytes, const char *name,
                                const struct criteria *criteria);
 void findings_free(struct findings *findings);
 
-/* Ends the program on failure. */
+/* These end the program on failure. Neither reads past a header that is wrong. */
+struct bytes findings_read_bytes(const char *path);
 struct findings *findings_read(const char *path, const struct criteria *criteria);
 
 static inline struct snapshot_amount findings_total(const struct findings *findings,

@@ -79,12 +79,18 @@ static bool is_below_main(const struct frame *frame) {
     return frame->module && text_starts_with(basename(frame->module), "libc.so");
 }
 
+/* valgrind has no clone3, so under it the C library starts threads with clone. */
+static bool starts_thread(const struct frame *frame) {
+    return frame->symbol && fnmatch("?(__)clone?(3)", frame->symbol, FNM_EXTMATCH) == 0;
+}
+
 static bool matches_frame(const struct rule *rule, const struct frame *frame) {
     switch (rule->type) {
     case RULE_FUNCTION:
         return matches(rule, frame->symbol ? frame->symbol : "???") ||
                matches(rule, frame->function) ||
                (frame->inlined && matches(rule, frame->bare_name)) ||
+               (starts_thread(frame) && (matches(rule, "clone") || matches(rule, "clone3"))) ||
                (strcmp(rule->pattern, "(below main)") == 0 && is_below_main(frame));
     case RULE_MODULE:
         return matches(rule, frame->module ? frame->module : "???") ||
@@ -156,6 +162,7 @@ void suppression_print(FILE *stream, const char *name, enum leak_kind kind, uint
             kind_keys[kind], first_rules[allocator]);
     for (size_t i = 0; i < stack.count && i + 2 < VALGRIND_MAX_RULES; i++) {
         const struct frame *frame = &stack.entries[i];
+        if (starts_thread(frame)) break;
         const char *function = frame->inlined ? frame->bare_name : frame->symbol;
         if (function)
             print_rule(stream, "fun", function);

@@ -5,7 +5,7 @@
 
 #include "cli/support.h"
 
-enum { SECTION_TYPES = SECTION_MISUSE + 1 };
+enum { SECTION_TYPES = SECTION_IMAGES + 1 };
 
 /* No record was ever shorter, which bounds the memory that a small file can ask for. */
 enum { MIN_RECORD_BYTES = 8 };
@@ -81,6 +81,7 @@ static void copy_sections(struct snapshot *snapshot, const struct section sectio
     COPY(SECTION_SITES, sites, site_count);
     COPY(SECTION_TOTALS, totals, totals_count);
     COPY(SECTION_MISUSE, misuse, misuse_count);
+    COPY(SECTION_IMAGES, images, image_words);
     COPY(SECTION_PATHS, paths, path_count);
     COPY(SECTION_STEPS, steps, step_count);
     COPY(SECTION_LEDGER, ledger, ledger_count);
@@ -116,6 +117,10 @@ static const char *check_stacks(const struct snapshot *snapshot) {
         if (!within(module->path, snapshot->string_bytes) ||
             !within(module->build_id, snapshot->string_bytes))
             return "a module's name is out of range";
+        size_t image_bytes = snapshot->image_words * sizeof *snapshot->images;
+        if (module->image_offset > image_bytes ||
+            module->image_bytes > image_bytes - module->image_offset)
+            return "a module's file is out of range";
         const char *id = snapshot->strings + module->build_id;
         size_t digits = strspn(id, "0123456789abcdef");
         if (id[digits] || digits % 2) return "a build ID is not hexadecimal";
@@ -155,6 +160,14 @@ static const char *check_paths(const struct snapshot *snapshot) {
     return NULL;
 }
 
+size_t snapshot_stated_size(const void *bytes, size_t size) {
+    struct snapshot_header header;
+    if (size < sizeof header) return 0;
+    memcpy(&header, bytes, sizeof header);
+    bool is_ours = memcmp(header.magic, SNAPSHOT_MAGIC, sizeof header.magic) == 0;
+    return is_ours && header.version <= SNAPSHOT_VERSION ? header.file_bytes : 0;
+}
+
 char *snapshot_parse(struct snapshot *snapshot, const void *bytes, size_t size) {
     const char *start = bytes;
     *snapshot = (struct snapshot){0};
@@ -179,4 +192,5 @@ void snapshot_free(struct snapshot *snapshot) {
                       snapshot->compaction, snapshot->history, snapshot->points};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
     free(snapshot->misuse);
+    free(snapshot->images);
 }

@@ -17,7 +17,8 @@ struct snapshot {
     struct snapshot_point *points;
     char *strings;
     struct snapshot_misuse *misuse;
-    size_t misuse_count;
+    uint64_t *images;
+    size_t misuse_count, image_words;
     struct snapshot_module *modules;
     struct snapshot_frame *frames;
     struct snapshot_site *sites;
@@ -30,6 +31,9 @@ struct snapshot {
     size_t module_count, frame_count, site_count, path_count, step_count, class_count, cell_count;
     size_t history_count, point_count;
 };
+
+/* The length that the header gives, or 0 if it is not one that can be read. */
+size_t snapshot_stated_size(const void *bytes, size_t size);
 
 /* Takes any bytes, and keeps no pointer to them. Returns NULL, or a new phrase such as "is
  * truncated". The snapshot is to be freed either way. */

@@ -22,8 +22,11 @@ struct stacks stacks_open(const struct snapshot *snapshot) {
     for (size_t i = 1; i < snapshot->module_count; i++) {
         const char *path = snapshot->strings + snapshot->modules[i].path;
         const char *build_id = snapshot->strings + snapshot->modules[i].build_id;
-        stacks.modules[i] =
-            module_get(&(struct elf_identity){path, build_id, snapshot->process->time});
+        size_t image_bytes = snapshot->modules[i].image_bytes;
+        char *image =
+            image_bytes ? (char *)snapshot->images + snapshot->modules[i].image_offset : NULL;
+        stacks.modules[i] = module_get(
+            &(struct elf_identity){path, build_id, snapshot->process->time, image, image_bytes});
         for (const char *letter = basename(path); *letter; letter++)
             stacks.module_hashes[i] = mix(stacks.module_hashes[i], (unsigned char)*letter);
     }
@@ -64,6 +67,23 @@ static uint32_t caller_of(const struct stacks *stacks, uint32_t index) {
     return stacks->snapshot->frames[index].caller;
 }
 
+/* Needs no DWARF. */
+static bool is_standard(const struct stacks *stacks, uint32_t index) {
+    const struct snapshot *snapshot = stacks->snapshot;
+    const struct snapshot_frame *frame = &snapshot->frames[index];
+    if (!frame->module) return false;
+    return wrappers_include_module(snapshot->strings + snapshot->modules[frame->module].path) ||
+           wrappers_is_standard(&(struct frame){
+               .symbol = module_symbol(stacks->modules[frame->module], frame->offset, NULL)});
+}
+
+/* A site goes deeper than was asked if it would otherwise hold nothing of the program's. */
+static size_t reach(const struct stacks *stacks, uint32_t stack, size_t depth) {
+    size_t needed = 1;
+    for (; stack && is_standard(stacks, stack); stack = caller_of(stacks, stack)) needed++;
+    return stack && needed > depth ? needed : depth;
+}
+
 static struct frames expand(const struct stacks *stacks, uint32_t stack, size_t depth,
                             bool ends_at_main) {
     struct frames all = {0};
@@ -78,7 +98,7 @@ static struct frames expand(const struct stacks *stacks, uint32_t stack, size_t 
 }
 
 struct frames stacks_shown(const struct stacks *stacks, uint32_t stack, size_t depth) {
-    return expand(stacks, stack, depth, true);
+    return expand(stacks, stack, reach(stacks, stack, depth), true);
 }
 
 struct frames stacks_whole(const struct stacks *stacks, uint32_t stack) {
@@ -87,6 +107,7 @@ struct frames stacks_whole(const struct stacks *stacks, uint32_t stack) {
 
 struct frame stacks_headline(const struct stacks *stacks, uint32_t stack, size_t depth) {
     const struct snapshot *snapshot = stacks->snapshot;
+    depth = reach(stacks, stack, depth);
     for (uint32_t at = stack; at && depth > 0; at = caller_of(stacks, at), depth--) {
         if (stacks_is_below_main(stacks, at)) break;
         /* Asked first, since it saves reading the C library's DWARF. */
@@ -101,7 +122,8 @@ struct frame stacks_headline(const struct stacks *stacks, uint32_t stack, size_t
 
 uint64_t stacks_hash(const struct stacks *stacks, uint32_t stack, size_t depth) {
     uint64_t hash = 0;
-    for (; stack && depth > 0; stack = caller_of(stacks, stack), depth--) {
+    for (depth = reach(stacks, stack, depth); stack && depth > 0;
+         stack = caller_of(stacks, stack), depth--) {
         const struct snapshot_frame *frame = &stacks->snapshot->frames[stack];
         /* Generated code has only an address, which differs between runs. */
         hash = mix(hash, frame->module ? stacks->module_hashes[frame->module] + frame->offset : 0);

@@ -113,6 +113,11 @@ static char *read_rule(struct reader *reader, struct suppression *suppression) {
     return NULL;
 }
 
+static bool is_rule(char *line) {
+    return value_of(line, "fun") || value_of(line, "obj") || value_of(line, "src") ||
+           value_of(line, "match-leak-kinds");
+}
+
 static char *read_valgrind_block(struct reader *reader) {
     size_t start = reader->number;
     const char *name = NULL;
@@ -127,8 +132,8 @@ static char *read_valgrind_block(struct reader *reader) {
         if (!name) {
             name = reader->line;
         } else if (!has_type) {
-            /* Tools have capitals. This is a frame, so the name or the type was left out. */
-            if (!colon || *reader->line < 'A' || *reader->line > 'Z')
+            /* If this is a frame, the name or the type was left out. */
+            if (!colon || is_rule(reader->line))
                 return expected(reader, "Memcheck:Leak after the suppression's name");
             has_type = true;
             if (strstr(reader->line, "Memcheck") && strcasecmp(trimmed(colon + 1), "Leak") == 0)

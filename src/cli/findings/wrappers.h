@@ -7,6 +7,9 @@
 /* Takes a shell pattern for function names. */
 void wrappers_add(const char *pattern);
 
+/* Whether it is in the library of C, C++ or Rust. Any such frame is a wrapper. */
+bool wrappers_is_standard(const struct frame *frame);
+
 bool wrappers_include(const struct frame *frame);
 bool wrappers_include_module(const char *path);
 

@@ -108,7 +108,8 @@ static json_t *site_json(const struct findings *findings, const struct site *sit
     return object;
 }
 
-static json_t *sites_json(const struct findings *findings, size_t top) {
+/* With a stream the sites go there, and the array stays empty. */
+static json_t *sites_json(const struct findings *findings, size_t top, struct json_stream *stream) {
     static const unsigned measures[] = {KINDS_LEAKED,
                                         KINDS_LIVE,
                                         MEASURE_PINNED,
@@ -126,9 +127,13 @@ static json_t *sites_json(const struct findings *findings, size_t top) {
             const struct site *site = ranking.sites[rank];
             if (listed[site - findings->sites]) continue;
             listed[site - findings->sites] = true;
-            progress_count("naming sites", json_array_size(sites), findings->site_count);
+            progress_count("naming sites", stream ? stream->count : json_array_size(sites),
+                           findings->site_count);
             size_t mark = words_mark();
-            json_array_append_new(sites, site_json(findings, site));
+            if (stream)
+                json_stream_add(stream, site_json(findings, site));
+            else
+                json_array_append_new(sites, site_json(findings, site));
             words_release(mark);
         }
         free(ranking.sites);
@@ -230,12 +235,19 @@ static json_t *figures_json(const struct findings *findings, size_t top) {
         generations_json(snapshot->totals->generations), "ledger", data_ledger(snapshot->ledger),
         "check_collect", check_json(findings), "suppressions", suppressions_json(findings),
         "size_classes", classes_json(snapshot), "large_heap", large_heap_json(snapshot->large_heap),
-        "compaction", compaction_json(snapshot), "sites", sites_json(findings, top));
+        "compaction", compaction_json(snapshot), "sites", sites_json(findings, top, NULL));
     static const char *const examined[] = {"generations", "ledger", "size_classes", "large_heap"};
     for (size_t i = 0; snapshot_is_of_tally(snapshot) && i < sizeof examined / sizeof *examined;
          i++)
         json_object_set_new(figures, examined[i], json_null());
     return figures;
+}
+
+static json_t *notes_json(const struct findings *findings) {
+    json_t *notes = json_array();
+    notes_on_figures(findings, data_note, notes);
+    notes_on_names(findings, data_note, notes);
+    return notes;
 }
 
 json_t *data_report(const struct findings *findings, size_t top) {
@@ -246,15 +258,23 @@ json_t *data_report(const struct findings *findings, size_t top) {
         json_object_update_new(report, figures_json(findings, top));
     }
     json_object_set_new(report, "misuse", misuse_json(findings));
-    json_t *notes = json_array();
-    notes_on_figures(findings, data_note, notes);
-    notes_on_names(findings, data_note, notes);
-    json_object_set_new(report, "notes", notes);
+    json_object_set_new(report, "notes", notes_json(findings));
     progress_clear();
     return allocated(report);
 }
 
 void data_write(FILE *stream, const struct findings *findings, const struct settings *settings) {
     (void)settings;
-    json_print(data_report(findings, SIZE_MAX), stream);
+    json_t *report = data_report(findings, 0);
+    if (!snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS))
+        json_object_set_new(json_object_get(report, "ledger"), "leaked", json_null());
+    if (json_object_del(report, "sites")) {
+        json_print(report, stream);
+        return;
+    }
+    /* Naming the sites may add to the notes. */
+    json_object_del(report, "notes");
+    struct json_stream sites = json_stream_begin(stream, report, "sites");
+    json_decref(sites_json(findings, SIZE_MAX, &sites));
+    json_stream_end(&sites, json_pack("{so}", "notes", notes_json(findings)));
 }

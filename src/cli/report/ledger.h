@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "audit/snapshot_format.h"
+#include "cli/findings/snapshot.h"
 
 enum { LEDGER_PARTS = 7 };
 
@@ -24,6 +24,12 @@ static inline bool ledger_splits_not_heap(const struct snapshot_ledger *ledger) 
 
 /* Those three parts, as words. */
 const char *ledger_split(const struct snapshot_ledger *ledger);
+
+/* Manual mode does not look for leaks, and counts every block as live. */
+static inline bool ledger_knows(const struct snapshot *snapshot, const struct ledger_part *part) {
+    return part->offset != offsetof(struct snapshot_ledger, leaked) ||
+           snapshot_has(snapshot, SNAPSHOT_HAS_LEAK_KINDS);
+}
 
 /* Every heap has a few part-used pages; this is whether they are worth a reader's time. */
 bool ledger_is_fragmented(const struct snapshot_ledger *ledger);

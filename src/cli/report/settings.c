@@ -14,6 +14,7 @@ enum { DEFAULT_DEPTH = 12, DEFAULT_TOP_LEAKS = 25, DEFAULT_TOP_OTHERS = 3 };
 
 enum {
     KEY_QUIET = 'q',
+    KEY_VERBOSE = 'v',
     KEY_OUTPUT = 0x200, /* plus an enum output */
     KEY_NUM_CALLERS = KEY_OUTPUT + OUTPUT_COUNT,
     KEY_TOP,
@@ -62,6 +63,9 @@ static error_t parse_site_flag(int key, char *argument, struct argp_state *state
     }
     case KEY_SUPPRESSIONS:
         read_suppressions(&settings->criteria.suppressions, argument);
+        return 0;
+    case KEY_VERBOSE:
+        settings->criteria.is_verbose = true;
         return 0;
     case KEY_ALLOC_FN:
         wrappers_add(argument);
@@ -143,6 +147,8 @@ const struct argp settings_site_parser = {
             {"num-callers", KEY_NUM_CALLERS, "N",
              .doc = "group and show stacks by this many frames (default 12)"},
             {"top", KEY_TOP, "N", .doc = "sites in each list, or 0 for all"},
+            {"verbose", KEY_VERBOSE,
+             .doc = "show whole names, every frame, generations and size classes"},
             {"suppressions", KEY_SUPPRESSIONS, "FILE",
              .doc = "leave out what this file lists, in valgrind's or LeakSanitizer's format"},
             {"alloc-fn", KEY_ALLOC_FN, "NAME",

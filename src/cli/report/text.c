@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cli/report/formats.h"
+#include "cli/report/ledger.h"
 #include "cli/report/misuse.h"
 #include "cli/report/notes.h"
 #include "cli/report/words.h"
@@ -24,6 +25,10 @@ void text_paragraph(FILE *stream, int indent, const char *text) {
 
 void text_note(const char *sentence, void *stream) {
     text_paragraph(stream, 0, words("Note: %s", sentence));
+}
+
+bool text_explains_layout(const struct findings *findings) {
+    return findings->criteria->is_verbose || ledger_is_fragmented(findings->snapshot.ledger);
 }
 
 static void print_title(FILE *stream, const struct snapshot *snapshot) {
@@ -77,21 +82,23 @@ static void print_summary(FILE *stream, const struct findings *findings) {
 }
 
 void text_write(FILE *stream, const struct findings *findings, const struct settings *settings) {
+    words_shorten_names(!settings->criteria.is_verbose);
     print_title(stream, &findings->snapshot);
     notes_on_figures(findings, text_note, stream);
     if (findings->snapshot.misuse_count) misuse_print(stream, findings);
     /* The leaks of a program that was cut short would only distract. */
     if (snapshot_has_figures(&findings->snapshot) &&
-        (!findings->snapshot.misuse_count || settings->chose_kinds)) {
+        (!findings->snapshot.misuse_count || settings->criteria.is_verbose)) {
         text_overview(stream, findings, settings);
         if (!settings->totals_only) text_sites(stream, findings, settings);
-        if (!settings->totals_only && !snapshot_is_of_tally(&findings->snapshot))
+        if (!settings->totals_only && !snapshot_is_of_tally(&findings->snapshot) && text_explains_layout(findings))
             text_occupancy(stream, &findings->snapshot, settings);
         print_suppressions(stream, findings);
     }
     fputc('\n', stream);
     notes_on_names(findings, text_note, stream);
     print_summary(stream, findings);
+    words_shorten_names(false);
 }
 
 void text_write_brief(FILE *stream, const struct findings *findings) {

@@ -12,6 +12,9 @@ void text_paragraph(FILE *stream, int indent, const char *text);
 /* A note_taker, for a stream. */
 void text_note(const char *sentence, void *stream);
 
+/* Whether generations and size classes are worth showing. */
+bool text_explains_layout(const struct findings *findings);
+
 void text_call(FILE *stream, const struct findings *findings, const char *callee, uint32_t frame);
 void text_stack(FILE *stream, const struct findings *findings, const struct snapshot_site *site);
 void text_path(FILE *stream, const struct findings *findings, const struct snapshot_path *path);

@@ -89,6 +89,7 @@ static void print_ledger(const struct overview *overview) {
     fputc('\n', stream);
     for (const struct ledger_part *part = ledger_parts; part < ledger_parts + LEDGER_PARTS;
          part++) {
+        if (!ledger_knows(&overview->findings->snapshot, part)) continue;
         uint64_t bytes = ledger_bytes(ledger, part);
         double percent = bytes < ledger->resident ? percent_of(bytes, ledger->resident) : 100;
         int width = sizeof full_bar - 1;

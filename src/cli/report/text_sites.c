@@ -72,8 +72,10 @@ static void print_kind(const struct list *list, const struct site *site) {
         fprintf(list->stream, "    and through them %s more\n",
                 words_count(sum->held_indirect_bytes, "byte"));
     if (list->kind == LEAK_REACHABLE) {
-        fprintf(list->stream, "    by generation: %s in 0 (newest), %s in 1, %s in 2 (oldest)\n",
-                words_size(ages[0]), words_size(ages[1]), words_size(ages[2]));
+        if (text_explains_layout(list->findings))
+            fprintf(list->stream,
+                    "    by generation: %s in 0 (newest), %s in 1, %s in 2 (oldest)\n",
+                    words_size(ages[0]), words_size(ages[1]), words_size(ages[2]));
         if (site->path) text_path(list->stream, list->findings, site->path);
     }
     if (list->settings->shown_kinds >> list->kind & 1) print_suppression(list, site);

@@ -8,7 +8,7 @@
 #include <wctype.h>
 
 #include "cli/support.h"
-#include "cli/symbols/symbol_table.h"
+#include "cli/symbols/names.h"
 
 /* Enough to tell apart a million sites, and short enough to compare by eye. */
 enum { ID_DIGITS = 12 };
@@ -18,6 +18,7 @@ enum { MAX_COMMAND_BYTES = 200 };
 
 static char **owned;
 static size_t owned_count;
+static bool shortens_names;
 
 static const char *kept(char *text) {
     APPEND(owned, owned_count, text);
@@ -94,8 +95,11 @@ const char *words_printable(const char *text) {
     return kept(printable);
 }
 
+void words_shorten_names(bool is_wanted) { shortens_names = is_wanted; }
+
 const char *words_frame(const struct frame *frame) {
     const char *text = kept(frame_name(frame));
+    if (shortens_names) text = kept(name_shortened(text));
     if (frame->file && frame->line)
         text = words("%s (%s:%d)", text, basename(frame->file), frame->line);
     else if (frame->function && frame->module)

@@ -18,6 +18,9 @@ const char *words_amount(struct snapshot_amount amount);   /* 1,234 bytes in 1 b
 const char *words_size(uint64_t bytes);                    /* 1.2 KiB */
 const char *words_id(uint64_t site_id);
 
+/* For the frames that follow. At first they are whole. */
+void words_shorten_names(bool is_wanted);
+
 /* Escapes whatever would act on a terminal, or start a line, instead of being shown. */
 const char *words_printable(const char *text);
 

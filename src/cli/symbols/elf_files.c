@@ -111,6 +111,10 @@ struct elf_files elf_files_open(const struct elf_identity *identity) {
                           : errno == ENOENT ? "is missing"
                                             : "cannot be read";
     files.binary = keep_if(file.elf && is_unchanged(&file, identity), &file);
+    if (!files.binary && identity->image) {
+        file = (struct candidate){-1, .elf = elf_memory(identity->image, identity->image_bytes)};
+        files.binary = keep_if(file.elf && has_build_id(file.elf, identity->build_id), &file);
+    }
     files.debug = find_debug(identity, files.binary);
     if (!files.binary && !files.debug) files.problem = problem;
     return files;

@@ -11,6 +11,8 @@ struct elf_identity {
     const char *path;
     const char *build_id; /* in hexadecimal; empty if there is none */
     uint64_t time; /* nanoseconds since 1970; without a build ID, a newer file is another one */
+    char *image;   /* its contents, if the snapshot has them */
+    size_t image_bytes;
 };
 
 struct elf_files {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/support.h"
+#include "cli/symbols/names.h"
 #include "cli/symbols/source.h"
 #include "cli/symbols/symbol_table.h"
 
@@ -27,6 +28,7 @@ static int by_identity(const void *first, const void *second) {
     const struct elf_identity *a = first, *b = second;
     int order = strcmp(a->path, b->path);
     if (!order) order = strcmp(a->build_id, b->build_id);
+    if (!order) order = ORDER(a->image_bytes, b->image_bytes);
     return order || *a->build_id ? order : ORDER(a->time, b->time);
 }
 
@@ -38,6 +40,9 @@ struct module *module_get(const struct elf_identity *identity) {
     module->identity = *identity;
     module->identity.path = formatted("%s", identity->path);
     module->identity.build_id = formatted("%s", identity->build_id);
+    if (identity->image)
+        module->identity.image =
+            memcpy(zeroed(identity->image_bytes, 1), identity->image, identity->image_bytes);
     allocated(tsearch(module, &modules, by_identity));
     return module;
 }

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "cli/support.h"
+#include "cli/symbols/names.h"
 
 struct unit {
     Dwarf_Die die;
@@ -59,7 +60,8 @@ static struct source_place place_in(Dwarf_Die *function) {
     const char *symbol =
         dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
     /* In C a linkage name is an assembler alias, such as __GI___strdup. */
-    if (!symbol || !text_starts_with(symbol, "_Z")) symbol = name && *name ? name : NULL;
+    if (!symbol || !(text_starts_with(symbol, "_Z") || symbol_is_rust(symbol)))
+        symbol = name && *name ? name : NULL;
     return (struct source_place){.symbol = symbol, .bare_name = name};
 }
 

@@ -4,11 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "cli/support.h"
-
-/* From the C++ runtime, whose header is not C. */
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
 static void add_section(struct ranges *table, Elf *elf, Elf_Scn *section, const GElf_Shdr *header) {
     Elf_Data *data = elf_getdata(section, NULL);
@@ -56,11 +52,4 @@ const char *symbol_table_find(const struct ranges *table, uint64_t address, uint
     }
     if (start) *start = found->start;
     return name;
-}
-
-char *symbol_demangled(const char *symbol) {
-    /* The demangler also reads types, and would turn a function called f into "float". */
-    char *name = text_starts_with(symbol, "_Z") ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
-    /* The compiler's suffixes, as in parse.isra.0, mean nothing to the reader. */
-    return name ? name : formatted("%.*s", (int)(1 + strcspn(symbol + 1, ".")), symbol);
 }

@@ -13,7 +13,4 @@ struct ranges symbol_table_read(Elf *binary, Elf *debug);
  * NULL. Sets *start, unless that is NULL. */
 const char *symbol_table_find(const struct ranges *table, uint64_t address, uint64_t *start);
 
-/* Returns a new string: the name as it stands in the source. */
-char *symbol_demangled(const char *symbol);
-
 #endif
