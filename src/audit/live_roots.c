@@ -181,6 +181,18 @@ static void note_reference(uintptr_t address, UNUSED bool pins) {
     leaks_note_root((struct root){0, ROOT_ADDED, 0}, address, true);
 }
 
+/* Last, so that a block is said to be ignored only if nothing else keeps it. */
+static void note_ignored_blocks(void) {
+    leaks_follow_roots();
+    for (size_t number = 0; number < census.numbers; number++) {
+        if (census.verdicts[number] == VERDICT_FREE || census.verdicts[number] == LEAK_REACHABLE)
+            continue;
+        struct census_block block = census_block(number);
+        if (block.origin.flags & ORIGIN_IS_IGNORED)
+            leaks_note_root((struct root){0, ROOT_IGNORED, 0}, block.start, true);
+    }
+}
+
 static void find_dead_ranges(void) {
     const struct roots *roots = &live->roots;
     dead = os_area_start(AREA_DEAD_RANGES);
@@ -215,7 +227,9 @@ const char *live_roots_scan(struct live_roots *scanned) {
         .reference = note_reference,
         .generation = EVERY_GENERATION,
     };
-    return roots_visit(&live->roots, &visitor);
+    const char *failure = roots_visit(&live->roots, &visitor);
+    if (arenas_keep_origins) note_ignored_blocks();
+    return failure;
 }
 
 /* Gathers the frame that holds an address, and its callers. */

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "gc/gc.h"
 #include "os/clock.h"
+#include "os/image.h"
 #include "os/process.h"
 #include "os/side_stack.h"
 #include "os/thread_block.h"
@@ -22,6 +23,8 @@
 
 /* A heap of fewer blocks is described in a blink. */
 enum { BLOCKS_WORTH_PROGRESS = 1000 * 1000 };
+
+const char *__lsan_default_suppressions(void) __attribute__((weak, visibility("default")));
 
 static uintptr_t exit_start, exit_end;
 
@@ -31,6 +34,7 @@ static size_t command_bytes;
 
 static const char *refusal;
 static uint32_t pool_flags;
+static const char *suppressions;
 
 struct work {
     struct snapshot *snapshot;
@@ -64,7 +68,11 @@ void snapshots_prepare(void) {
         if (!value || !strstr(value, pools[pool].value)) pool_flags |= SNAPSHOT_FIRST_POOL << pool;
     }
     os_thread_blocks_prepare();
-    if (process_options.mode == MODE_AUDIT) find_exit();
+    if (process_options.mode != MODE_AUDIT) return;
+    find_exit();
+    const char *(*ask)(void) =
+        __lsan_default_suppressions ?: os_program_function("__lsan_default_suppressions");
+    if (ask) suppressions = ask();
 }
 
 void snapshots_refuse(const char *why) { refusal = why; }
@@ -101,6 +109,13 @@ static bool find_verdicts(struct work *work) {
     return true;
 }
 
+static void write_wishes(void) {
+    struct snapshot_wishes wishes = {.suppressions =
+                                         output_string(suppressions, strlen(suppressions))};
+    output_section(SECTION_WISHES, sizeof wishes);
+    output_records(&wishes, 1);
+}
+
 static void describe_heap(void *argument) {
     struct work *work = argument;
     struct snapshot *snapshot = work->snapshot;
@@ -123,6 +138,7 @@ static void describe_heap(void *argument) {
     if (arenas_keep_origins) paths_write(sites);
     if (store_is_open()) history_write();
     frees_write_misuse();
+    if (suppressions) write_wishes();
     output_frames_and_modules();
 }
 

@@ -46,6 +46,8 @@ enum snapshot_section_type {
     SECTION_TIMELINE = 15,   /* snapshot_point, for equal intervals from the start */
     SECTION_MISUSE = 16,     /* one snapshot_misuse, if that ended the process */
     SECTION_IMAGES = 17,     /* words: the files of modules that have been deleted */
+    SECTION_WISHES = 18,     /* one snapshot_wishes */
+    SECTION_KEYS = 19,       /* snapshot_key, for each site, if the tenure program saved the file */
 };
 
 enum snapshot_mode { SNAPSHOT_MANUAL, SNAPSHOT_COLLECT, SNAPSHOT_AUDIT };
@@ -120,6 +122,7 @@ enum snapshot_root {
     ROOT_MAPPING,      /* name, which is empty if anonymous; mapping_start and offset */
     ROOT_KERNEL,       /* an epoll entry, a timer, a queued signal or message, or data in flight */
     ROOT_ADDED,        /* tenure_add_roots */
+    ROOT_IGNORED,      /* the program asked that the first block not be called a leak */
 };
 
 /* The shortest chain of pointers to one typical reachable block of a site: from a global if there
@@ -196,6 +199,18 @@ struct snapshot_cell {
     uint32_t use;
     uint32_t slot_bytes; /* of an arena */
     uint64_t resident, live, leaked, pinned;
+};
+
+/* A hash of the functions on a site's stack, which outlasts the binaries that gave their names. */
+struct snapshot_key {
+    uint64_t key;
+    uint64_t depth; /* the --num-callers that it was made with */
+};
+
+/* What the program asks of its report. */
+struct snapshot_wishes {
+    uint32_t suppressions; /* string: from __lsan_default_suppressions */
+    uint32_t unused;
 };
 
 enum misuse_kind { MISUSE_NO_BLOCK, MISUSE_FREED_BLOCK, MISUSE_INSIDE_BLOCK, MISUSE_OUTSIDE_HEAP };

@@ -57,6 +57,9 @@ int main(int argc, char **argv) {
     };
     struct choice choice = {0};
     argp_err_exit_status = EXIT_TROUBLE;
+    const char *name = argc ? basename(argv[0]) : "";
+    if (strcmp(name, "tenure-memcheck") == 0 || strcmp(name, "valgrind") == 0)
+        return memcheck_main(argc, argv);
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &choice)) return EXIT_TROUBLE;
     argv[choice.position] = formatted("tenure %s", choice.subcommand->name);
     return choice.subcommand->main(argc - choice.position, argv + choice.position);

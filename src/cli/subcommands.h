@@ -7,6 +7,7 @@ int audit_main(int argc, char **argv);
 int inspect_main(int argc, char **argv);
 int stats_main(int argc, char **argv);
 int control_main(int argc, char **argv);
+int memcheck_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int compare_main(int argc, char **argv);

@@ -19,6 +19,14 @@ char *formatted(const char *format, ...) {
     return allocated(length < 0 ? NULL : text);
 }
 
+char *shell_quoted(const char *text) {
+    static const char quote[] = "'\\''";
+    char *word = zeroed(strlen(text) + 1, sizeof quote), *end = stpcpy(word, "'");
+    for (; *text; text++) end = *text == '\'' ? stpcpy(end, quote) : mempcpy(end, text, 1);
+    *end = '\'';
+    return word;
+}
+
 void *zeroed(size_t count, size_t size) { return allocated(calloc(count ? count : 1, size)); }
 
 void *with_room(void *array, size_t count, size_t size) {

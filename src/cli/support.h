@@ -12,6 +12,9 @@ __attribute__((returns_nonnull)) void *allocated(void *result);
 /* Returns a new string. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *formatted(const char *format, ...);
 
+/* Returns a new string, which a shell reads as one word. */
+__attribute__((returns_nonnull)) char *shell_quoted(const char *text);
+
 __attribute__((returns_nonnull)) void *zeroed(size_t count, size_t size);
 
 /* Adds an element to an array that started as NULL and has grown only in this way. The count may

@@ -24,6 +24,8 @@ static THREAD_LOCAL struct {
     struct trace *trace; /* NULL until it has a use, and once the thread is exiting */
     uint64_t seed;       /* 0 until the thread's first block */
     bool is_own, is_exiting;
+    uint8_t new_flags; /* of its next block */
+    uint32_t ignore_depth;
     uint8_t early_frees; /* before its first block */
 } thread;
 
@@ -43,6 +45,18 @@ bool audit_mode_prepare(void) {
 }
 
 void audit_mode_set_own(bool is_own) { thread.is_own = is_own; }
+
+void audit_mode_ignore_new_blocks(bool begins) {
+    if (begins || thread.ignore_depth) thread.ignore_depth += begins ? 1 : -1;
+    thread.new_flags = thread.ignore_depth ? ORIGIN_IS_IGNORED : 0;
+}
+
+void audit_mode_ignore_block(uintptr_t address) {
+    lock_acquire(&extents.lock);
+    struct block block = block_holding(address);
+    if (state_is_live(block_state(block))) origin_of(block)->flags |= ORIGIN_IS_IGNORED;
+    lock_release(&extents.lock);
+}
 
 NEVER_INLINE static void welcome_thread(void) {
     thread.seed = os_random() | 1;
@@ -109,8 +123,11 @@ struct mapped_owner audit_mode_mapping_owner(bool is_accessible) {
 
 ALWAYS_INLINE struct origin new_origin(uint32_t site, enum snapshot_allocator allocator,
                                        size_t rounding) {
-    return (struct origin){
-        .allocator = allocator, .site = site, .rounding = rounding, .birth = births_next()};
+    return (struct origin){.flags = thread.new_flags,
+                           .allocator = allocator,
+                           .site = site,
+                           .rounding = rounding,
+                           .birth = births_next()};
 }
 
 ALWAYS_INLINE struct block small_block_at(uintptr_t start) {

@@ -12,3 +12,7 @@ void audit_mode_set_own(bool is_own);
 /* Whether a call that maps or unmaps memory is the program's, and is to be recorded. */
 bool audit_mode_sees_mappings(void);
 struct mapped_owner audit_mode_mapping_owner(bool is_accessible);
+
+/* An ignored block counts as a root. The first goes for the calling thread, and nests. */
+void audit_mode_ignore_new_blocks(bool begins);
+void audit_mode_ignore_block(uintptr_t address);

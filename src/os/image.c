@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -55,4 +57,47 @@ bool os_mapped_path(char *path, uintptr_t start, uintptr_t end) {
     char *ending = path + excess_over((size_t)length, sizeof deleted - 1);
     if (text_equals(ending, deleted)) *ending = '\0';
     return true;
+}
+
+static const void *part_of(const struct os_file_image *image, size_t offset, size_t bytes) {
+    return offset <= image->bytes && bytes <= image->bytes - offset
+               ? (const void *)(image->start + offset)
+               : NULL;
+}
+
+static uintptr_t find_in_table(const struct os_file_image *image, const ElfW(Shdr) * table,
+                               const ElfW(Shdr) * strings, const char *name) {
+    const ElfW(Sym) *symbols = part_of(image, table->sh_offset, table->sh_size);
+    const char *names = part_of(image, strings->sh_offset, strings->sh_size);
+    size_t size = strlen(name) + 1;
+    for (size_t index = 0; symbols && names && index < table->sh_size / sizeof *symbols; index++) {
+        const ElfW(Sym) *symbol = &symbols[index];
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+            symbol->st_name + size <= strings->sh_size &&
+            memcmp(names + symbol->st_name, name, size) == 0)
+            return symbol->st_value;
+    }
+    return 0;
+}
+
+static uintptr_t find_function(const struct os_file_image *image, const char *name) {
+    const ElfW(Ehdr) *header = part_of(image, 0, sizeof *header);
+    const ElfW(Shdr) *sections =
+        header ? part_of(image, header->e_shoff, header->e_shnum * sizeof *sections) : NULL;
+    for (size_t index = 0; sections && index < header->e_shnum; index++) {
+        const ElfW(Shdr) *table = &sections[index];
+        if (table->sh_type != SHT_SYMTAB || table->sh_link >= header->e_shnum) continue;
+        uintptr_t address = find_in_table(image, table, &sections[table->sh_link], name);
+        return address ? address - header->e_entry + getauxval(AT_ENTRY) : 0;
+    }
+    return 0;
+}
+
+void *os_program_function(const char *name) {
+    struct os_file_image image;
+    /* Without AT_BASE the loader was run as the program, and is what the link names. */
+    if (!getauxval(AT_BASE) || !os_image_map(&image, "/proc/self/exe", SIZE_MAX)) return NULL;
+    uintptr_t address = os_image_open(&image) ? find_function(&image, name) : 0;
+    os_memory_unmap(image.start, align_up(image.bytes, PAGE_BYTES));
+    return (void *)address;
 }

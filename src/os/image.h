@@ -21,3 +21,6 @@ void os_image_close(const struct os_file_image *image);
 
 /* Stores, in PATH_MAX bytes, the path of the file whose mapping is exactly this range. */
 bool os_mapped_path(char *path, uintptr_t start, uintptr_t end);
+
+/* Finds a function that the program does not export, by the symbol table in its file. */
+void *os_program_function(const char *name);

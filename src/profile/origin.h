@@ -5,7 +5,7 @@
 
 enum {
     ORIGIN_ALLOCATOR_BITS = 4,
-    ORIGIN_SITE_BITS = 24,
+    ORIGIN_SITE_BITS = 23,
     ORIGIN_BIRTH_BITS = 15,
     ORIGIN_ROUNDING_BITS = 19, /* at most a third of the largest slot: see slot_is_wasteful */
 };
@@ -13,11 +13,12 @@ enum {
 enum origin_flag {
     ORIGIN_WAS_UNREACHABLE = 1, /* at a mark of check_collect */
     ORIGIN_IS_LINK_MAP = 2,     /* the loader frees it when it unloads a module that we know */
+    ORIGIN_IS_IGNORED = 4,      /* the program says that it is no leak */
 };
 
 /* Changed only in a critical section or a stopped world. */
 struct __attribute__((may_alias)) origin {
-    uint64_t flags : 2;
+    uint64_t flags : 3;
     uint64_t allocator : ORIGIN_ALLOCATOR_BITS;
     uint64_t site : ORIGIN_SITE_BITS; /* its innermost frame */
     uint64_t rounding

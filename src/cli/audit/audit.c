@@ -1,5 +1,6 @@
 /* tenure audit: runs the command in audit mode, and reports on the snapshots that it leaves. */
 #include <err.h>
+#include <search.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -48,6 +49,11 @@ static _Noreturn void become_command(struct request *request, const char *librar
     struct environment environment = environment_inherit();
     environment_preload(&environment, library);
     environment_add_options(&environment, request->options);
+    /* For the checks that the program asks for, which must come to the same verdict as ours. */
+    char *self = realpath("/proc/self/exe", NULL), *flags = request->settings.verdict_flags;
+    if (self)
+        environment_set(&environment, "TENURE_REPORT_COMMAND",
+                        formatted("%s report%s", shell_quoted(self), flags ? flags : ""));
     command_exec(&request->command, environment_vector(&environment));
 }
 
@@ -134,6 +140,7 @@ int audit_main(int argc, char **argv) {
     if (WIFSIGNALED(status))
         ending = (struct ending){CAUSE_SIGNAL, WTERMSIG(status), ending.uptime};
     bool reported = report_all(&outputs, inbox, command, ending);
+    tdestroy(outputs.generated, free);
     if (!reported) explain_absence(request.command.arguments[0], status);
     if (has_survivors)
         warnx("some descendants are still running; when they end, 'tenure report' can read their "

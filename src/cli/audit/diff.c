@@ -29,6 +29,8 @@ struct change {
 
 struct diff {
     struct findings *sides[SIDES];
+    struct site *sites[SIDES]; /* by ID, or by key if there has been a rebuild */
+    size_t site_counts[SIDES];
     struct change *changes; /* most growth first */
     size_t count;
 };
@@ -61,17 +63,41 @@ static int by_growth(const void *first, const void *second) {
     return order ? order : ORDER(a->site->id, b->site->id);
 }
 
+/* Returns the name of a module that the snapshots have from two builds, or NULL. */
+static const char *find_rebuilt(const struct diff *diff) {
+    const struct snapshot *old = &diff->sides[OLD]->snapshot, *new = &diff->sides[NEW]->snapshot;
+    for (size_t i = 1; i < old->module_count; i++) {
+        for (size_t j = 1; j < new->module_count; j++) {
+            const struct snapshot_module *before = &old->modules[i], *after = &new->modules[j];
+            const char *name = basename(old->strings + before->path);
+            bool correspond = before->flags & after->flags & MODULE_IS_PROGRAM ||
+                              strcmp(name, basename(new->strings + after->path)) == 0;
+            if (correspond &&
+                strcmp(old->strings + before->build_id, new->strings + after->build_id) != 0)
+                return name;
+        }
+    }
+    return NULL;
+}
+
 static void find_changes(struct diff *diff) {
-    const struct findings *old = diff->sides[OLD], *new = diff->sides[NEW];
-    if (!snapshot_has_sites(&old->snapshot) || !snapshot_has_sites(&new->snapshot)) return;
-    for (size_t i = 0, j = 0; i < old->site_count || j < new->site_count;) {
-        int order = i == old->site_count   ? 1
-                    : j == new->site_count ? -1
-                                           : ORDER(old->sites[i].id, new->sites[j].id);
-        struct change change = {order < 0 ? old : new,
-                                .site = order < 0 ? &old->sites[i] : &new->sites[j]};
-        if (order <= 0) change.sums[OLD] = old->sites[i++].sum;
-        if (order >= 0) change.sums[NEW] = new->sites[j++].sum;
+    for (int side = OLD; side < SIDES; side++) {
+        const struct findings *findings = diff->sides[side];
+        if (!snapshot_has_sites(&findings->snapshot)) return;
+        diff->site_counts[side] = findings->site_count;
+        diff->sites[side] = find_rebuilt(diff)
+                                ? findings_by_key(findings, KINDS_ALL, &diff->site_counts[side])
+                                : findings->sites;
+    }
+    const struct site *old = diff->sites[OLD], *new = diff->sites[NEW];
+    for (size_t i = 0, j = 0; i < diff->site_counts[OLD] || j < diff->site_counts[NEW];) {
+        int order = i == diff->site_counts[OLD]   ? 1
+                    : j == diff->site_counts[NEW] ? -1
+                                                  : ORDER(old[i].id, new[j].id);
+        struct change change = {diff->sides[order < 0 ? OLD : NEW],
+                                .site = order < 0 ? &old[i] : &new[j]};
+        if (order <= 0) change.sums[OLD] = old[i++].sum;
+        if (order >= 0) change.sums[NEW] = new[j++].sum;
         if (memcmp(change.sums[OLD].kinds, change.sums[NEW].kinds, sizeof change.sums->kinds) != 0)
             APPEND(diff->changes, diff->count, change);
     }
@@ -150,17 +176,11 @@ static void take_notes(const struct diff *diff, note_taker *take, void *context)
         take("The snapshots are from different modes, which count bytes differently.", context);
     if (old->process->time > new->process->time)
         take("The first snapshot is the later one.", context);
-    for (size_t i = 1; i < old->module_count; i++) {
-        for (size_t j = 1; j < new->module_count; j++) {
-            const struct snapshot_module *before = &old->modules[i], *after = &new->modules[j];
-            const char *name = basename(old->strings + before->path);
-            if (strcmp(name, basename(new->strings + after->path)) == 0 &&
-                strcmp(old->strings + before->build_id, new->strings + after->build_id) != 0)
-                take(words("%s is from two builds, so its sites do not correspond.",
-                           words_printable(name)),
-                     context);
-        }
-    }
+    if (find_rebuilt(diff))
+        take(words("%s is from two builds, so sites are matched by the functions on their stacks.",
+                   words_printable(find_rebuilt(diff))),
+             context);
+    notes_on_names(diff->sides[OLD], take, context);
     notes_on_figures(diff->sides[NEW], take, context);
     notes_on_names(diff->sides[NEW], take, context);
 }
@@ -219,6 +239,17 @@ static void write_json(FILE *stream, const struct diff *diff) {
     json_stream_end(&sites, json_pack("{so}", "notes", notes));
 }
 
+static bool has_grown(const struct diff *diff, unsigned kinds) {
+    const struct snapshot *old = &diff->sides[OLD]->snapshot, *new = &diff->sides[NEW]->snapshot;
+    bool are_exact = !old->process->sample_bytes && !new->process->sample_bytes;
+    for (size_t i = 0; are_exact && i < diff->count; i++)
+        if (amount_has_grown(amounts_sum(diff->changes[i].sums[OLD].kinds, kinds),
+                             amounts_sum(diff->changes[i].sums[NEW].kinds, kinds)))
+            return true;
+    return amount_has_grown(amounts_sum(old->totals->kinds, kinds),
+                            amounts_sum(new->totals->kinds, kinds));
+}
+
 int diff_main(int argc, char **argv) {
     const struct argp parser = {
         .parser = parse_argument,
@@ -246,5 +277,8 @@ int diff_main(int argc, char **argv) {
         if (stream != stdout) output_close(stream, json_path);
     }
     output_close(stdout, "standard output");
-    return EXIT_SUCCESS;
+    if (settings->error_status && settings->error_kinds != KINDS_ALL && !both_have_kinds(&diff))
+        errx(EXIT_TROUBLE,
+             "manual mode finds no leaks; --errors-for-leak-kinds=all judges all growth");
+    return has_grown(&diff, settings->error_kinds) ? settings->error_status : EXIT_SUCCESS;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/findings/keys.h"
 #include "cli/findings/matching.h"
 #include "cli/findings/tally.h"
 #include "cli/progress.h"
@@ -85,24 +86,66 @@ static int by_id(const void *first, const void *second) {
     return ORDER(b->sum.kinds[LEAK_REACHABLE].bytes, a->sum.kinds[LEAK_REACHABLE].bytes);
 }
 
-static void group_sites(struct findings *findings) {
-    const struct snapshot *snapshot = &findings->snapshot;
-    struct site *sites = findings->sites = zeroed(snapshot->site_count, sizeof *sites);
-    for (size_t i = 0; i < snapshot->site_count; i++) {
-        sites[i].sum = snapshot->sites[i];
-        sites[i].id = stacks_hash(&findings->stacks, sites[i].sum.frame, findings->criteria->depth);
-    }
-    for (size_t i = 0; i < snapshot->path_count; i++)
-        sites[snapshot->paths[i].site].path = &snapshot->paths[i];
-    qsort(sites, snapshot->site_count, sizeof *sites, by_id);
+/* Returns how many are left. */
+static size_t merge_equal_ids(struct site *sites, size_t all) {
+    qsort(sites, all, sizeof *sites, by_id);
     size_t count = 0;
-    for (size_t i = 0; i < snapshot->site_count; i++) {
+    for (size_t i = 0; i < all; i++) {
         if (count && sites[count - 1].id == sites[i].id)
             merge(&sites[count - 1], &sites[i]);
         else
             sites[count++] = sites[i];
     }
-    findings->site_count = count;
+    return count;
+}
+
+static struct site *ungrouped_sites(const struct snapshot *snapshot) {
+    struct site *sites = zeroed(snapshot->site_count, sizeof *sites);
+    for (size_t i = 0; i < snapshot->site_count; i++) sites[i].sum = snapshot->sites[i];
+    for (size_t i = 0; i < snapshot->path_count; i++)
+        sites[snapshot->paths[i].site].path = &snapshot->paths[i];
+    return sites;
+}
+
+static void group_sites(struct findings *findings) {
+    const struct snapshot *snapshot = &findings->snapshot;
+    struct site *sites = findings->sites = ungrouped_sites(snapshot);
+    for (size_t i = 0; i < snapshot->site_count; i++)
+        sites[i].id = stacks_hash(&findings->stacks, sites[i].sum.frame, findings->criteria->depth);
+    findings->site_count = merge_equal_ids(sites, snapshot->site_count);
+}
+
+struct site *findings_by_key(const struct findings *findings, unsigned kinds, size_t *count) {
+    const struct snapshot *snapshot = &findings->snapshot;
+    struct site *sites = ungrouped_sites(snapshot);
+    size_t all = 0;
+    for (size_t i = 0; i < snapshot->site_count; i++) {
+        if (!amounts_sum(sites[i].sum.kinds, kinds).blocks) continue;
+        sites[all] = sites[i];
+        sites[all++].id = key_of_site(&findings->stacks, i, findings->criteria->depth);
+    }
+    *count = merge_equal_ids(sites, all);
+    return sites;
+}
+
+/* The user's come first. A program's mistake must not cost it the report. */
+static void add_programs_suppressions(struct findings *findings) {
+    const char *text = findings->snapshot.strings + findings->snapshot.wishes->suppressions;
+    const struct suppressions *users = &findings->criteria->suppressions;
+    char *problem =
+        suppressions_parse(&findings->programs, "__lsan_default_suppressions", text, strlen(text));
+    for (char *letter = problem; letter && *letter; letter++)
+        if (*letter < ' ' || *letter > '~') *letter = '?';
+    if (problem) warnx("%s", problem);
+    free(problem);
+    findings->own_criteria = *findings->criteria;
+    struct suppressions *all = &findings->own_criteria.suppressions;
+    *all = (struct suppressions){0};
+    for (size_t i = 0; i < users->count; i++) APPEND(all->entries, all->count, users->entries[i]);
+    for (size_t i = 0; i < findings->programs.count; i++)
+        if (findings->programs.entries[i].rule_count)
+            APPEND(all->entries, all->count, findings->programs.entries[i]);
+    findings->criteria = &findings->own_criteria;
 }
 
 struct findings *findings_from(struct bytes bytes, const char *name,
@@ -123,6 +166,7 @@ struct findings *findings_from(struct bytes bytes, const char *name,
     findings->stacks = stacks_open(&findings->snapshot);
     for (size_t i = 0; !snapshot.history_count && i < snapshot.site_count; i++)
         snapshot.sites[i].usage[USAGE_IN_USE] = amounts_sum(snapshot.sites[i].kinds, KINDS_ALL);
+    add_programs_suppressions(findings);
     apply_suppressions(findings);
     group_sites(findings);
     return findings;
@@ -154,6 +198,8 @@ void findings_free(struct findings *findings) {
     snapshot_free(&findings->snapshot);
     free(findings->sites);
     free(findings->uses);
+    free(findings->own_criteria.suppressions.entries);
+    suppressions_free(&findings->programs);
     free(findings);
 }
 

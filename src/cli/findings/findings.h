@@ -27,6 +27,8 @@ struct suppression_use {
 
 struct findings {
     const struct criteria *criteria;
+    struct criteria own_criteria; /* the user's, with the suppressions that the program has too */
+    struct suppressions programs;
     struct snapshot snapshot; /* its sites and totals are less what was suppressed */
     struct stacks stacks;
     struct site *sites; /* by ID */
@@ -49,6 +51,10 @@ static inline struct snapshot_amount findings_total(const struct findings *findi
                                                     unsigned kinds) {
     return amounts_sum(findings->snapshot.totals->kinds, kinds);
 }
+
+/* Returns a new list of the sites that have blocks of some kinds, merged by key and in its order.
+ * The key stands in for the ID. */
+struct site *findings_by_key(const struct findings *findings, unsigned kinds, size_t *count);
 
 /* A measure of a site: the bytes of a set of leak kinds, or one of these. The last is followed by
  * one for each further enum usage. */

@@ -23,6 +23,10 @@ bool kinds_parse(const char *text, unsigned *set);
 
 struct snapshot_amount amounts_sum(const struct snapshot_amount amounts[], unsigned set);
 
+static inline bool amount_has_grown(struct snapshot_amount old, struct snapshot_amount new) {
+    return new.bytes > old.bytes || new.blocks > old.blocks;
+}
+
 static inline struct snapshot_amount generations_sum(const struct snapshot_amount amounts[]) {
     return amounts_sum(amounts, (1 << SNAPSHOT_GENERATIONS) - 1);
 }

@@ -4,11 +4,10 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "cli/findings/kinds.h"
 #include "cli/support.h"
 
 enum { BY_UNKNOWN = BY_MMAP + 1, BY_ANY_NEW };
-enum { MAX_ALIASES = 5, VALGRIND_MAX_RULES = 24 };
+enum { MAX_ALIASES = 5 };
 
 /* valgrind's stacks start with its own version of the allocator, under one of these names. Reports
  * show the first. */
@@ -48,9 +47,12 @@ static bool is_new(const struct frame *frame) {
            (text_starts_with(frame->symbol, "_Znw") || text_starts_with(frame->symbol, "_Zna"));
 }
 
-/* An operator new that is not Tenure's is a frame. valgrind replaces it, and has it as the
- * allocator. */
-static uint32_t take_allocator(uint32_t allocator, struct frames *stack) {
+bool allocator_is_new(uint32_t allocator) {
+    return allocator == BY_ANY_NEW ||
+           (allocator >= BY_NEW && allocator <= BY_NEW_ARRAY_ALIGNED_NOTHROW);
+}
+
+uint32_t allocator_take(uint32_t allocator, struct frames *stack) {
     allocator = known(allocator);
     for (; stack->count && is_new(stack->entries); stack->entries++, stack->count--)
         allocator = BY_ANY_NEW;
@@ -79,9 +81,16 @@ static bool is_below_main(const struct frame *frame) {
     return frame->module && text_starts_with(basename(frame->module), "libc.so");
 }
 
-/* valgrind has no clone3, so under it the C library starts threads with clone. */
-static bool starts_thread(const struct frame *frame) {
+bool frame_starts_thread(const struct frame *frame) {
     return frame->symbol && fnmatch("?(__)clone?(3)", frame->symbol, FNM_EXTMATCH) == 0;
+}
+
+static bool is_at(const char *pattern, const struct frame *frame) {
+    if (!frame->module || !strstr(pattern, "+0x")) return false;
+    char *place = frame_place(frame);
+    bool is_there = fnmatch(pattern, place, 0) == 0;
+    free(place);
+    return is_there;
 }
 
 static bool matches_frame(const struct rule *rule, const struct frame *frame) {
@@ -90,7 +99,8 @@ static bool matches_frame(const struct rule *rule, const struct frame *frame) {
         return matches(rule, frame->symbol ? frame->symbol : "???") ||
                matches(rule, frame->function) ||
                (frame->inlined && matches(rule, frame->bare_name)) ||
-               (starts_thread(frame) && (matches(rule, "clone") || matches(rule, "clone3"))) ||
+               (frame_starts_thread(frame) &&
+                (matches(rule, "clone") || matches(rule, "clone3"))) ||
                (strcmp(rule->pattern, "(below main)") == 0 && is_below_main(frame));
     case RULE_MODULE:
         return matches(rule, frame->module ? frame->module : "???") ||
@@ -101,7 +111,7 @@ static bool matches_frame(const struct rule *rule, const struct frame *frame) {
                (!rule->line || rule->line == frame->line);
     default:
         return matches(rule, frame->function) || matches(rule, frame->file) ||
-               matches(rule, frame->module);
+               matches(rule, frame->module) || is_at(rule->pattern, frame);
     }
 }
 
@@ -130,44 +140,14 @@ bool suppression_matches(const struct suppression *suppression, uint32_t allocat
             if (matches_frame(rules, &stack.entries[i])) return true;
         return matches(rules, allocator_name(allocator));
     }
-    allocator = take_allocator(allocator, &stack);
+    bool is_placed = !suppression->place;
+    for (size_t i = 0; !is_placed && i < stack.count; i++)
+        is_placed = is_at(suppression->place, &stack.entries[i]);
+    if (!is_placed) return false;
+    allocator = allocator_take(allocator, &stack);
     bool *reached = zeroed(stack.count + 2, sizeof *reached), alive = reached[0] = true;
     for (size_t i = 0; alive && i < suppression->rule_count; i++)
         alive = apply_rule(&rules[i], allocator, stack, reached);
     free(reached);
     return alive;
-}
-
-/* A wildcard stands for whatever a terminal or the file's reader would not take as it is. */
-static void print_rule(FILE *stream, const char *key, const char *text) {
-    fprintf(stream, "   %s:", key);
-    for (; *text; text++) fputc(*text >= ' ' && *text <= '~' ? *text : '?', stream);
-    fputc('\n', stream);
-}
-
-void suppression_print(FILE *stream, const char *name, enum leak_kind kind, uint32_t allocator,
-                       struct frames stack) {
-    /* These cover each name that valgrind may give the allocator. */
-    static const char *const first_rules[] = {
-        [BY_MALLOC] = "fun:malloc",
-        [BY_CALLOC] = "fun:calloc",
-        [BY_REALLOC] = "fun:*alloc\n   ...",
-        [BY_MEMALIGN] = "fun:*align*\n   ...",
-        [BY_UNKNOWN] = "fun:*",
-        [BY_ANY_NEW] = "fun:_Zn?m*",
-    };
-    allocator = take_allocator(allocator, &stack);
-    if (allocator >= BY_NEW && allocator < BY_UNKNOWN) allocator = BY_ANY_NEW;
-    fprintf(stream, "{\n   %s\n   Memcheck:Leak\n   match-leak-kinds: %s\n   %s\n", name,
-            kind_keys[kind], first_rules[allocator]);
-    for (size_t i = 0; i < stack.count && i + 2 < VALGRIND_MAX_RULES; i++) {
-        const struct frame *frame = &stack.entries[i];
-        if (starts_thread(frame)) break;
-        const char *function = frame->inlined ? frame->bare_name : frame->symbol;
-        if (function)
-            print_rule(stream, "fun", function);
-        else
-            print_rule(stream, "obj", frame->module ? frame->real_module : "*");
-    }
-    fputs("}\n", stream);
 }

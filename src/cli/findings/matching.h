@@ -2,8 +2,6 @@
 #ifndef TENURE_CLI_FINDINGS_MATCHING_H
 #define TENURE_CLI_FINDINGS_MATCHING_H
 
-#include <stdio.h>
-
 #include "audit/snapshot_format.h"
 #include "cli/findings/suppressions.h"
 #include "cli/symbols/module.h"
@@ -11,9 +9,13 @@
 bool suppression_matches(const struct suppression *suppression, uint32_t allocator,
                          struct frames stack);
 
-/* Prints, in valgrind's format, a suppression that matches the stack. */
-void suppression_print(FILE *stream, const char *name, enum leak_kind kind, uint32_t allocator,
-                       struct frames stack);
+/* An operator new that is not Tenure's is a frame. valgrind replaces it, and has it as the
+ * allocator. Returns that, and leaves the stack without it. */
+uint32_t allocator_take(uint32_t allocator, struct frames *stack);
+bool allocator_is_new(uint32_t allocator);
+
+/* valgrind has no clone3, so under it the C library starts threads with clone. */
+bool frame_starts_thread(const struct frame *frame);
 
 /* Takes an enum snapshot_allocator. */
 const char *allocator_name(uint32_t allocator);

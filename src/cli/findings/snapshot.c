@@ -5,7 +5,7 @@
 
 #include "cli/support.h"
 
-enum { SECTION_TYPES = SECTION_IMAGES + 1 };
+enum { SECTION_TYPES = SECTION_KEYS + 1 };
 
 /* No record was ever shorter, which bounds the memory that a small file can ask for. */
 enum { MIN_RECORD_BYTES = 8 };
@@ -82,6 +82,8 @@ static void copy_sections(struct snapshot *snapshot, const struct section sectio
     COPY(SECTION_TOTALS, totals, totals_count);
     COPY(SECTION_MISUSE, misuse, misuse_count);
     COPY(SECTION_IMAGES, images, image_words);
+    COPY(SECTION_WISHES, wishes, wishes_count);
+    COPY(SECTION_KEYS, keys, key_count);
     COPY(SECTION_PATHS, paths, path_count);
     COPY(SECTION_STEPS, steps, step_count);
     COPY(SECTION_LEDGER, ledger, ledger_count);
@@ -104,6 +106,7 @@ static const char *check_process(const struct snapshot *snapshot) {
     if (size && (snapshot->strings[0] || snapshot->strings[size - 1]))
         return "its strings are not terminated";
     if (!within(process->warning, size)) return "its warning is out of range";
+    if (!within(snapshot->wishes->suppressions, size)) return "its suppressions are out of range";
     for (size_t i = 0, at = process->command; i < process->argument_count; i++) {
         if (at >= size) return "its command is out of range";
         at += strlen(snapshot->strings + at) + 1;
@@ -192,5 +195,7 @@ void snapshot_free(struct snapshot *snapshot) {
                       snapshot->compaction, snapshot->history, snapshot->points};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
     free(snapshot->misuse);
+    free(snapshot->keys);
+    free(snapshot->wishes);
     free(snapshot->images);
 }

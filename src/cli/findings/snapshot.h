@@ -18,7 +18,9 @@ struct snapshot {
     char *strings;
     struct snapshot_misuse *misuse;
     uint64_t *images;
-    size_t misuse_count, image_words;
+    struct snapshot_wishes *wishes;
+    struct snapshot_key *keys;
+    size_t misuse_count, image_words, wishes_count, key_count;
     struct snapshot_module *modules;
     struct snapshot_frame *frames;
     struct snapshot_site *sites;

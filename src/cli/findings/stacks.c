@@ -12,6 +12,11 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
     return snapshot_checksum(words, sizeof words);
 }
 
+uint64_t stacks_mix_text(uint64_t hash, const char *text, size_t length) {
+    while (length--) hash = mix(hash, (unsigned char)*text++);
+    return hash;
+}
+
 struct stacks stacks_open(const struct snapshot *snapshot) {
     struct stacks stacks = {
         .snapshot = snapshot,
@@ -27,8 +32,7 @@ struct stacks stacks_open(const struct snapshot *snapshot) {
             image_bytes ? (char *)snapshot->images + snapshot->modules[i].image_offset : NULL;
         stacks.modules[i] = module_get(
             &(struct elf_identity){path, build_id, snapshot->process->time, image, image_bytes});
-        for (const char *letter = basename(path); *letter; letter++)
-            stacks.module_hashes[i] = mix(stacks.module_hashes[i], (unsigned char)*letter);
+        stacks.module_hashes[i] = stacks_mix_text(0, basename(path), strlen(basename(path)));
     }
     return stacks;
 }

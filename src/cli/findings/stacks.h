@@ -31,6 +31,8 @@ struct frames stacks_whole(const struct stacks *stacks, uint32_t stack);
 /* The first frame that is not an allocation wrapper. For an unknown stack, all in it is NULL. */
 struct frame stacks_headline(const struct stacks *stacks, uint32_t stack, size_t depth);
 
+uint64_t stacks_mix_text(uint64_t hash, const char *text, size_t length);
+
 /* The same for the same calls in any run of the same build, wherever that is installed or loaded.
  */
 uint64_t stacks_hash(const struct stacks *stacks, uint32_t stack, size_t depth);

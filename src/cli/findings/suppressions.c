@@ -14,6 +14,7 @@ struct reader {
     struct suppressions *suppressions;
     const char *file;
     char *rest, *line;
+    char *place; /* of the last such comment */
     size_t number;
 };
 
@@ -34,6 +35,8 @@ static bool advance(struct reader *reader) {
         /* Not only on the first line, since files get joined. */
         if (text_starts_with(line, byte_order_mark)) line += strlen(byte_order_mark);
         reader->line = trimmed(line);
+        if (text_starts_with(reader->line, SUPPRESSION_PLACE))
+            reader->place = trimmed(reader->line + strlen(SUPPRESSION_PLACE));
         if (*reader->line && *reader->line != '#') return true;
     }
     return false;
@@ -123,9 +126,11 @@ static char *read_valgrind_block(struct reader *reader) {
     const char *name = NULL;
     bool has_type = false;
     struct suppression *suppression = NULL; /* stays so for errors other than leaks */
+    reader->place = NULL;
     while (advance(reader) && strcmp(reader->line, "{") != 0) {
         char *colon = strchr(reader->line, ':'), *problem;
         if (strcmp(reader->line, "}") == 0) {
+            if (suppression && reader->place) suppression->place = escaped(reader->place, "[\\");
             if (has_type && (!suppression || suppression->rule_count)) return NULL;
             return expected(reader, "a name, Memcheck:Leak and at least one frame");
         }
@@ -164,6 +169,7 @@ void suppressions_free(struct suppressions *suppressions) {
         for (size_t j = 0; j < suppression->rule_count; j++) free(suppression->rules[j].pattern);
         free(suppression->rules);
         free(suppression->name);
+        free(suppression->place);
     }
     free(suppressions->entries);
 }

@@ -4,6 +4,9 @@
 
 #include <stddef.h>
 
+/* To valgrind this starts a comment. */
+#define SUPPRESSION_PLACE "#tenure-only-at:"
+
 enum rule_type {
     RULE_FUNCTION, /* fun: */
     RULE_MODULE,   /* obj: */
@@ -25,6 +28,7 @@ struct suppression {
     unsigned kinds;
     struct rule *rules;
     size_t rule_count;
+    char *place; /* a pattern for module+offset, which some frame must match; or NULL */
 };
 
 struct suppressions {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cli/findings/keys.h"
 #include "cli/findings/matching.h"
 #include "cli/progress.h"
 #include "cli/report/compaction.h"
@@ -11,6 +12,7 @@
 #include "cli/report/ledger.h"
 #include "cli/report/misuse.h"
 #include "cli/report/notes.h"
+#include "cli/report/regressions.h"
 #include "cli/report/words.h"
 #include "cli/support.h"
 
@@ -67,10 +69,11 @@ json_t *data_stack(const struct findings *findings, uint32_t frame) {
 }
 
 json_t *data_site_identity(const struct findings *findings, const struct site *site) {
-    return json_pack("{ss so ss so}", "id", words_id(site->id), "name",
-                     json_text(words_headline(findings, site->sum.frame)), "allocator",
-                     allocator_name(site->sum.allocator), "stack",
-                     data_stack(findings, site->sum.frame));
+    return json_pack(
+        "{ss ss so ss so}", "id", words_id(site->id), "key",
+        words_id(key_of(&findings->stacks, site->sum.frame, findings->criteria->depth)), "name",
+        json_text(words_headline(findings, site->sum.frame)), "allocator",
+        allocator_name(site->sum.allocator), "stack", data_stack(findings, site->sum.frame));
 }
 
 static json_t *path_json(const struct findings *findings, const struct snapshot_path *path) {
@@ -264,8 +267,9 @@ json_t *data_report(const struct findings *findings, size_t top) {
 }
 
 void data_write(FILE *stream, const struct findings *findings, const struct settings *settings) {
-    (void)settings;
     json_t *report = data_report(findings, 0);
+    json_object_set_new(report, "num_callers", data_number(findings->criteria->depth));
+    json_object_set_new(report, "baseline", regressions_json(findings, settings));
     if (!snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS))
         json_object_set_new(json_object_get(report, "ledger"), "leaked", json_null());
     if (json_object_del(report, "sites")) {

@@ -8,8 +8,11 @@
 /* Rises only when a key is removed or changes its meaning. */
 enum { REPORT_JSON_VERSION = 1 };
 
+#define MEMCHECK_SCOPE "checks for leaks and bad frees only, and not reads or writes"
+
 void text_write(FILE *stream, const struct findings *findings, const struct settings *settings);
 void text_write_brief(FILE *stream, const struct findings *findings);
+void memcheck_write(FILE *stream, const struct findings *findings, const struct settings *settings);
 void data_write(FILE *stream, const struct findings *findings, const struct settings *settings);
 void html_write(FILE *stream, const struct findings *findings, const struct settings *settings);
 void folded_write(FILE *stream, const struct findings *findings, const struct settings *settings);

@@ -3,10 +3,12 @@
 #include <err.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <search.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/findings/keys.h"
 #include "cli/progress.h"
 #include "cli/report/formats.h"
 #include "cli/report/words.h"
@@ -74,14 +76,17 @@ static void write_text(struct outputs *outputs, const struct findings *findings,
     bool is_shared = !pattern || !strstr(pattern, "%p"), follows = is_shared && outputs->texts > 0;
     bool is_wanted = !settings->quiet || settings_find_fault(settings, findings) ||
                      findings->snapshot.process->warning ||
-                     (role == THE_PROCESS && snapshot_is_of_tally(&findings->snapshot));
+                     (role == THE_PROCESS && snapshot_is_of_tally(&findings->snapshot)) ||
+                     (settings->imitates_memcheck && pattern);
     if (!pattern && (!outputs->console || !is_wanted)) return;
 
     /* Whole, so that neither the progress line nor another process's output gets into it. */
     struct bytes text;
     FILE *buffer = allocated(open_memstream(&text.data, &text.size));
     if (is_wanted && follows) fputc('\n', buffer);
-    if (is_wanted && is_shared && role == A_CHILD && is_unremarkable(findings, settings))
+    if (is_wanted && settings->imitates_memcheck)
+        memcheck_write(buffer, findings, settings);
+    else if (is_wanted && is_shared && role == A_CHILD && is_unremarkable(findings, settings))
         text_write_brief(buffer, findings);
     else if (is_wanted)
         text_write(buffer, findings, settings);
@@ -99,6 +104,16 @@ static void write_text(struct outputs *outputs, const struct findings *findings,
     if (stream != stderr) finish(stream, path);
     outputs->texts += is_wanted;
     free(text.data);
+}
+
+static void write_suppressions(struct outputs *outputs, const struct findings *findings) {
+    const struct settings *settings = outputs->settings;
+    const char *path = settings->paths[OUTPUT_SUPPRESSIONS];
+    FILE *stream = is_stdout(path) ? stdout : fopen(path, outputs->generated ? "ae" : "we");
+    if (!stream) err(EXIT_TROUBLE, "cannot write %s", path);
+    suppressions_generate_all(stream, findings, settings->shown_kinds | settings->error_kinds,
+                              settings->generated ?: GENERATE_VALGRIND, &outputs->generated);
+    finish(stream, path);
 }
 
 bool outputs_write(struct outputs *outputs, struct bytes snapshot, const char *name,
@@ -119,8 +134,13 @@ bool outputs_write(struct outputs *outputs, struct bytes snapshot, const char *n
     for (int output = OUTPUT_TEXT + 1; output < OUTPUT_COUNT; output++) {
         if (!settings->paths[output]) continue;
         const char *path = path_for(settings->paths[output], findings->snapshot.process->pid, role);
-        if (output == OUTPUT_SNAPSHOT) {
-            if (!bytes_write_private(snapshot, path)) err(EXIT_TROUBLE, "cannot write %s", path);
+        if (output == OUTPUT_SUPPRESSIONS) {
+            write_suppressions(outputs, findings);
+        } else if (output == OUTPUT_SNAPSHOT) {
+            struct bytes kept =
+                keys_add_to_snapshot(&findings->stacks, snapshot, settings->criteria.depth);
+            if (!bytes_write_private(kept, path)) err(EXIT_TROUBLE, "cannot write %s", path);
+            free(kept.data);
         } else {
             FILE *stream = output_open(path);
             writers[output](stream, findings, settings);
@@ -135,8 +155,9 @@ bool outputs_write(struct outputs *outputs, struct bytes snapshot, const char *n
 
 int outputs_report_one(const struct settings *settings, struct bytes snapshot, const char *name) {
     struct outputs outputs = {settings, .console = outputs_use_stdout(settings) ? NULL : stdout};
-    if (!outputs_write(&outputs, snapshot, name, THE_PROCESS)) return EXIT_TROUBLE;
-    if (outputs.lacked_figures || (outputs.lacked_kinds && settings->error_status))
+    bool is_sound = outputs_write(&outputs, snapshot, name, THE_PROCESS);
+    tdestroy(outputs.generated, free);
+    if (!is_sound || outputs.lacked_figures || (outputs.lacked_kinds && settings->error_status))
         return EXIT_TROUBLE;
     return outputs.found_fault ? settings->error_status : EXIT_SUCCESS;
 }

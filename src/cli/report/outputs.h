@@ -10,6 +10,7 @@ struct outputs {
     size_t texts;  /* written so far */
     bool found_fault, lacked_figures;
     bool lacked_kinds; /* the process that was asked about left only a tally */
+    void *generated;   /* a tsearch tree of the suppressions written so far */
 };
 
 /* Ends the program if a file plainly cannot be written, so that no long run is wasted. */

@@ -6,6 +6,7 @@
 
 #include "cli/findings/wrappers.h"
 #include "cli/option_flags.h"
+#include "cli/report/regressions.h"
 #include "cli/report/words.h"
 #include "cli/support.h"
 
@@ -27,6 +28,8 @@ enum {
     KEY_LEAK_CHECK,
     KEY_GEN_SUPPRESSIONS,
     KEY_FOLDED_WEIGHT,
+    KEY_BASELINE,
+    KEY_MEMCHECK_FORMAT,
 };
 
 static void read_suppressions(struct suppressions *suppressions, const char *path) {
@@ -45,16 +48,39 @@ static error_t parse_output(int key, char *argument, struct argp_state *state) {
     return 0;
 }
 
+static unsigned parse_kinds(struct argp_state *state, const char *name, const char *value) {
+    unsigned kinds;
+    if (!kinds_parse(value, &kinds))
+        argp_error(state, "bad value '%s' for --%s: expected %s", value, name, KINDS_EXPECTED);
+    return kinds;
+}
+
+static void note_verdict_flag(struct settings *settings, const char *name, const char *value) {
+    char *before = settings->verdict_flags, *word = shell_quoted(value);
+    settings->verdict_flags = formatted("%s --%s=%s", before ? before : "", name, word);
+    free(before);
+    free(word);
+}
+
+/* The program may change its directory. */
+static void note_verdict_path(struct settings *settings, const char *name, const char *path) {
+    char *whole = realpath(path, NULL);
+    note_verdict_flag(settings, name, whole ? whole : path);
+    free(whole);
+}
+
 static error_t parse_site_flag(int key, char *argument, struct argp_state *state) {
     struct settings *settings = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         settings->criteria.depth = DEFAULT_DEPTH;
+        settings->error_kinds = KINDS_LEAKED;
         settings->top_leaks = DEFAULT_TOP_LEAKS;
         settings->top_others = DEFAULT_TOP_OTHERS;
         return 0;
     case KEY_NUM_CALLERS:
         settings->criteria.depth = flag_number(state, "num-callers", argument, 1, STACK_MAX_DEPTH);
+        note_verdict_flag(settings, "num-callers", argument);
         return 0;
     case KEY_TOP: {
         size_t top = flag_number(state, "top", argument, 0, UINT32_MAX);
@@ -63,9 +89,17 @@ static error_t parse_site_flag(int key, char *argument, struct argp_state *state
     }
     case KEY_SUPPRESSIONS:
         read_suppressions(&settings->criteria.suppressions, argument);
+        note_verdict_path(settings, "suppressions", argument);
         return 0;
     case KEY_VERBOSE:
         settings->criteria.is_verbose = true;
+        return 0;
+    case KEY_ERROR_KINDS:
+        settings->error_kinds = parse_kinds(state, "errors-for-leak-kinds", argument);
+        note_verdict_flag(settings, "errors-for-leak-kinds", argument);
+        return 0;
+    case KEY_ERROR_EXITCODE:
+        settings->error_status = (int)flag_number(state, "error-exitcode", argument, 0, UINT8_MAX);
         return 0;
     case KEY_ALLOC_FN:
         wrappers_add(argument);
@@ -73,17 +107,11 @@ static error_t parse_site_flag(int key, char *argument, struct argp_state *state
     case KEY_DEBUG_DIR:
         if (access(argument, X_OK)) err(EXIT_TROUBLE, "cannot search %s", argument);
         elf_files_add_directory(argument);
+        note_verdict_path(settings, "debug-dir", argument);
         return 0;
     default:
         return parse_output(key, argument, state);
     }
-}
-
-static unsigned parse_kinds(struct argp_state *state, const char *name, const char *value) {
-    unsigned kinds;
-    if (!kinds_parse(value, &kinds))
-        argp_error(state, "bad value '%s' for --%s: expected %s", value, name, KINDS_EXPECTED);
-    return kinds;
 }
 
 static error_t parse_report_flag(int key, char *argument, struct argp_state *state) {
@@ -109,7 +137,6 @@ static error_t parse_report_flag(int key, char *argument, struct argp_state *sta
     case ARGP_KEY_INIT:
         state->child_inputs[0] = settings;
         settings->shown_kinds = KINDS_LEAKED | 1 << LEAK_POSSIBLE;
-        settings->error_kinds = KINDS_LEAKED;
         settings->folded_measure = KINDS_ALL;
         return 0;
     case KEY_SHOW_KINDS:
@@ -119,11 +146,17 @@ static error_t parse_report_flag(int key, char *argument, struct argp_state *sta
     case KEY_LEAK_CHECK:
         settings->totals_only = !flag_choose(state, "leak-check", argument, leak_checks);
         return 0;
-    case KEY_ERROR_KINDS:
-        settings->error_kinds = parse_kinds(state, "errors-for-leak-kinds", argument);
+    case KEY_BASELINE:
+        baseline_read(&settings->baseline, argument);
+        note_verdict_path(settings, "baseline", argument);
         return 0;
-    case KEY_ERROR_EXITCODE:
-        settings->error_status = (int)flag_number(state, "error-exitcode", argument, 0, UINT8_MAX);
+    case KEY_MEMCHECK_FORMAT:
+        settings->imitates_memcheck = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (settings->baseline.report_count && settings->baseline.depth != settings->criteria.depth)
+            argp_error(state, "the baseline was made with --num-callers=%zu",
+                       settings->baseline.depth);
         return 0;
     case KEY_GEN_SUPPRESSIONS:
         settings->generated =
@@ -154,6 +187,9 @@ const struct argp settings_site_parser = {
             {"alloc-fn", KEY_ALLOC_FN, "NAME",
              .doc = "name sites after this function's caller, as for xmalloc"},
             {"debug-dir", KEY_DEBUG_DIR, "DIRECTORY", .doc = "also look here for debug files"},
+            {"errors-for-leak-kinds", KEY_ERROR_KINDS, "KINDS",
+             .doc = "the kinds that are errors (default definite,indirect)"},
+            {"error-exitcode", KEY_ERROR_EXITCODE, "N", .doc = "exit with N if there are errors"},
             {"json", KEY_OUTPUT + OUTPUT_JSON, "FILE", .doc = "also write JSON; - prints it"},
             {0},
         },
@@ -165,9 +201,11 @@ const struct argp settings_report_parser = {
     .options =
         (const struct argp_option[]){
             {"show-leak-kinds", KEY_SHOW_KINDS, "KINDS", .doc = "list sites of: " KINDS_EXPECTED},
-            {"errors-for-leak-kinds", KEY_ERROR_KINDS, "KINDS",
-             .doc = "the kinds that are errors (default definite,indirect)"},
-            {"error-exitcode", KEY_ERROR_EXITCODE, "N", .doc = "exit with N if there are errors"},
+            {"baseline", KEY_BASELINE, "FILE",
+             .doc = "only leaks that are new or grown since this JSON report are errors"},
+            {"memcheck-format", KEY_MEMCHECK_FORMAT, .flags = OPTION_HIDDEN},
+            {"gen-suppressions-file", KEY_OUTPUT + OUTPUT_SUPPRESSIONS, "FILE",
+             .doc = "write a suppression for each leak to this file"},
             {"leak-check", KEY_LEAK_CHECK, "summary|full",
              .doc = "summary prints only the overview (default full)"},
             {"gen-suppressions", KEY_GEN_SUPPRESSIONS, "all|lsan", OPTION_ARG_OPTIONAL,
@@ -198,6 +236,8 @@ const struct argp settings_snapshot_parser = {
 bool settings_find_fault(const struct settings *settings, const struct findings *findings) {
     if (findings->snapshot.misuse_count) return true;
     if (!snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS)) return false;
-    return findings_total(findings, settings->error_kinds).blocks ||
-           findings->snapshot.totals->hidden.blocks;
+    if (findings->snapshot.totals->hidden.blocks) return true;
+    return settings->baseline.report_count
+               ? regressions_exist(findings, settings)
+               : findings_total(findings, settings->error_kinds).blocks != 0;
 }

@@ -4,11 +4,18 @@
 
 #include <argp.h>
 
-#include "cli/findings/findings.h"
+#include "cli/findings/baseline.h"
+#include "cli/findings/generating.h"
 
-enum output { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_HTML, OUTPUT_FOLDED, OUTPUT_SNAPSHOT, OUTPUT_COUNT };
-
-enum generated_format { GENERATE_NONE, GENERATE_VALGRIND, GENERATE_LSAN };
+enum output {
+    OUTPUT_TEXT,
+    OUTPUT_JSON,
+    OUTPUT_HTML,
+    OUTPUT_FOLDED,
+    OUTPUT_SNAPSHOT,
+    OUTPUT_SUPPRESSIONS,
+    OUTPUT_COUNT
+};
 
 struct settings {
     struct criteria criteria;
@@ -16,7 +23,9 @@ struct settings {
     unsigned shown_kinds, error_kinds, folded_measure;
     int error_status; /* 0 for none */
     bool chose_kinds; /* otherwise the kinds that are not leaks get short lists */
-    bool totals_only, quiet;
+    bool totals_only, quiet, imitates_memcheck;
+    struct baseline baseline;
+    char *verdict_flags; /* those that decide what is an error, quoted for a shell; or NULL */
     enum generated_format generated;
     const char *paths[OUTPUT_COUNT]; /* NULL where not asked for */
 };
@@ -26,6 +35,10 @@ extern const struct argp settings_site_parser, settings_report_parser;
 
 /* For the subcommands that take a new snapshot, beside settings_report_parser. */
 extern const struct argp settings_snapshot_parser;
+
+static inline bool settings_prints_suppressions(const struct settings *settings) {
+    return settings->generated && !settings->paths[OUTPUT_SUPPRESSIONS];
+}
 
 bool settings_find_fault(const struct settings *settings, const struct findings *findings);
 

@@ -7,6 +7,7 @@
 #include "cli/report/ledger.h"
 #include "cli/report/misuse.h"
 #include "cli/report/notes.h"
+#include "cli/report/regressions.h"
 #include "cli/report/words.h"
 
 enum { LINE_WIDTH = 80 };
@@ -89,9 +90,11 @@ void text_write(FILE *stream, const struct findings *findings, const struct sett
     /* The leaks of a program that was cut short would only distract. */
     if (snapshot_has_figures(&findings->snapshot) &&
         (!findings->snapshot.misuse_count || settings->criteria.is_verbose)) {
+        if (settings->baseline.report_count) regressions_print(stream, findings, settings);
         text_overview(stream, findings, settings);
         if (!settings->totals_only) text_sites(stream, findings, settings);
-        if (!settings->totals_only && !snapshot_is_of_tally(&findings->snapshot) && text_explains_layout(findings))
+        if (!settings->totals_only && !snapshot_is_of_tally(&findings->snapshot) &&
+            text_explains_layout(findings))
             text_occupancy(stream, &findings->snapshot, settings);
         print_suppressions(stream, findings);
     }

@@ -24,6 +24,10 @@ enum topic { TOPIC_LEAKS, TOPIC_RECLAIMED, TOPIC_PEAK, TOPIC_MAPPED, TOPIC_MEMOR
 /* What matters most in this run. */
 enum topic text_leading_topic(const struct findings *findings);
 
+void text_suppression(FILE *stream, const struct findings *findings,
+                      const struct settings *settings, const struct snapshot_site *site,
+                      enum leak_kind kind);
+
 void text_overview(FILE *stream, const struct findings *findings, const struct settings *settings);
 void text_sites(FILE *stream, const struct findings *findings, const struct settings *settings);
 void text_occupancy(FILE *stream, const struct snapshot *snapshot, const struct settings *settings);

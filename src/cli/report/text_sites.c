@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cli/findings/matching.h"
 #include "cli/progress.h"
 #include "cli/report/ledger.h"
 #include "cli/report/text.h"
@@ -24,25 +23,12 @@ static void print_heading(const struct list *list, const struct site *site, cons
             words_headline(list->findings, site->sum.frame), words_id(site->id));
 }
 
-static void print_sanitizer_suppression(const struct list *list, const struct site *site) {
-    const struct findings *findings = list->findings;
-    struct frame frame =
-        stacks_headline(&findings->stacks, site->sum.frame, findings->criteria->depth);
-    if (frame.function)
-        fprintf(list->stream, "leak:^%s$\n", words_printable(frame.function));
-    else if (frame.module)
-        fprintf(list->stream, "leak:/%s$\n", words_printable(basename(frame.module)));
-}
-
-static void print_suppression(const struct list *list, const struct site *site) {
-    const struct findings *findings = list->findings;
-    if (list->settings->generated == GENERATE_LSAN) print_sanitizer_suppression(list, site);
-    if (list->settings->generated != GENERATE_VALGRIND || !site->sum.frame) return;
-    struct frames stack =
-        stacks_shown(&findings->stacks, site->sum.frame, findings->criteria->depth);
-    suppression_print(list->stream, words("site-%s", words_id(site->id)), list->kind,
-                      site->sum.allocator, stack);
-    free(stack.entries);
+void text_suppression(FILE *stream, const struct findings *findings,
+                      const struct settings *settings, const struct snapshot_site *site,
+                      enum leak_kind kind) {
+    char *text = suppression_generate(findings, site, kind, settings->generated);
+    if (text) fputs(text, stream);
+    free(text);
 }
 
 void text_path(FILE *stream, const struct findings *findings, const struct snapshot_path *path) {
@@ -78,7 +64,9 @@ static void print_kind(const struct list *list, const struct site *site) {
                     words_size(ages[0]), words_size(ages[1]), words_size(ages[2]));
         if (site->path) text_path(list->stream, list->findings, site->path);
     }
-    if (list->settings->shown_kinds >> list->kind & 1) print_suppression(list, site);
+    if (list->settings->shown_kinds >> list->kind & 1 &&
+        settings_prints_suppressions(list->settings))
+        text_suppression(list->stream, list->findings, list->settings, sum, list->kind);
 }
 
 static void print_pinning(const struct list *list, const struct site *site) {
@@ -129,7 +117,7 @@ static void print_list(struct list list) {
 static size_t limit_for(const struct settings *settings, enum leak_kind kind) {
     bool is_shown = settings->shown_kinds >> kind & 1;
     /* A file of suppressions is of no use unless it is complete. */
-    if (is_shown && settings->generated) return SIZE_MAX;
+    if (is_shown && settings_prints_suppressions(settings)) return SIZE_MAX;
     if (!settings->chose_kinds && KINDS_LIVE >> kind & 1) return settings->top_others;
     return is_shown ? settings->top_leaks : 0;
 }

@@ -191,6 +191,8 @@ const char *words_root(const struct findings *findings, const struct snapshot_pa
                      words_printable(name), path->mapping_start, path->offset);
     case ROOT_KERNEL:
         return "the kernel: an epoll entry, a timer, or data in a pipe or socket";
+    case ROOT_IGNORED:
+        return "__lsan_ignore_object or __lsan_disable";
     case ROOT_ADDED:
         return "a range given to tenure_add_roots";
     default:

@@ -108,7 +108,10 @@ struct frames module_frames(struct module *module, uint64_t offset) {
 const char *module_problem(const struct module *module) { return module->files.problem; }
 
 char *frame_name(const struct frame *frame) {
-    if (frame->function) return formatted("%s", frame->function);
+    return frame->function ? formatted("%s", frame->function) : frame_place(frame);
+}
+
+char *frame_place(const struct frame *frame) {
     if (!frame->module) return formatted("0x%" PRIx64, frame->offset);
     return formatted("%s+0x%" PRIx64, basename(frame->module), frame->offset);
 }

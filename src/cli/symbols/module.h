@@ -40,7 +40,8 @@ const char *module_symbol(struct module *module, uint64_t offset, uint64_t *star
 /* Returns why the questions so far got no names, as in "is missing", or NULL. */
 const char *module_problem(const struct module *module);
 
-/* Returns a new string: the function, or else module+offset. */
+/* These return a new string: module+offset, and the function or else that. */
+char *frame_place(const struct frame *frame);
 char *frame_name(const struct frame *frame);
 
 #endif
