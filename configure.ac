@@ -28,6 +28,11 @@ AC_DEFINE_UNQUOTED([UNWIND_DIRECTORY], ["$UNWIND_LIBDIR"])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([DW], [libdw libelf zlib])
 AC_CHECK_LIB([iberty], [rust_demangle], [:], [AC_MSG_ERROR([Tenure needs libiberty])])
+PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c])
+AC_PATH_PROG([PROTOC_C], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([Tenure needs protoc-c])])
+# Only the header: --debuginfod opens the library at run time.
+AC_CHECK_HEADER([elfutils/debuginfod.h], [], [AC_MSG_ERROR([Tenure needs libdebuginfod])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 
 # Only the collector benchmark uses libgc.

@@ -3,36 +3,22 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cli/audit/changes.h"
 #include "cli/progress.h"
 #include "cli/report/data.h"
 #include "cli/report/formats.h"
 #include "cli/report/ledger.h"
 #include "cli/report/notes.h"
 #include "cli/report/outputs.h"
+#include "cli/report/pprof.h"
 #include "cli/report/text.h"
 #include "cli/report/words.h"
 #include "cli/subcommands.h"
 #include "cli/support.h"
 
-enum { OLD, NEW, SIDES };
-
 struct request {
     struct settings settings;
     const char *paths[SIDES];
-};
-
-struct change {
-    const struct findings *owner; /* the newer snapshot that has the site */
-    const struct site *site;
-    struct snapshot_site sums[SIDES];
-};
-
-struct diff {
-    struct findings *sides[SIDES];
-    struct site *sites[SIDES]; /* by ID, or by key if there has been a rebuild */
-    size_t site_counts[SIDES];
-    struct change *changes; /* most growth first */
-    size_t count;
 };
 
 static error_t parse_argument(int key, char *argument, struct argp_state *state) {
@@ -43,65 +29,6 @@ static error_t parse_argument(int key, char *argument, struct argp_state *state)
     if (key != ARGP_KEY_ARG || state->arg_num >= SIDES) return ARGP_ERR_UNKNOWN;
     request->paths[state->arg_num] = argument;
     return 0;
-}
-
-/* Growth is a difference that has wrapped round if it is negative. */
-static struct snapshot_amount growth(const struct snapshot_amount old[],
-                                     const struct snapshot_amount new[], unsigned kinds) {
-    struct snapshot_amount before = amounts_sum(old, kinds), after = amounts_sum(new, kinds);
-    return (struct snapshot_amount){after.bytes - before.bytes, after.blocks - before.blocks};
-}
-
-static struct snapshot_amount growth_of(const struct change *change, unsigned kinds) {
-    return growth(change->sums[OLD].kinds, change->sums[NEW].kinds, kinds);
-}
-
-static int by_growth(const void *first, const void *second) {
-    const struct change *a = first, *b = second;
-    int order =
-        ORDER((int64_t)growth_of(b, KINDS_ALL).bytes, (int64_t)growth_of(a, KINDS_ALL).bytes);
-    return order ? order : ORDER(a->site->id, b->site->id);
-}
-
-/* Returns the name of a module that the snapshots have from two builds, or NULL. */
-static const char *find_rebuilt(const struct diff *diff) {
-    const struct snapshot *old = &diff->sides[OLD]->snapshot, *new = &diff->sides[NEW]->snapshot;
-    for (size_t i = 1; i < old->module_count; i++) {
-        for (size_t j = 1; j < new->module_count; j++) {
-            const struct snapshot_module *before = &old->modules[i], *after = &new->modules[j];
-            const char *name = basename(old->strings + before->path);
-            bool correspond = before->flags & after->flags & MODULE_IS_PROGRAM ||
-                              strcmp(name, basename(new->strings + after->path)) == 0;
-            if (correspond &&
-                strcmp(old->strings + before->build_id, new->strings + after->build_id) != 0)
-                return name;
-        }
-    }
-    return NULL;
-}
-
-static void find_changes(struct diff *diff) {
-    for (int side = OLD; side < SIDES; side++) {
-        const struct findings *findings = diff->sides[side];
-        if (!snapshot_has_sites(&findings->snapshot)) return;
-        diff->site_counts[side] = findings->site_count;
-        diff->sites[side] = find_rebuilt(diff)
-                                ? findings_by_key(findings, KINDS_ALL, &diff->site_counts[side])
-                                : findings->sites;
-    }
-    const struct site *old = diff->sites[OLD], *new = diff->sites[NEW];
-    for (size_t i = 0, j = 0; i < diff->site_counts[OLD] || j < diff->site_counts[NEW];) {
-        int order = i == diff->site_counts[OLD]   ? 1
-                    : j == diff->site_counts[NEW] ? -1
-                                                  : ORDER(old[i].id, new[j].id);
-        struct change change = {diff->sides[order < 0 ? OLD : NEW],
-                                .site = order < 0 ? &old[i] : &new[j]};
-        if (order <= 0) change.sums[OLD] = old[i++].sum;
-        if (order >= 0) change.sums[NEW] = new[j++].sum;
-        if (memcmp(change.sums[OLD].kinds, change.sums[NEW].kinds, sizeof change.sums->kinds) != 0)
-            APPEND(diff->changes, diff->count, change);
-    }
-    if (diff->count) qsort(diff->changes, diff->count, sizeof *diff->changes, by_growth);
 }
 
 static const char *signed_words(uint64_t difference, const char *(*describe)(uint64_t)) {
@@ -176,9 +103,9 @@ static void take_notes(const struct diff *diff, note_taker *take, void *context)
         take("The snapshots are from different modes, which count bytes differently.", context);
     if (old->process->time > new->process->time)
         take("The first snapshot is the later one.", context);
-    if (find_rebuilt(diff))
+    if (diff_find_rebuilt(diff))
         take(words("%s is from two builds, so sites are matched by the functions on their stacks.",
-                   words_printable(find_rebuilt(diff))),
+                   words_printable(diff_find_rebuilt(diff))),
              context);
     notes_on_names(diff->sides[OLD], take, context);
     notes_on_figures(diff->sides[NEW], take, context);
@@ -214,7 +141,8 @@ static json_t *growth_json(const struct snapshot_amount old[], const struct snap
     return object;
 }
 
-static void write_json(FILE *stream, const struct diff *diff) {
+static void write_json(FILE *stream, const struct diff *diff, const struct settings *settings) {
+    (void)settings;
     const struct findings *old = diff->sides[OLD], *new = diff->sides[NEW];
     struct json_stream sites = json_stream_begin(
         stream,
@@ -239,15 +167,30 @@ static void write_json(FILE *stream, const struct diff *diff) {
     json_stream_end(&sites, json_pack("{so}", "notes", notes));
 }
 
-static bool has_grown(const struct diff *diff, unsigned kinds) {
-    const struct snapshot *old = &diff->sides[OLD]->snapshot, *new = &diff->sides[NEW]->snapshot;
-    bool are_exact = !old->process->sample_bytes && !new->process->sample_bytes;
-    for (size_t i = 0; are_exact && i < diff->count; i++)
-        if (amount_has_grown(amounts_sum(diff->changes[i].sums[OLD].kinds, kinds),
-                             amounts_sum(diff->changes[i].sums[NEW].kinds, kinds)))
-            return true;
-    return amount_has_grown(amounts_sum(old->totals->kinds, kinds),
-                            amounts_sum(new->totals->kinds, kinds));
+static const struct change *pair_at(const struct diff *diff, size_t index) {
+    return index < diff->count ? &diff->changes[index] : &diff->steady[index - diff->count];
+}
+
+/* With two figures on a line, flame graph tools colour each frame by its change. */
+static void write_folded(FILE *stream, const struct diff *diff, const struct settings *settings) {
+    for (size_t i = 0; i < diff->count + diff->steady_count; i++) {
+        const struct change *pair = pair_at(diff, i);
+        uint64_t old = site_measure(&pair->sums[OLD], settings->folded_measure);
+        uint64_t new = site_measure(&pair->sums[NEW], settings->folded_measure);
+        if (!old && !new) continue;
+        folded_stack(stream, pair->owner, pair->site->sum.frame, settings->criteria.depth);
+        fprintf(stream, " %" PRIu64 " %" PRIu64 "\n", old, new);
+    }
+}
+
+static void write_pprof(FILE *stream, const struct diff *diff, const struct settings *settings) {
+    struct pprof *pprof = pprof_begin(stream, &diff->sides[NEW]->snapshot);
+    for (size_t i = 0; i < diff->count + diff->steady_count; i++) {
+        const struct change *pair = pair_at(diff, i);
+        pprof_add(pprof, &pair->owner->stacks, pair->site->sum.frame, settings->criteria.depth,
+                  &pair->sums[NEW], &pair->sums[OLD]);
+    }
+    pprof_end(pprof);
 }
 
 int diff_main(int argc, char **argv) {
@@ -268,17 +211,21 @@ int diff_main(int argc, char **argv) {
         if (!snapshot_has_figures(&diff.sides[side]->snapshot))
             errx(EXIT_TROUBLE, "%s has no figures; 'tenure report' says why", request.paths[side]);
     }
-    find_changes(&diff);
+    diff_find_changes(&diff);
     if (!outputs_use_stdout(settings)) print_diff(stdout, &diff, settings);
-    const char *json_path = settings->paths[OUTPUT_JSON];
-    if (json_path) {
-        FILE *stream = output_open(json_path);
-        write_json(stream, &diff);
-        if (stream != stdout) output_close(stream, json_path);
+    static void (*const writers[OUTPUT_COUNT])(FILE *, const struct diff *,
+                                               const struct settings *) = {
+        [OUTPUT_JSON] = write_json, [OUTPUT_FOLDED] = write_folded, [OUTPUT_PPROF] = write_pprof};
+    for (int output = 0; output < OUTPUT_COUNT; output++) {
+        const char *path = settings->paths[output];
+        if (!path || !writers[output]) continue;
+        FILE *stream = output_open(path);
+        writers[output](stream, &diff, settings);
+        if (stream != stdout) output_close(stream, path);
     }
     output_close(stdout, "standard output");
     if (settings->error_status && settings->error_kinds != KINDS_ALL && !both_have_kinds(&diff))
         errx(EXIT_TROUBLE,
              "manual mode finds no leaks; --errors-for-leak-kinds=all judges all growth");
-    return has_grown(&diff, settings->error_kinds) ? settings->error_status : EXIT_SUCCESS;
+    return diff_has_grown(&diff, settings->error_kinds) ? settings->error_status : EXIT_SUCCESS;
 }

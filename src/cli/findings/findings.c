@@ -120,7 +120,7 @@ struct site *findings_by_key(const struct findings *findings, unsigned kinds, si
     struct site *sites = ungrouped_sites(snapshot);
     size_t all = 0;
     for (size_t i = 0; i < snapshot->site_count; i++) {
-        if (!amounts_sum(sites[i].sum.kinds, kinds).blocks) continue;
+        if (kinds != KINDS_ALL && !amounts_sum(sites[i].sum.kinds, kinds).blocks) continue;
         sites[all] = sites[i];
         sites[all++].id = key_of_site(&findings->stacks, i, findings->criteria->depth);
     }

@@ -53,7 +53,7 @@ static inline struct snapshot_amount findings_total(const struct findings *findi
 }
 
 /* Returns a new list of the sites that have blocks of some kinds, merged by key and in its order.
- * The key stands in for the ID. */
+ * The key stands in for the ID. KINDS_ALL also takes the sites with nothing left. */
 struct site *findings_by_key(const struct findings *findings, unsigned kinds, size_t *count);
 
 /* A measure of a site: the bytes of a set of leak kinds, or one of these. The last is followed by

@@ -88,25 +88,34 @@ static size_t reach(const struct stacks *stacks, uint32_t stack, size_t depth) {
     return stack && needed > depth ? needed : depth;
 }
 
-static struct frames expand(const struct stacks *stacks, uint32_t stack, size_t depth,
-                            bool ends_at_main) {
+size_t stacks_shown_depth(const struct stacks *stacks, uint32_t stack, size_t depth) {
+    size_t count = 0;
+    for (depth = reach(stacks, stack, depth); stack && count < depth;
+         stack = caller_of(stacks, stack)) {
+        if (count && stacks_is_below_main(stacks, stack)) break;
+        count++;
+        struct frames named = stacks_frame(stacks, stack);
+        const char *symbol = named.entries[named.count - 1].symbol;
+        if (symbol && strcmp(symbol, "main") == 0) break;
+    }
+    return count;
+}
+
+static struct frames expand(const struct stacks *stacks, uint32_t stack, size_t depth) {
     struct frames all = {0};
     for (; stack && depth > 0; stack = caller_of(stacks, stack), depth--) {
-        if (ends_at_main && all.count && stacks_is_below_main(stacks, stack)) break;
         struct frames named = stacks_frame(stacks, stack);
         for (size_t i = 0; i < named.count; i++) APPEND(all.entries, all.count, named.entries[i]);
-        const char *symbol = named.entries[named.count - 1].symbol;
-        if (ends_at_main && symbol && strcmp(symbol, "main") == 0) break;
     }
     return all;
 }
 
 struct frames stacks_shown(const struct stacks *stacks, uint32_t stack, size_t depth) {
-    return expand(stacks, stack, reach(stacks, stack, depth), true);
+    return expand(stacks, stack, stacks_shown_depth(stacks, stack, depth));
 }
 
 struct frames stacks_whole(const struct stacks *stacks, uint32_t stack) {
-    return expand(stacks, stack, STACK_MAX_DEPTH, false);
+    return expand(stacks, stack, STACK_MAX_DEPTH);
 }
 
 struct frame stacks_headline(const struct stacks *stacks, uint32_t stack, size_t depth) {

@@ -24,6 +24,9 @@ struct frames stacks_frame(const struct stacks *stacks, uint32_t index);
 /* Whether the frame is where the C library starts the program, which tells the reader nothing. */
 bool stacks_is_below_main(const struct stacks *stacks, uint32_t index);
 
+/* How many real frames stacks_shown has. */
+size_t stacks_shown_depth(const struct stacks *stacks, uint32_t stack, size_t depth);
+
 /* These return new entries. The first ends at main. */
 struct frames stacks_shown(const struct stacks *stacks, uint32_t stack, size_t depth);
 struct frames stacks_whole(const struct stacks *stacks, uint32_t stack);

@@ -15,6 +15,16 @@ static void print_frame(FILE *stream, const struct frame *frame) {
     free(name);
 }
 
+void folded_stack(FILE *stream, const struct findings *findings, uint32_t frame, size_t depth) {
+    struct frames stack = stacks_shown(&findings->stacks, frame, depth);
+    if (!stack.count) fputs("[unrecorded]", stream);
+    for (size_t i = stack.count; i-- > 0;) {
+        print_frame(stream, &stack.entries[i]);
+        if (i) fputc(';', stream);
+    }
+    free(stack.entries);
+}
+
 void folded_write(FILE *stream, const struct findings *findings, const struct settings *settings) {
     const struct snapshot *snapshot = &findings->snapshot;
     for (size_t i = 0; i < snapshot->site_count; i++) {
@@ -22,13 +32,7 @@ void folded_write(FILE *stream, const struct findings *findings, const struct se
         uint64_t bytes = site_measure(site, settings->folded_measure);
         progress_count("folding stacks", i, snapshot->site_count);
         if (!bytes) continue;
-        struct frames stack = stacks_shown(&findings->stacks, site->frame, STACK_MAX_DEPTH);
-        if (!stack.count) fputs("[unrecorded]", stream);
-        for (size_t depth = stack.count; depth-- > 0;) {
-            print_frame(stream, &stack.entries[depth]);
-            if (depth) fputc(';', stream);
-        }
+        folded_stack(stream, findings, site->frame, STACK_MAX_DEPTH);
         fprintf(stream, " %" PRIu64 "\n", bytes);
-        free(stack.entries);
     }
 }

@@ -15,6 +15,10 @@ void text_write_brief(FILE *stream, const struct findings *findings);
 void memcheck_write(FILE *stream, const struct findings *findings, const struct settings *settings);
 void data_write(FILE *stream, const struct findings *findings, const struct settings *settings);
 void html_write(FILE *stream, const struct findings *findings, const struct settings *settings);
+void pprof_write(FILE *stream, const struct findings *findings, const struct settings *settings);
 void folded_write(FILE *stream, const struct findings *findings, const struct settings *settings);
+
+/* Prints so many frames of a stack, as a folded line starts. */
+void folded_stack(FILE *stream, const struct findings *findings, uint32_t frame, size_t depth);
 
 #endif

@@ -118,9 +118,11 @@ static void write_suppressions(struct outputs *outputs, const struct findings *f
 
 bool outputs_write(struct outputs *outputs, struct bytes snapshot, const char *name,
                    enum process_role role) {
-    static void (*const writers[OUTPUT_COUNT])(FILE *, const struct findings *,
-                                               const struct settings *) = {
-        [OUTPUT_JSON] = data_write, [OUTPUT_HTML] = html_write, [OUTPUT_FOLDED] = folded_write};
+    static void (*const writers[OUTPUT_COUNT])(
+        FILE *, const struct findings *, const struct settings *) = {[OUTPUT_JSON] = data_write,
+                                                                     [OUTPUT_HTML] = html_write,
+                                                                     [OUTPUT_FOLDED] = folded_write,
+                                                                     [OUTPUT_PPROF] = pprof_write};
     const struct settings *settings = outputs->settings;
     progress_show("tenure: preparing the report");
     struct findings *findings = findings_from(snapshot, name, &settings->criteria);

@@ -9,6 +9,7 @@
 #include "cli/report/regressions.h"
 #include "cli/report/words.h"
 #include "cli/support.h"
+#include "cli/symbols/fetching.h"
 
 /* The depth is valgrind's. Leaks are what a reader came for; the other lists need only a head. */
 enum { DEFAULT_DEPTH = 12, DEFAULT_TOP_LEAKS = 25, DEFAULT_TOP_OTHERS = 3 };
@@ -22,6 +23,7 @@ enum {
     KEY_SUPPRESSIONS,
     KEY_ALLOC_FN,
     KEY_DEBUG_DIR,
+    KEY_DEBUGINFOD,
     KEY_SHOW_KINDS,
     KEY_ERROR_KINDS,
     KEY_ERROR_EXITCODE,
@@ -70,10 +72,21 @@ static void note_verdict_path(struct settings *settings, const char *name, const
 }
 
 static error_t parse_site_flag(int key, char *argument, struct argp_state *state) {
+    static const struct flag_choice weights[] = {{"all", KINDS_ALL},
+                                                 {"leaked", KINDS_LEAKED},
+                                                 {"live", KINDS_LIVE},
+                                                 {"pinned", MEASURE_PINNED},
+                                                 {"peak", MEASURE_USAGE + USAGE_PEAK},
+                                                 {"allocated", MEASURE_USAGE + USAGE_ALLOCATED},
+                                                 {"temporary", MEASURE_USAGE + USAGE_TEMPORARY},
+                                                 {"mapped", MEASURE_USAGE + USAGE_MAPPED},
+                                                 {"reclaimed", MEASURE_USAGE + USAGE_RECLAIMED},
+                                                 {0}};
     struct settings *settings = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         settings->criteria.depth = DEFAULT_DEPTH;
+        settings->folded_measure = KINDS_ALL;
         settings->error_kinds = KINDS_LEAKED;
         settings->top_leaks = DEFAULT_TOP_LEAKS;
         settings->top_others = DEFAULT_TOP_OTHERS;
@@ -101,6 +114,12 @@ static error_t parse_site_flag(int key, char *argument, struct argp_state *state
     case KEY_ERROR_EXITCODE:
         settings->error_status = (int)flag_number(state, "error-exitcode", argument, 0, UINT8_MAX);
         return 0;
+    case KEY_FOLDED_WEIGHT:
+        settings->folded_measure = flag_choose(state, "folded-weight", argument, weights);
+        return 0;
+    case KEY_DEBUGINFOD:
+        fetching_enable();
+        return 0;
     case KEY_ALLOC_FN:
         wrappers_add(argument);
         return 0;
@@ -122,22 +141,11 @@ static error_t parse_report_flag(int key, char *argument, struct argp_state *sta
                                                  {"all", GENERATE_VALGRIND},
                                                  {"lsan", GENERATE_LSAN},
                                                  {0}};
-    static const struct flag_choice weights[] = {{"all", KINDS_ALL},
-                                                 {"leaked", KINDS_LEAKED},
-                                                 {"live", KINDS_LIVE},
-                                                 {"pinned", MEASURE_PINNED},
-                                                 {"peak", MEASURE_USAGE + USAGE_PEAK},
-                                                 {"allocated", MEASURE_USAGE + USAGE_ALLOCATED},
-                                                 {"temporary", MEASURE_USAGE + USAGE_TEMPORARY},
-                                                 {"mapped", MEASURE_USAGE + USAGE_MAPPED},
-                                                 {"reclaimed", MEASURE_USAGE + USAGE_RECLAIMED},
-                                                 {0}};
     struct settings *settings = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = settings;
         settings->shown_kinds = KINDS_LEAKED | 1 << LEAK_POSSIBLE;
-        settings->folded_measure = KINDS_ALL;
         return 0;
     case KEY_SHOW_KINDS:
         settings->shown_kinds = parse_kinds(state, "show-leak-kinds", argument);
@@ -161,9 +169,6 @@ static error_t parse_report_flag(int key, char *argument, struct argp_state *sta
     case KEY_GEN_SUPPRESSIONS:
         settings->generated =
             flag_choose(state, "gen-suppressions", argument ? argument : "all", formats);
-        return 0;
-    case KEY_FOLDED_WEIGHT:
-        settings->folded_measure = flag_choose(state, "folded-weight", argument, weights);
         return 0;
     case KEY_QUIET:
         settings->quiet = true;
@@ -190,6 +195,13 @@ const struct argp settings_site_parser = {
             {"errors-for-leak-kinds", KEY_ERROR_KINDS, "KINDS",
              .doc = "the kinds that are errors (default definite,indirect)"},
             {"error-exitcode", KEY_ERROR_EXITCODE, "N", .doc = "exit with N if there are errors"},
+            {"debuginfod", KEY_DEBUGINFOD, .doc = "fetch missing debug files from DEBUGINFOD_URLS"},
+            {"pprof", KEY_OUTPUT + OUTPUT_PPROF, "FILE", .doc = "also write a profile for pprof"},
+            {"folded", KEY_OUTPUT + OUTPUT_FOLDED, "FILE",
+             .doc = "also write folded stacks, for flame graph tools"},
+            {"folded-weight", KEY_FOLDED_WEIGHT, "WEIGHT",
+             .doc = "the bytes that they count: all (the default), leaked, live, pinned, peak, "
+                    "allocated, temporary, mapped or reclaimed"},
             {"json", KEY_OUTPUT + OUTPUT_JSON, "FILE", .doc = "also write JSON; - prints it"},
             {0},
         },
@@ -214,11 +226,6 @@ const struct argp settings_report_parser = {
             {"log-file", KEY_OUTPUT + OUTPUT_TEXT, "FILE",
              .doc = "write the text here; in any file's name, %p is the process ID"},
             {"html", KEY_OUTPUT + OUTPUT_HTML, "FILE", .doc = "also write a page for a browser"},
-            {"folded", KEY_OUTPUT + OUTPUT_FOLDED, "FILE",
-             .doc = "also write folded stacks, for flame graph tools"},
-            {"folded-weight", KEY_FOLDED_WEIGHT, "WEIGHT",
-             .doc = "the bytes that they count: all (the default), leaked, live, pinned, peak, "
-                    "allocated, temporary, mapped or reclaimed"},
             {0},
         },
 };

@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #include "cli/support.h"
+#include "cli/symbols/fetching.h"
 
 static const char system_directory[] = "/usr/lib/debug";
 
@@ -81,6 +82,23 @@ static Elf *open_debug(char *path, const char *build_id, uint32_t checksum) {
                    &file);
 }
 
+Elf *elf_files_fetch(const char *build_id) {
+    char *path = fetching_find(build_id);
+    return path ? open_debug(path, build_id, 0) : NULL;
+}
+
+static bool has_dwarf(Elf *elf) {
+    size_t names;
+    GElf_Shdr header;
+    if (!elf || elf_getshdrstrndx(elf, &names)) return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name && strstr(name, "debug_info")) return true;
+    }
+    return false;
+}
+
 static Elf *find_debug(const struct elf_identity *identity, Elf *binary) {
     const char *id = identity->build_id, *path = identity->path;
     int folder = (int)(basename(path) - path);
@@ -116,6 +134,7 @@ struct elf_files elf_files_open(const struct elf_identity *identity) {
         files.binary = keep_if(file.elf && has_build_id(file.elf, identity->build_id), &file);
     }
     files.debug = find_debug(identity, files.binary);
+    if (!files.debug && !has_dwarf(files.binary)) files.debug = elf_files_fetch(identity->build_id);
     if (!files.binary && !files.debug) files.problem = problem;
     return files;
 }

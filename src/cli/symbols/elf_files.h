@@ -1,5 +1,5 @@
-/* Finds the files that describe a module, on this machine only. libdwfl would also do that, but it
- * asks debuginfod servers. */
+/* Finds the files that describe a module. libdwfl would also do that, but it asks debuginfod
+ * servers without being told to. */
 #ifndef TENURE_CLI_SYMBOLS_ELF_FILES_H
 #define TENURE_CLI_SYMBOLS_ELF_FILES_H
 
@@ -24,6 +24,9 @@ struct elf_files {
 void elf_files_add_directory(const char *directory);
 
 struct elf_files elf_files_open(const struct elf_identity *identity);
+
+/* Returns the debug file with this ID from a server, if that is enabled, or NULL. */
+Elf *elf_files_fetch(const char *build_id);
 
 /* Returns a new string. */
 char *build_id_text(const uint8_t *bytes, size_t length);

@@ -3,12 +3,14 @@
 #include "cli/symbols/source.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "cli/support.h"
+#include "cli/symbols/elf_files.h"
 #include "cli/symbols/names.h"
 
 struct unit {
@@ -28,9 +30,22 @@ static void add_ranges(struct ranges *ranges, Dwarf_Die *die, size_t item_size) 
     }
 }
 
+/* Distributions move what a package's debug files have in common to one more. */
+static void find_shared_part(Dwarf *dwarf) {
+    const char *name;
+    const void *id;
+    ssize_t length = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id);
+    if (length <= 0 || dwarf_getalt(dwarf)) return;
+    char *text = build_id_text(id, (size_t)length);
+    Elf *shared = elf_files_fetch(text);
+    if (shared) dwarf_setalt(dwarf, dwarf_begin_elf(shared, DWARF_C_READ, NULL));
+    free(text);
+}
+
 struct ranges source_read(Elf *elf) {
     struct ranges units = {0};
     Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    if (dwarf) find_shared_part(dwarf);
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL;
          dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
