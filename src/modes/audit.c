@@ -213,6 +213,7 @@ NEVER_INLINE static uint32_t find_free_site_rarely(struct cpu_frame caller) {
 }
 
 ALWAYS_INLINE uint32_t find_free_site(struct cpu_frame caller) {
+    if (UNLIKELY(LOAD(os_filter_bars_pauses))) return NO_FRAME;
     if (UNLIKELY(!thread.trace || os_thread.critical_depth)) return find_free_site_rarely(caller);
     os_critical_enter();
     if (UNLIKELY(modules_is_own(caller.return_address))) trace_find_caller(thread.trace, &caller);
@@ -247,7 +248,8 @@ static void dispose(void *pointer) {
 /* The pointer is another allocator's, or else this ends the process. */
 NEVER_INLINE static void *pass_on(void *pointer, bool is_realloc, size_t size) {
     struct cpu_frame caller = CPU_CALLER_FRAME();
-    frees_begin_misuse((uintptr_t)pointer, is_realloc, find_site_rarely(&caller, thread.seed));
+    uint32_t site = LOAD(os_filter_bars_pauses) ? NO_FRAME : find_site_rarely(&caller, thread.seed);
+    frees_begin_misuse((uintptr_t)pointer, is_realloc, site);
     void *result = is_realloc ? mode_reallocate(&audit_mode, pointer, size) : NULL;
     if (!is_realloc) stateful_release(pointer);
     frees_end_misuse();

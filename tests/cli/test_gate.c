@@ -96,6 +96,7 @@ TEST(heeds_the_calls_of_leaksanitizer) {
            "leak:lose_known (__lsan_default_suppressions:2)",
            "cat text");
     expect(0, "00011\n", "tenure run --mode=audit ./annotated 2>/dev/null");
+    expect(23, "001", "tenure audit ./annotated strict 2>/dev/null");
     expect(0, "00000\n", "tenure run ./annotated");
 }
 

@@ -105,11 +105,12 @@ void memcheck_write(FILE *stream, const struct findings *findings,
         print_misuse(&log, snapshot->misuse);
         return;
     }
-    /* A runner counts each record, so those that the baseline excuses must not appear alone. */
+    if (!snapshot_has(snapshot, SNAPSHOT_HAS_LEAK_KINDS)) return;
+    /* A runner counts each record, so a run that the baseline excuses has none. */
     if (!settings->totals_only && (has_fault || !settings->baseline.report_count))
         print_records(&log);
     notes_on_names(findings, print_line, &log);
-    if (settings->quiet || !snapshot_has_figures(snapshot)) return;
+    if (settings->quiet) return;
     print_line("LEAK SUMMARY:", &log);
     for (int kind = 0; kind <= LEAK_KIND_COUNT; kind++) {
         bool is_kind = kind < LEAK_KIND_COUNT;

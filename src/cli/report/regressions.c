@@ -77,7 +77,9 @@ void regressions_print(FILE *stream, const struct findings *findings,
 }
 
 json_t *regressions_json(const struct findings *findings, const struct settings *settings) {
-    if (!settings->baseline.report_count) return json_null();
+    if (!settings->baseline.report_count ||
+        !snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS))
+        return json_null();
     struct regressions found = find(findings, settings);
     json_t *grown = json_array();
     for (size_t i = 0; i < found.count; i++)
