@@ -80,7 +80,8 @@ TEST(exchanges_suppressions_for_each_form_of_new) {
 TEST(names_each_form_of_new_alike) {
     require("valgrind --version");
     prepare(VALGRIND "./operators 2>&1 | grep -o 'operator new[^)]*)' | sort >theirs && "
-                     "tenure audit --top=0 ./operators 2>&1 | sed -n 's/^ *at operator/operator/p' "
+                     "tenure audit --top=0 ./operators 2>&1 | sed -n "
+                     "'/^Definitely lost/,/^[A-Z]/s/^ *at operator/operator/p' "
                      "| sort >ours");
     expect(0, "8 ours", "diff theirs ours && wc -l ours");
     expect(0, "suppressed: 102 bytes in 1 block",
