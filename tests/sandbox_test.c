@@ -1,5 +1,7 @@
 /* Programs that confine themselves. Nothing of Tenure's gets them killed, or leads out. */
+#include <netinet/in.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
@@ -212,6 +214,40 @@ static void a_child_with_a_blank_thread_block(void) {
                      0);
 }
 
+/* The receiver has room for little, so the address stays in the sender's queue. */
+NOINLINE static uintptr_t send_block_to_self(void) {
+    static char filler[128 * KB];
+    struct sockaddr_in name = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int listener = socket(AF_INET, SOCK_STREAM, 0), sender = socket(AF_INET, SOCK_STREAM, 0);
+    MUST(setsockopt(listener, SOL_SOCKET, SO_RCVBUF, &(int){1}, sizeof(int)) == 0);
+    MUST(setsockopt(sender, SOL_SOCKET, SO_SNDBUF, &(int){MB}, sizeof(int)) == 0);
+    MUST(bind(listener, (void *)&name, sizeof name) == 0 && listen(listener, 1) == 0);
+    MUST(getsockname(listener, (void *)&name, &(socklen_t){sizeof name}) == 0);
+    MUST(connect(sender, (void *)&name, sizeof name) == 0 && accept(listener, NULL, NULL) >= 0);
+    void *block = new_block();
+    MUST(write(sender, filler, sizeof filler) == sizeof filler);
+    MUST(write(sender, &block, sizeof block) == sizeof block);
+    return hide(block);
+}
+
+static void expect_the_send_queue_to_count(void) {
+    volatile uintptr_t hidden = send_block_to_self();
+    scrub();
+    int result = tenure_collect(OLDEST);
+    assert_false(is_reclaimed(reveal(hidden)));
+    assert_int_equal(result, -1);
+}
+
+static void a_send_queue_may_not_be_measured(void) {
+    kill_for_argument(SYS_ioctl, 1, FIONREAD, true);
+    expect_the_send_queue_to_count();
+}
+
+static void a_peer_may_not_be_named(void) {
+    KILL_FOR(BY_PRCTL, SYS_getpeername);
+    expect_the_send_queue_to_count();
+}
+
 static const struct scenario scenarios[] = {
     SCENARIO(only_memory_may_be_asked_for, MANUAL),
     SCENARIO(only_memory_may_be_asked_for, COLLECT ":collect_every=1M:compact=1:log=log"),
@@ -236,6 +272,10 @@ static const struct scenario scenarios[] = {
     SCENARIO(pivot_root_leaves_no_way_out, COLLECT),
     SCENARIO(an_inline_chroot_leaves_no_way_out, COLLECT,
              .errors = "tenure: reclaiming nothing: [^\n]*/proc[^\n]*\n"),
+    SCENARIO(a_send_queue_may_not_be_measured, COLLECT,
+             .errors = "tenure: reclaiming nothing: a socket's send queue may hold pointers\n"),
+    SCENARIO(a_peer_may_not_be_named, COLLECT,
+             .errors = "tenure: reclaiming nothing: cannot look into a socket\n"),
 };
 
 int main(int argc, char **argv) {

@@ -137,6 +137,7 @@ const char *os_peek_socket(int descriptor, struct range_visitor *visitor) {
     int waiting = waiting_bytes(descriptor), unsent = 0;
     bool has_received = waiting > 0 || state.revents & POLLIN;
     long asked = os_call(ioctl, descriptor, SIOCOUTQ, &unsent);
+    if (asked == -EPERM) unsent = 1; /* A filter forbids the question. */
     if (!has_received && asked == 0 && !unsent) return NULL;
 
     int family = os_socket_option(descriptor, SO_DOMAIN);
@@ -148,8 +149,11 @@ const char *os_peek_socket(int descriptor, struct range_visitor *visitor) {
 
     union socket_name own = {0}, peer = {0};
     if (os_call(getsockname, descriptor, &own, &(socklen_t){sizeof own}) != 0) return cannot_look;
-    bool is_connected = kind == KIND_INTERNET_SOCKET &&
-                        os_call(getpeername, descriptor, &peer, &(socklen_t){sizeof peer}) == 0;
+    long named = kind == KIND_INTERNET_SOCKET
+                     ? os_call(getpeername, descriptor, &peer, &(socklen_t){sizeof peer})
+                     : -ENOTCONN;
+    if (named == -EPERM) return cannot_look;
+    bool is_connected = named == 0;
     if (is_connected && os_peer_is_remote(&own, &peer)) return NULL;
     if (!is_connected && os_socket_option(descriptor, SO_ACCEPTCONN) > 0)
         return has_received && os_port_was_connected_to(&own)

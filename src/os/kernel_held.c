@@ -67,7 +67,7 @@ static const char *visit_timers(void) {
     const char *text = os_proc_read("../../timers", &error);
     for (int timer = 0; !text && timer < PROBED_TIMERS; timer++)
         if (error != ENOENT || (timer + 1 != os_idle_timer &&
-                                os_call(timer_gettime, timer, &(struct itimerspec){0}) == 0))
+                                os_call(timer_gettime, timer, &(struct itimerspec){0}) != -EINVAL))
             return "cannot read /proc/self/timers";
     /* Each has lines such as "ID: 0" and "signal: 34/00007f0012345678". */
     for (uint64_t signal, value; text && *text;) {

@@ -37,6 +37,19 @@ static inline void install_list(enum route route, uint32_t listed, uint32_t othe
     MUST(install_program(route, steps, count + 3) == 0);
 }
 
+/* Kills for one call if the low half of an argument is `value`, or with `unless` if it is not. */
+static inline void kill_for_argument(int call, int index, uint32_t value, bool unless) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+                 offsetof(struct seccomp_data, args) + index * sizeof(long)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, unless, !unless),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    MUST(install_program(BY_SYSCALL, steps, COUNT(steps)) == 0);
+}
+
 #define CALLS(...) (const int[]){__VA_ARGS__}, COUNT(((const int[]){__VA_ARGS__}))
 #define ALLOW_ONLY(route, ...) \
     install_list(route, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS, CALLS(__VA_ARGS__))
