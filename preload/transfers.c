@@ -8,9 +8,11 @@
 #include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "os/filter.h"
 #include "os/socket.h"
 #include "os/terminal.h"
 
@@ -27,6 +29,15 @@ struct transfer {
     WAIT(wait, true);                           \
     struct transfer name = {descriptor, kind, flags, &wait}
 
+/* As ppoll, or `if_forbidden` if the program's filter does not allow that. */
+static int await_event(int descriptor, short event, uint64_t nanoseconds, int if_forbidden) {
+    struct pollfd polled = {descriptor, event, 0};
+    struct timespec time = os_timespec(nanoseconds);
+    if (os_filter_verdict(SYS_ppoll, (long)&polled, 1, (long)&time, 0, 0, 0) != OS_ALLOWED)
+        return if_forbidden;
+    return ppoll(&polled, 1, &time, NULL);
+}
+
 /* Waits out what is left of a socket's timeout. Returns whether to make the call again; if not,
  * errno says why. */
 static bool await_readiness(const struct transfer *transfer) {
@@ -36,9 +47,8 @@ static bool await_readiness(const struct transfer *transfer) {
     errno = transfer->wait->program_errno;
     if (!timeout) return true;
 
-    struct timespec left = os_timespec(wait_left(transfer->wait, timeout));
-    struct pollfd descriptor = {transfer->descriptor, outgoing ? POLLOUT : POLLIN, 0};
-    int ready = os_nanoseconds(&left) ? ppoll(&descriptor, 1, &left, NULL) : 0;
+    uint64_t left = wait_left(transfer->wait, timeout);
+    int ready = left ? await_event(transfer->descriptor, outgoing ? POLLOUT : POLLIN, left, 1) : 0;
     if (!ready) errno = EAGAIN;
     return ready > 0;
 }
@@ -65,8 +75,17 @@ static size_t bytes_awaited(const struct transfer *transfer, struct terminal_rea
 /* Once a terminal has given one byte, its timeout is the longest gap before the next. */
 static bool await_more(const struct transfer *transfer, struct terminal_reads terminal) {
     if (!terminal.timeout) return await_readiness(transfer);
-    struct timespec gap = os_timespec(terminal.timeout);
-    return ppoll(&(struct pollfd){transfer->descriptor, POLLIN, 0}, 1, &gap, NULL) > 0;
+    return await_event(transfer->descriptor, POLLIN, terminal.timeout, 0) > 0;
+}
+
+/* The rest goes by a call that the program itself may never make. */
+static bool may_move_bytes(const struct transfer *transfer, const char *bytes, size_t size) {
+    static const short calls[] = {[READING] = SYS_read,
+                                  [RECEIVING] = SYS_recvfrom,
+                                  [WRITING] = SYS_write,
+                                  [SENDING] = SYS_sendto};
+    return os_filter_verdict(calls[transfer->kind], transfer->descriptor, (long)bytes, (long)size,
+                             transfer->flags & ~MSG_FASTOPEN, 0, 0) == OS_ALLOWED;
 }
 
 ALWAYS_INLINE ssize_t move_bytes(const struct transfer *transfer, char *bytes, size_t size) {
@@ -94,7 +113,7 @@ static ssize_t finish(const struct transfer *transfer, const struct iovec *parts
         for (size_t end = min_size(passed + parts->iov_len, awaited); going && done < end;) {
             size_t size = end - done;
             char *rest = (char *)parts->iov_base + (done - passed);
-            ssize_t moved = await_more(transfer, terminal)
+            ssize_t moved = may_move_bytes(transfer, rest, size) && await_more(transfer, terminal)
                                 ? RETRIED(transfer, move_bytes(transfer, rest, size))
                                 : -1;
             going = moved > 0 && (wait_was_stopped(transfer->wait) || (size_t)moved == size);
