@@ -5,6 +5,7 @@
 
 #include "support/filters.h"
 #include "support/scenario.h"
+#include "support/sparse.h"
 
 static atomic_bool is_over;
 
@@ -37,9 +38,22 @@ static void a_transfer_is_not_finished_by_a_forbidden_call(void) {
     join(thread);
 }
 
+static void *try_to_merge(void *unused) {
+    struct cache cache = cache_thin(cache_new(FEW_ENTRIES));
+    assert_int_equal(tenure_compact(), -1);
+    cache_check(cache);
+    return unused;
+}
+
+static void a_new_thread_maps_no_file_either(void) {
+    kill_for_argument(SYS_mmap, 4, UINT32_MAX, true);
+    join(start_thread(try_to_merge, NULL));
+}
+
 static const struct scenario scenarios[] = {
     SCENARIO(a_timeout_is_waited_out_without_ppoll, COLLECT),
     SCENARIO(a_transfer_is_not_finished_by_a_forbidden_call, COLLECT),
+    SCENARIO(a_new_thread_maps_no_file_either, "compact=1", .check = assert_success),
 };
 
 int main(int argc, char **argv) {

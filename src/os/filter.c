@@ -67,10 +67,17 @@ enum os_verdict os_filter_verdict(long number, long a, long b, long c, long d, l
     return judge(&staged, number, a, b, c, d, e, f);
 }
 
-/* One thread's filter must not leave the others without memory or locks. */
+/* One thread's filter must not leave the others without memory or locks. One that allows plain
+ * memory may have been inherited, and its rules for other mappings are kept. */
+static bool is_vital(long number) {
+    if (number == SYS_mmap)
+        return judge(&enforced, SYS_mmap, 0, PAGE_BYTES, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != OS_ALLOWED;
+    return number == SYS_munmap || number == SYS_futex;
+}
+
 bool os_filter_refuses(long number, long a, long b, long c, long d, long e, long f) {
-    bool is_vital = number == SYS_mmap || number == SYS_munmap || number == SYS_futex;
-    if (is_vital && !LOAD(binds_all) && !binds_this_thread) return false;
+    if (!LOAD(binds_all) && !binds_this_thread && is_vital(number)) return false;
     return judge(&enforced, number, a, b, c, d, e, f) != OS_ALLOWED;
 }
 
