@@ -50,10 +50,38 @@ static void a_new_thread_maps_no_file_either(void) {
     join(start_thread(try_to_merge, NULL));
 }
 
+static void *enter_strict_mode(void *is_confined) {
+    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
+    *(atomic_bool *)is_confined = true;
+    syscall(SYS_exit, 0);
+    return NULL;
+}
+
+/* The other thread takes the pause lock between two of these, and can wake nobody afterwards. */
+static int collect_beside_a_strict_thread(void) {
+    static atomic_bool is_confined;
+    MUST(dup2(open("/dev/null", O_WRONLY), STDERR_FILENO) == STDERR_FILENO);
+    start_thread(collect_all_the_time, NULL);
+    start_thread(enter_strict_mode, &is_confined);
+    while (!is_confined) tenure_collect(0);
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    return sigismember(&blocked, SIGTERM);
+}
+
+static void a_strict_thread_strands_no_other(void) {
+    for (int trial = 0; trial < 25; trial++) {
+        pid_t child = fork();
+        if (!child) _exit(collect_beside_a_strict_thread());
+        assert_int_equal(reap_within(child, 20), 0);
+    }
+}
+
 static const struct scenario scenarios[] = {
     SCENARIO(a_timeout_is_waited_out_without_ppoll, COLLECT),
     SCENARIO(a_transfer_is_not_finished_by_a_forbidden_call, COLLECT),
     SCENARIO(a_new_thread_maps_no_file_either, "compact=1", .check = assert_success),
+    SCENARIO(a_strict_thread_strands_no_other, COLLECT),
 };
 
 int main(int argc, char **argv) {

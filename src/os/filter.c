@@ -67,17 +67,20 @@ enum os_verdict os_filter_verdict(long number, long a, long b, long c, long d, l
     return judge(&staged, number, a, b, c, d, e, f);
 }
 
-/* One thread's filter must not leave the others without memory or locks. One that allows plain
- * memory may have been inherited, and its rules for other mappings are kept. */
-static bool is_vital(long number) {
+/* One thread's filter must not leave the others without memory or locks, or with signals
+ * blocked. One that allows plain memory may have been inherited, and its rules for other mappings
+ * are kept. */
+static bool is_vital(long number, long first_argument) {
     if (number == SYS_mmap)
         return judge(&enforced, SYS_mmap, 0, PAGE_BYTES, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != OS_ALLOWED;
+    if (number == SYS_rt_sigprocmask) /* No new thread could have started without these. */
+        return first_argument == SIG_BLOCK || first_argument == SIG_SETMASK;
     return number == SYS_munmap || number == SYS_futex;
 }
 
 bool os_filter_refuses(long number, long a, long b, long c, long d, long e, long f) {
-    if (!LOAD(binds_all) && !binds_this_thread && is_vital(number)) return false;
+    if (!LOAD(binds_all) && !binds_this_thread && is_vital(number, a)) return false;
     return judge(&enforced, number, a, b, c, d, e, f) != OS_ALLOWED;
 }
 

@@ -8,6 +8,9 @@
 /* A few microseconds: longer than a batch takes, shorter than a sleep and a wake. */
 enum { SPINS = 200 };
 
+/* A holder's seccomp filter may forbid it to wake anybody. */
+#define LONGEST_SLEEP (100 * MILLISECOND)
+
 THREAD_LOCAL struct os_thread os_thread;
 
 void os_wait(uint32_t *word, uint32_t expected, uint64_t nanoseconds) {
@@ -23,7 +26,7 @@ void lock_wait(struct lock *lock) {
         cpu_relax();
     }
     while (__atomic_exchange_n(&lock->state, LOCK_HAS_SLEEPERS, __ATOMIC_ACQUIRE) != LOCK_FREE)
-        os_wait(&lock->state, LOCK_HAS_SLEEPERS, 0);
+        os_wait(&lock->state, LOCK_HAS_SLEEPERS, LONGEST_SLEEP);
 }
 
 bool lock_acquire_within(struct lock *lock, uint64_t nanoseconds) {
@@ -31,7 +34,7 @@ bool lock_acquire_within(struct lock *lock, uint64_t nanoseconds) {
     while (__atomic_exchange_n(&lock->state, LOCK_HAS_SLEEPERS, __ATOMIC_ACQUIRE) != LOCK_FREE) {
         uint64_t left = excess_over(nanoseconds, os_now() - start);
         if (!left) return false;
-        os_wait(&lock->state, LOCK_HAS_SLEEPERS, left);
+        os_wait(&lock->state, LOCK_HAS_SLEEPERS, min_size(left, LONGEST_SLEEP));
     }
     LOCK_SET_OWNER(lock, &os_thread);
     return true;
