@@ -71,8 +71,15 @@ EXPORT int listen(int descriptor, int backlog) {
 }
 
 CPU_DETOUR(clone) {
-    os_sharers_note_clone((unsigned)(uintptr_t)cpu_call_word(call, 2));
+    unsigned flags = (unsigned)(uintptr_t)cpu_call_word(call, 2);
+    os_sharers_note_clone(flags);
+    if (flags & CLONE_VM && !(flags & CLONE_THREAD)) sandbox_expect_borrower();
     return next_function(NEXT_clone);
+}
+
+CPU_DETOUR(vfork) {
+    sandbox_expect_borrower();
+    return next_function(NEXT_vfork);
 }
 
 /* glibc unmaps a big block when it is freed, so programs get away with leaving a guard page in one.

@@ -77,11 +77,60 @@ static void a_strict_thread_strands_no_other(void) {
     }
 }
 
+NOINLINE static void run_in_vfork_child(void (*work)(void)) {
+    // NOLINTBEGIN(clang-analyzer-*): launchers do call functions there.
+    pid_t child = vfork();
+    if (!child) {
+        work();
+        _exit(0);
+    }
+    // NOLINTEND(clang-analyzer-*)
+    assert_int_equal(reap(child), 0);
+}
+
+static void forbid_memory(void) { KILL_FOR(BY_PRCTL, SYS_mmap); }
+
+static void a_vfork_child_confines_only_itself(void) {
+    run_in_vfork_child(forbid_memory);
+    free(touched(64 * MB));
+}
+
+static void confine_twice(void) {
+    KILL_FOR(BY_PRCTL, SYS_reboot);
+    KILL_FOR(BY_PRCTL, SYS_swapon);
+}
+
+static void a_vfork_child_bars_no_pause(void) {
+    run_in_vfork_child(confine_twice);
+    assert_int_equal(tenure_collect(OLDEST), 0);
+}
+
+static void close_all(void) { closefrom(STDERR_FILENO + 1); }
+
+static int count_descriptors(void) {
+    int count = 0;
+    for (int descriptor = 0; descriptor < 1100; descriptor++)
+        count += fcntl(descriptor, F_GETFD) >= 0;
+    return count;
+}
+
+static void a_vfork_child_costs_no_descriptor(void) {
+    int before = count_descriptors();
+    for (int round = 0; round < 4; round++) {
+        run_in_vfork_child(close_all);
+        setns(-1, 0); /* Tenure looks for filters here. */
+    }
+    assert_int_equal(count_descriptors(), before);
+}
+
 static const struct scenario scenarios[] = {
     SCENARIO(a_timeout_is_waited_out_without_ppoll, COLLECT),
     SCENARIO(a_transfer_is_not_finished_by_a_forbidden_call, COLLECT),
     SCENARIO(a_new_thread_maps_no_file_either, "compact=1", .check = assert_success),
     SCENARIO(a_strict_thread_strands_no_other, COLLECT),
+    IN_EVERY_MODE(a_vfork_child_confines_only_itself),
+    SCENARIO(a_vfork_child_bars_no_pause, COLLECT),
+    SCENARIO(a_vfork_child_costs_no_descriptor, "mode=audit:summary=0:snapshot=/dev/null:log=log"),
 };
 
 int main(int argc, char **argv) {

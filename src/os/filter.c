@@ -28,7 +28,7 @@ struct rules {
 };
 static struct rules staged, enforced, installed;
 static size_t count;
-static bool has_counted_inherited;
+static bool has_counted_inherited, has_confined_borrower;
 
 /* Whether some filter is sure to be this thread's. */
 static bool binds_all, binds_all_before;
@@ -210,9 +210,16 @@ static bool read_count(int descriptor, uint64_t *filters) {
     return true;
 }
 
+void os_filter_note_borrower(void) { STORE(has_confined_borrower, true); }
+
 void os_filter_look(void) {
     uint64_t filters = 0;
-    if (!read_count(os_file_number(KEPT_STATUS), &filters) && os_file_descriptor(KEPT_STATUS) < 0)
+    bool is_read = read_count(os_file_number(KEPT_STATUS), &filters);
+    /* A vfork child's descriptors and filters are its own. Asking is itself a risk. */
+    if ((!is_read || (LOAD(has_confined_borrower) && filters <= count)) &&
+        os_identity() == OS_BORROWER)
+        return;
+    if (!is_read && os_file_descriptor(KEPT_STATUS) < 0)
         read_count(os_file_keep(KEPT_STATUS, os_call(openat, AT_FDCWD, "/proc/self/status",
                                                      O_RDONLY | O_CLOEXEC)),
                    &filters);

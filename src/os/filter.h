@@ -24,6 +24,9 @@ bool os_filter_allows_threads(void);
 /* How many filters, inherited ones included, a thread can have without one being unknown. */
 size_t os_filter_count(void);
 
+/* For a vfork child that installs one, which is not its parent's. */
+void os_filter_note_borrower(void);
+
 /* The rest need the pause lock. */
 
 /* Copies a struct sock_fprog, or with `is_strict` the rules of strict mode. Returns false if the

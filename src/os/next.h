@@ -16,7 +16,7 @@
     X(sendfile) X(splice) X(sendmmsg) X(recvmmsg) X(sigset) X(ioctl) \
     X(mq_send) X(mq_timedsend) X(sigaltstack) X(mprotect) X(madvise) X(_exit) X(quick_exit) \
     X(chroot) X(pivot_root) X(setns) X(prctl) X(mq_notify) \
-    X(clone) X(setjmp) X(_setjmp) X(__sigsetjmp) \
+    X(clone) X(vfork) X(setjmp) X(_setjmp) X(__sigsetjmp) \
     X(mmap) X(munmap) X(mremap) \
     X(dlopen) X(dlmopen) X(dlsym) X(dlvsym) X(exit) \
     X(__libc_malloc) X(__libc_calloc) X(__libc_realloc) X(__libc_free) X(__libc_memalign) \

@@ -74,8 +74,12 @@ bool os_identity_claim(void) {
     if (!claimant) return false;
     os_call(madvise, claimant, PAGE_BYTES, MADV_WIPEONFORK);
     *claimant = os_process_id();
-    claim_time = os_now();
+    __atomic_store_n(&claim_time, os_now(), __ATOMIC_RELEASE);
     return true;
+}
+
+bool os_identity_can_be_told(void) {
+    return __atomic_load_n(&claim_time, __ATOMIC_ACQUIRE) && os_call_is_allowed(getpid);
 }
 
 enum os_identity os_identity(void) {

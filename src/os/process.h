@@ -37,6 +37,8 @@ enum os_identity {
 };
 
 bool os_identity_claim(void);
+/* Whether there is a claim, and the program's filter lets it be compared. */
+bool os_identity_can_be_told(void);
 enum os_identity os_identity(void);
 
 /* In a forked child: zeroes the PER_PROCESS variables, closes the parent's own kept files, and

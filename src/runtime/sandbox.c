@@ -84,14 +84,24 @@ static long change_root(struct call *call) {
     return make_call(call);
 }
 
+/* Manual mode makes its claim only now. */
+void sandbox_expect_borrower(void) {
+    if (os_identity_can_be_told() || LOAD(os_filter_is_set)) return;
+    runtime_mode();
+    os_identity_claim();
+}
+
 long sandbox_call(long number, const long arguments[6], long (*make)(long, const long[6])) {
     if (!os_has_thread_storage()) return make(number, arguments);
     struct call call = {number, arguments, make, errno};
     runtime_mode();
     /* What a vfork child does to itself is none of its parent's business. */
-    bool may_ask = pause_is_possible();
-    enum os_identity identity = may_ask ? os_identity() : OS_CLAIMED;
-    if (identity == OS_BORROWER) return make_call(&call);
+    pause_is_possible(); /* It learns of a filter that no wrapper saw. */
+    enum os_identity identity = os_identity_can_be_told() ? os_identity() : OS_CLAIMED;
+    if (identity == OS_BORROWER) {
+        if (installs_filter(number, arguments)) os_filter_note_borrower();
+        return make_call(&call);
+    }
     if (identity == OS_FORKED) pause_adopt_process();
 
     /* A handler that interrupted the allocator may hold the lock already. */

@@ -8,3 +8,6 @@ bool sandbox_is_call(long number, const long arguments[6]);
 
 /* For such a call. `make` passes it on, and returns as the C library does. */
 long sandbox_call(long number, const long arguments[6], long (*make)(long, const long[6]));
+
+/* Call before making a child that runs in this memory, so that it can be told from its parent. */
+void sandbox_expect_borrower(void);
