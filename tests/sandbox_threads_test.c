@@ -123,6 +123,25 @@ static void a_vfork_child_costs_no_descriptor(void) {
     assert_int_equal(count_descriptors(), before);
 }
 
+static void *hold_the_pause_lock_often(void *unused) {
+    while (!is_over) setns(-1, 0);
+    return unused;
+}
+
+static void a_child_of_a_bare_fork_can_confine_itself(void) {
+    pthread_t thread = start_thread(hold_the_pause_lock_often, NULL);
+    for (int trial = 0; trial < 50; trial++) {
+        pid_t child = _Fork();
+        if (!child) {
+            confine_twice();
+            _exit(0);
+        }
+        assert_int_equal(reap_within(child, 20), 0);
+    }
+    is_over = true;
+    join(thread);
+}
+
 static const struct scenario scenarios[] = {
     SCENARIO(a_timeout_is_waited_out_without_ppoll, COLLECT),
     SCENARIO(a_transfer_is_not_finished_by_a_forbidden_call, COLLECT),
@@ -131,6 +150,7 @@ static const struct scenario scenarios[] = {
     IN_EVERY_MODE(a_vfork_child_confines_only_itself),
     SCENARIO(a_vfork_child_bars_no_pause, COLLECT),
     SCENARIO(a_vfork_child_costs_no_descriptor, "mode=audit:summary=0:snapshot=/dev/null:log=log"),
+    IN_EVERY_MODE(a_child_of_a_bare_fork_can_confine_itself),
 };
 
 int main(int argc, char **argv) {

@@ -84,6 +84,13 @@ static long change_root(struct call *call) {
     return make_call(call);
 }
 
+/* After _Fork or a bare clone the lock may be that of a thread that was left behind. */
+static bool has_lost_lock_holder(enum os_identity identity) {
+    if (LOAD(pause_lock.state) == LOCK_FREE) return false;
+    size_t threads = os_thread_count(-1);
+    return threads == 1 || (!threads && identity == OS_FORKED);
+}
+
 /* Manual mode makes its claim only now. */
 void sandbox_expect_borrower(void) {
     if (os_identity_can_be_told() || LOAD(os_filter_is_set)) return;
@@ -106,6 +113,7 @@ long sandbox_call(long number, const long arguments[6], long (*make)(long, const
 
     /* A handler that interrupted the allocator may hold the lock already. */
     bool takes_lock = !os_thread.critical_depth;
+    if (takes_lock && has_lost_lock_holder(identity)) lock_release_stoppable(&pause_lock);
     if (takes_lock) pause_lock_acquire();
     long result = installs_filter(number, arguments) ? install_filter(&call) : change_root(&call);
     if (takes_lock) pause_lock_release();
