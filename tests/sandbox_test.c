@@ -248,6 +248,16 @@ static void a_peer_may_not_be_named(void) {
     expect_the_send_queue_to_count();
 }
 
+static void a_page_that_could_not_be_closed_again_stays_closed(void) {
+    char *page = fill(map_anonymous(PAGE, MAP_PRIVATE), PAGE);
+    int ends[2];
+    MUST(mprotect(page, PAGE, PROT_NONE) == 0 && pipe(ends) == 0);
+    kill_for_argument(SYS_mprotect, 2, PROT_NONE, false);
+    int result = tenure_collect(OLDEST);
+    assert_fails(write(ends[1], page, 1), -1, EFAULT);
+    assert_int_equal(result, -1);
+}
+
 static const struct scenario scenarios[] = {
     SCENARIO(only_memory_may_be_asked_for, MANUAL),
     SCENARIO(only_memory_may_be_asked_for, COLLECT ":collect_every=1M:compact=1:log=log"),
@@ -276,6 +286,8 @@ static const struct scenario scenarios[] = {
              .errors = "tenure: reclaiming nothing: a socket's send queue may hold pointers\n"),
     SCENARIO(a_peer_may_not_be_named, COLLECT,
              .errors = "tenure: reclaiming nothing: cannot look into a socket\n"),
+    SCENARIO(a_page_that_could_not_be_closed_again_stays_closed, COLLECT,
+             .errors = "tenure: reclaiming nothing: the page at [^\n]* cannot be read\n"),
 };
 
 int main(int argc, char **argv) {

@@ -140,6 +140,8 @@ bool os_mapping_could_be_written(const struct mapping *mapping) {
 }
 
 bool os_mapping_set_readable(const struct mapping *mapping, bool readable) {
-    return os_call(mprotect, mapping->start, mapping->end - mapping->start,
-                   readable ? PROT_READ : PROT_NONE) == 0;
+    size_t size = mapping->end - mapping->start;
+    /* What is opened must be closed again. */
+    return os_call_is_allowed(mprotect, mapping->start, size, PROT_NONE) &&
+           os_call(mprotect, mapping->start, size, readable ? PROT_READ : PROT_NONE) == 0;
 }
