@@ -258,6 +258,30 @@ static void a_page_that_could_not_be_closed_again_stays_closed(void) {
     assert_int_equal(result, -1);
 }
 
+/* libseccomp begins with this, to learn whether the kernel has the call. */
+static void a_probe_for_seccomp_costs_nothing(void) {
+    prepare_jail(false);
+    MUST(chroot(".") == 0);
+    assert_fails(syscall(SYS_seccomp, SECCOMP_SET_MODE_STRICT, 1L, NULL), -1, EINVAL);
+    expect_reclaiming();
+}
+
+static void expect_reclaiming_beside_a_child(void) {
+    pid_t child = fork();
+    if (!child) _exit(0);
+    expect_reclaiming();
+    assert_int_equal(reap(child), 0);
+}
+
+static void a_root_with_proc_costs_nothing(void) {
+    prepare_jail(true);
+    assert_fails(chroot("missing"), -1, ENOENT);
+    expect_reclaiming_beside_a_child();
+    MUST(mkdir("proc", 0755) == 0 && mount("/proc", "proc", NULL, MS_BIND | MS_REC, NULL) == 0);
+    MUST(chroot(".") == 0);
+    expect_reclaiming_beside_a_child();
+}
+
 static const struct scenario scenarios[] = {
     SCENARIO(only_memory_may_be_asked_for, MANUAL),
     SCENARIO(only_memory_may_be_asked_for, COLLECT ":collect_every=1M:compact=1:log=log"),
@@ -288,6 +312,8 @@ static const struct scenario scenarios[] = {
              .errors = "tenure: reclaiming nothing: cannot look into a socket\n"),
     SCENARIO(a_page_that_could_not_be_closed_again_stays_closed, COLLECT,
              .errors = "tenure: reclaiming nothing: the page at [^\n]* cannot be read\n"),
+    SCENARIO(a_probe_for_seccomp_costs_nothing, COLLECT),
+    SCENARIO(a_root_with_proc_costs_nothing, COLLECT),
 };
 
 int main(int argc, char **argv) {

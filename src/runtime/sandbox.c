@@ -58,7 +58,8 @@ static long install_filter(struct call *call) {
     bool is_strict = is_prctl ? arguments[1] == SECCOMP_MODE_STRICT
                               : (unsigned)arguments[0] == SECCOMP_SET_MODE_STRICT;
     unsigned long flags = is_prctl ? 0 : (unsigned long)arguments[1];
-    if (!os_filter_stage((const void *)arguments[2], is_strict)) return make_call(call);
+    bool is_probe = is_strict && !is_prctl && ((unsigned)flags || arguments[2]); /* libseccomp's */
+    if (is_probe || !os_filter_stage((const void *)arguments[2], is_strict)) return make_call(call);
     adapt_to_filters();
     os_filter_enforce(flags & SECCOMP_FILTER_FLAG_TSYNC);
     long result = make_call(call);
@@ -77,11 +78,14 @@ static long change_root(struct call *call) {
     }
     if (call->number == SYS_setns) {
         os_proc_release(true);
-    } else {
-        if (process_options.compact) os_mapping_limit();
-        os_proc_seal();
+        return make_call(call);
     }
-    return make_call(call);
+    if (process_options.compact) os_mapping_limit();
+    os_proc_seal();
+    long result = make_call(call);
+    /* A whole /proc shows more, and is there if the call failed or the new root has one. */
+    if (os_thread_count(-1)) os_proc_close();
+    return result;
 }
 
 /* After _Fork or a bare clone the lock may be that of a thread that was left behind. */
