@@ -142,6 +142,20 @@ static void idle_compaction_outlasts_the_main_thread(void) {
     pthread_exit(NULL);
 }
 
+static bool says_that_it_reclaims(void) {
+    char text[PAGE] = "";
+    int answer = ask_self(REQUEST_STATISTICS);
+    MUST(read(answer, text, sizeof text - 1) > 0 && close(answer) == 0);
+    return !strstr(text, "not_reclaiming=");
+}
+
+static void rehearsing_is_not_reclaiming(void) {
+    assert_int_equal(says_that_it_reclaims(),
+                     strstr(getenv("TENURE_OPTIONS") ?: "", "every") != NULL);
+    while (!statistics().reclaimed_bytes) leak(MB, BLOCK);
+    assert_true(says_that_it_reclaims());
+}
+
 #define IN_THREE_MODES(function)                                                                  \
     SCENARIO(function, "inspect=1:compact=1"), SCENARIO(function, COLLECT ":markers=2:verify=1"), \
         SCENARIO(function, AUDIT ":compact=1")
@@ -154,6 +168,8 @@ static const struct scenario scenarios[] = {
     SCENARIO(while_another_thread_has_the_pause, COLLECT),
     SCENARIO(the_c_library_keeps_its_use_of_the_signal, COLLECT),
     SCENARIO(idle_compaction_outlasts_the_main_thread, "compact=1"),
+    SCENARIO(rehearsing_is_not_reclaiming, COLLECT),
+    SCENARIO(rehearsing_is_not_reclaiming, COLLECT ":collect_every=1M"),
 };
 
 int main(int argc, char **argv) {

@@ -14,10 +14,15 @@ static bool has_asked_for_reclaiming(void) {
     return process_options.collect_every || layout_area || watched_layouts;
 }
 
+const char *probation_obstacle(void) {
+    if (is_over || has_asked_for_reclaiming()) return NULL;
+    return "automatic collections only rehearse until more than 8 MB is unreachable";
+}
+
 bool probation_allows_reclaiming(struct collection *collection) {
     if (collection->generation == OLDEST) suspect_bytes = 0; /* They are all judged afresh. */
     bool is_automatic = collection->reason == FOR_BUDGET || collection->reason == FOR_LIMIT;
-    if (is_over || !is_automatic || has_asked_for_reclaiming()) return true;
+    if (!is_automatic || !probation_obstacle()) return true;
     size_t condemned = sweep_condemned_bytes(TOLERATED_BYTES);
     suspect_bytes += condemned;
     is_over = suspect_bytes > TOLERATED_BYTES;

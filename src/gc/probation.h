@@ -5,6 +5,9 @@
 
 #include "gc/collection.h"
 
+/* Why automatic collections reclaim nothing yet, or NULL. Needs the pause lock. */
+const char *probation_obstacle(void);
+
 /* Call in a stopped world, when a collection has marked all that it can see. Returns whether the
  * condemned blocks may be reclaimed, and otherwise notes their size in the outcome. */
 bool probation_allows_reclaiming(struct collection *collection);

@@ -7,6 +7,7 @@
 #include "audit/snapshot.h"
 #include "base/text.h"
 #include "gc/gc.h"
+#include "gc/probation.h"
 #include "heap/purge.h"
 #include "merge/merge.h"
 #include "os/answer.h"
@@ -49,7 +50,7 @@ static const char *give_tally(void) {
 }
 
 static const char *why_not_reclaiming(void) {
-    return runtime_collects() ? gc_obstacle() : NOT_COLLECTING;
+    return runtime_collects() ? gc_obstacle() ?: probation_obstacle() : NOT_COLLECTING;
 }
 
 static const char *give_statistics(void) {

@@ -134,7 +134,8 @@ TEST(serves_several_askers_at_once) {
 TEST(gives_statistics_and_takes_orders) {
     expect(
         0,
-        "[[]0,true,null]*[[]1,true,null]*[[]2,false,\"tenure control asked for that\"]"
+        "[[]0,false,\"automatic collections only rehearse until more than 8 MB is unreachable\"]"
+        "*[[]1,false,\"automatic*[[]2,false,\"tenure control asked for that\"]"
         "*refused: tenure control asked for that*step 2",
         START("tenure run --collect") "show() { tenure stats --json $pid | jq -c "
                                       "'[.collections[2], .reclaiming, .why_not_reclaiming]'; }; "
