@@ -72,6 +72,17 @@ TEST(finds_a_process_whose_main_thread_has_exited) {
                                        "tenure inspect $pid && step");
 }
 
+#define ASK_RELAY(argument)                                                                      \
+    "rm -f in out; mkfifo in out; tenure run --inspect ./relay " argument " <in >out & pid=$!; " \
+    "exec 3>in 4<out; trap 'exec 3>&-; wait' EXIT; read -r _ <&4; "                              \
+    "for n in $(seq 12); do tenure stats $pid; done | grep -c live_bytes"
+
+TEST(is_answered_while_threads_exit) {
+    prepare("$CC $SUBJECTS/relay.c -o relay");
+    expect(0, "12\n", ASK_RELAY(""));
+    expect(0, "12\n", ASK_RELAY("leave"));
+}
+
 TEST(leaves_other_processes_alone) {
     expect(0, "is not listening*step 2", START("") "tenure inspect $pid; test $? = 125 && step");
     expect(0, "is not listening*step 2", START("tenure run") "tenure inspect $pid || step");
@@ -182,6 +193,7 @@ int main(void) {
         cmocka_unit_test(gives_totals_in_the_other_modes),
         cmocka_unit_test(finds_a_process_whose_main_thread_has_exited),
         cmocka_unit_test(blames_none_of_its_own_blocks_on_a_collected_process),
+        cmocka_unit_test(is_answered_while_threads_exit),
         cmocka_unit_test(leaves_other_processes_alone),
         cmocka_unit_test(gives_up_on_a_stopped_process),
         cmocka_unit_test(only_the_owner_and_root_may_ask),

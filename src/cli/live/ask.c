@@ -25,6 +25,7 @@ struct exchange {
     const struct target *target;
     struct listener listener;
     uint64_t start, wait;
+    bool has_lost_thread;
 };
 
 static uint64_t microseconds(void) {
@@ -83,9 +84,11 @@ static bool is_whole(int answer) {
     return seals > 0 && seals & F_SEAL_GROW;
 }
 
-static void find_again(struct exchange *exchange) {
-    close(exchange->listener.mappings);
-    exchange->listener = listener_find(exchange->target->pid);
+static void find(struct exchange *exchange) {
+    while (!listener_find(&exchange->listener, exchange->target->pid, exchange->has_lost_thread)) {
+        exchange->has_lost_thread = true;
+        wait_a_little(exchange, "its threads exit too soon");
+    }
 }
 
 static int await_answer(struct exchange *exchange, uint32_t token) {
@@ -93,8 +96,12 @@ static int await_answer(struct exchange *exchange, uint32_t token) {
     const struct listener *listener = &exchange->listener;
     int answer = -1;
     for (uint64_t next_look = 0; !is_whole(answer);) {
-        if (microseconds() >= next_look) {
-            find_again(exchange);
+        bool is_lost = answer < 0 && listener_is_lost(listener);
+        exchange->has_lost_thread |= is_lost;
+        if (is_lost || microseconds() >= next_look) {
+            close(listener->mappings);
+            find(exchange);
+            if (is_lost) answer = find_answer(listener, name); /* before this thread goes too */
             if (answer < 0 && listener->is_ready && !listener->has_one_queued)
                 listener_send(listener, token);
             if (answer >= 0 || listener->is_ready) next_look = microseconds() + REPEAT_INTERVAL;
@@ -109,7 +116,8 @@ static int await_answer(struct exchange *exchange, uint32_t token) {
 
 struct bytes ask(const struct target *target, enum request_kind kind) {
     pid_t pid = target->pid;
-    struct exchange exchange = {target, listener_find(pid), microseconds(), FIRST_WAIT};
+    struct exchange exchange = {target, .start = microseconds(), .wait = FIRST_WAIT};
+    find(&exchange);
     /* A process keeps only its latest answer, so those who ask take turns. */
     int turn = dup(exchange.listener.mappings);
     while (flock(turn, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)

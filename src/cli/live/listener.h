@@ -14,8 +14,12 @@ struct listener {
     bool is_stopped;
 };
 
-/* Ends the program, with the reason, unless the process listens. */
-struct listener listener_find(pid_t pid);
+/* Ends the program, with the reason, if the process does not listen. Returns false if a thread
+ * exited too soon for that to be told. */
+bool listener_find(struct listener *listener, pid_t pid, bool is_retry);
+
+/* Whether the process must be found again, because a thread has exited or the program changed. */
+bool listener_is_lost(const struct listener *listener);
 
 /* Sends a request, unless the process has started another program since it was found. */
 void listener_send(const struct listener *listener, uint32_t token);
