@@ -1,4 +1,5 @@
 /* Requests land on a thread of the program's, wherever that happens to be. */
+#include <linux/io_uring.h>
 #include <poll.h>
 #include <sys/auxv.h>
 #include <threads.h>
@@ -156,6 +157,28 @@ static void rehearsing_is_not_reclaiming(void) {
     assert_true(says_that_it_reclaims());
 }
 
+static bool answer_holds(enum request_kind kind, const char *words) {
+    static char text[256 * KB];
+    int answer = ask_self(kind);
+    ssize_t length = read(answer, text, sizeof text);
+    MUST(length > 0 && close(answer) == 0);
+    return memmem(text, (size_t)length, words, strlen(words));
+}
+
+/* The kernel's thread for this ring takes no signal, and runs none of the program's code. */
+static void beside_a_kernel_worker(void) {
+    struct io_uring_params parameters = {.flags = IORING_SETUP_SQPOLL};
+    skip_unless(syscall(SYS_io_uring_setup, 4, &parameters) >= 0);
+    struct cache cache = cache_thin(cache_new(4L * FEW_ENTRIES));
+    start_thread(sleep_until_over, NULL);
+    for (int round = 0; round < 2; round++) {
+        assert_true(answer_holds(REQUEST_SNAPSHOT, "counted as lost: io_uring may hold pointers"));
+        assert_true(answer_holds(REQUEST_COMPACT, "error: pages cannot be merged while io_uring"));
+    }
+    assert_int_equal(statistics().merged_bytes + statistics().reclaimed_bytes, 0);
+    cache_check(cache);
+}
+
 #define IN_THREE_MODES(function)                                                                  \
     SCENARIO(function, "inspect=1:compact=1"), SCENARIO(function, COLLECT ":markers=2:verify=1"), \
         SCENARIO(function, AUDIT ":compact=1")
@@ -164,6 +187,9 @@ static const struct scenario scenarios[] = {
     IN_THREE_MODES(an_idle_process_has_one_thread),
     IN_THREE_MODES(inside_the_allocator),
     IN_THREE_MODES(on_a_tiny_stack),
+    SCENARIO(beside_a_kernel_worker, AUDIT ":compact=1"),
+    SCENARIO(beside_a_kernel_worker, COLLECT ":compact=1",
+             .errors = "tenure: reclaiming nothing: io_uring may hold pointers\n"),
     SCENARIO(a_wait_goes_on, "inspect=1:compact=1"),
     SCENARIO(while_another_thread_has_the_pause, COLLECT),
     SCENARIO(the_c_library_keeps_its_use_of_the_signal, COLLECT),

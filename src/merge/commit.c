@@ -135,6 +135,7 @@ bool merge_commit(struct merge_commit *commit, struct merge_plan *plan, const st
     bool succeeded = true;
     commit->pages_done = 0;
     if (segment == MAX_SEGMENTS) commit->obstacle = OBSTACLE_MAPPING_LIMIT;
+    if (world->has_io_workers) commit->obstacle = OBSTACLE_IO;
     if (commit->obstacle == NO_OBSTACLE) {
         enum probe_result probed = os_page_probe_open(&pause.probe);
         if (probed == PROBE_PAGES_HELD) commit->obstacle = OBSTACLE_IO;

@@ -29,6 +29,8 @@ enum { UNITS_PER_CLOCK = 16 };
 
 #define LOCK_PATIENCE (60 * SECOND)
 
+#define NO_MEMORY "no memory for the tables of merged pages"
+
 enum phase { IDLE, SURVEYING, PLANNING };
 
 /* In an area, because it holds addresses that must not count as roots. */
@@ -43,7 +45,8 @@ static struct {
     size_t offset, span, split_offset;
     size_t pause_pages, pauses;
     uint64_t last_survey, last_deep_survey;
-    bool has_merged, failed;
+    bool has_merged;
+    const char *failure;
     size_t unmerged_bytes[OBSTACLE_COUNT];
 } progress = {.pause_pages = FIRST_PAUSE_PAGES};
 
@@ -62,8 +65,8 @@ static void begin_round(bool forced) {
     if (!forced && !deep &&
         (now - progress.last_survey < SURVEY_INTERVAL || arena_waste() < MIN_WASTE_BYTES))
         return;
-    progress.failed = !(progress.span = segments_cover());
-    if (progress.failed) return;
+    progress.failure = (progress.span = segments_cover()) ? NULL : NO_MEMORY;
+    if (progress.failure) return;
     progress.last_survey = now;
     if (deep) progress.last_deep_survey = now;
     if (deep) os_pages_prepare();
@@ -83,15 +86,16 @@ static void end_round(void) {
     progress.phase = IDLE;
 }
 
-static bool find_limits(struct merge_commit *commit, const ucontext_t *caller) {
+static const char *find_limits(struct merge_commit *commit, const ucontext_t *caller) {
     struct slow_probe probe = {0};
-    if (world_stop(caller, &(struct world){0})) return false;
+    const char *failure = world_stop(caller, &(struct world){0});
+    if (failure) return failure;
     bool has_begun = os_slow_probe_begin(&probe);
     world_resume();
-    if (!has_begun) return false;
+    if (!has_begun) return "cannot read the mappings, or their limit, in /proc";
     commit->obstacle = NO_OBSTACLE;
     commit->spare_mappings = os_slow_probe_spare_mappings(&probe);
-    return true;
+    return NULL;
 }
 
 static void begin_planning(const ucontext_t *caller) {
@@ -103,8 +107,8 @@ static void begin_planning(const ucontext_t *caller) {
     }
     purge_all(0);
     workspace = os_area_grow(AREA_MERGE_WORK, sizeof *workspace);
-    progress.failed = !workspace || !find_limits(&workspace->commit, caller);
-    if (progress.failed) {
+    progress.failure = workspace ? find_limits(&workspace->commit, caller) : NO_MEMORY;
+    if (progress.failure) {
         end_round();
         return;
     }
@@ -151,9 +155,10 @@ static void pause_and_commit(const ucontext_t *caller) {
         return;
     }
     uint64_t start = os_now();
-    if ((progress.failed = world_stop(caller, &world) != NULL)) return;
+    if ((progress.failure = world_stop(caller, &world))) return;
     uint64_t stopped = os_now();
-    progress.failed = !merge_commit(commit, &workspace->plan, &world);
+    if (!merge_commit(commit, &workspace->plan, &world))
+        progress.failure = "cannot examine pages in /proc, or map the file that they are to share";
     world_resume();
     uint64_t end = os_now();
     size_t fitting = commit->pages_done * PAUSE_TARGET / max_size(end - stopped, 1);
@@ -176,7 +181,7 @@ static void step(const ucontext_t *caller, UNUSED void *unused) {
     struct merge_plan *plan = &workspace->plan;
     while (at_end && plan->open_count && !has_a_pause_of_work()) merge_plan_close_oldest(plan);
     if (has_a_pause_of_work() || (at_end && plan->ready_count)) pause_and_commit(caller);
-    if (progress.failed || (at_end && !plan->open_count)) end_round();
+    if (progress.failure || (at_end && !plan->open_count)) end_round();
 }
 
 static void restart_forced(UNUSED const ucontext_t *caller, UNUSED void *unused) {
@@ -188,10 +193,10 @@ bool merge_tick(void) {
     return pause_try(step, NULL, LOCK_PATIENCE) && LOAD(progress.phase) != IDLE;
 }
 
-bool merge_run(void) {
+const char *merge_run(void) {
     bool stepped = pause_try(restart_forced, NULL, LOCK_PATIENCE);
     while (stepped && LOAD(progress.phase) != IDLE) stepped = pause_try(step, NULL, LOCK_PATIENCE);
-    return stepped && !LOAD(progress.failed);
+    return stepped ? LOAD(progress.failure) : "the process cannot be paused";
 }
 
 struct merge_totals merge_totals(void) {

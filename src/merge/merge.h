@@ -11,8 +11,8 @@ bool merge_may_gain(void);
 /* Takes one step, starting a round if one is due. Returns whether the round goes on. */
 bool merge_tick(void);
 
-/* Runs a whole round over every arena. Returns false if it was cut short by a failure. */
-bool merge_run(void);
+/* Runs a whole round over every arena. Returns NULL, or what cut it short. */
+const char *merge_run(void);
 
 struct merge_totals {
     struct segment_totals now;

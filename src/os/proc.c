@@ -181,6 +181,18 @@ bool os_proc_visit_threads(int directory, os_id_visitor *visit, void *argument) 
     return visit_entries(directory, visit_translated, &(struct translation){visit, argument});
 }
 
+/* By the kernel's flags, since a program can give its own threads any name. */
+bool os_proc_is_io_worker(int id) {
+    enum { FIELDS_AFTER_NAME = 7, PF_IO_WORKER = 0x10 };
+    char name[32];
+    text_format(name, sizeof name, "../%d/stat", id);
+    const char *text = numbering == OWN_NUMBERS ? os_proc_read(name, NULL) : NULL;
+    text = text ? strrchr(text, ')') : NULL;
+    for (int field = 0; text && field < FIELDS_AFTER_NAME; field++) text = strchr(text + 1, ' ');
+    uint64_t flags;
+    return text && text_read_field(&text, " ", 10, &flags) && flags & PF_IO_WORKER;
+}
+
 bool os_proc_is_deserted(bool if_unknown) {
     /* The link goes with the main thread. Reading it takes no descriptor from the program. */
     char target;

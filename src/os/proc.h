@@ -41,3 +41,6 @@ bool os_proc_visit_numbers(const char *name, os_id_visitor *visit, void *argumen
 const char *os_proc_read(const char *name, int *error);
 /* The same for one of the kernel's files elsewhere. */
 const char *os_proc_read_outside(const char *path);
+
+/* Whether a thread that os_proc_visit_threads gave is one that the kernel runs for io_uring. */
+bool os_proc_is_io_worker(int id);

@@ -28,6 +28,7 @@ const char *roots_examine(const ucontext_t *caller, struct roots *roots,
     if (!roots->mappings.count) failure = roots->unseen;
     if (!failure && !os_faults_catch()) failure = "cannot install a fault handler";
     if (!failure) {
+        if (roots->world.has_io_workers) roots->unseen = os_unseen_kind("io_uring");
         if (!roots->unseen) roots->unseen = os_sharers_find();
         closed_mappings_open(&roots->mappings);
         uint32_t denied_keys = cpu_exchange_denied_keys(0);

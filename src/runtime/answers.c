@@ -104,12 +104,18 @@ static const char *trim(void) {
     return NULL;
 }
 
+static const char *merge(void) {
+    const char *failure = merge_run();
+    if (failure || !merge_totals().unmerged_bytes[OBSTACLE_IO]) return failure;
+    return "pages cannot be merged while io_uring, kernel AIO or a device may be using them";
+}
+
 static const char *compact(void) {
     if (!runtime_collects() && !process_options.compact)
         return "it needs collect mode or compact=1 for that";
     const char *failure = runtime_collects() ? collect(FOR_COMPACTION) : NULL;
     trim();
-    return process_options.compact && !merge_run() ? "merging pages was cut short" : failure;
+    return (process_options.compact ? merge() : NULL) ?: failure;
 }
 
 static const char *stop_reclaiming(void) {

@@ -25,7 +25,7 @@ EXPORT int tenure_compact(void) {
     if (!runtime_collects() && !process_options.compact) return fail(ENOTSUP);
     bool is_complete = !runtime_collects() || gc_collect(OLDEST, FOR_COMPACTION);
     heap_trim(0);
-    if (process_options.compact) is_complete &= merge_run();
+    if (process_options.compact) is_complete &= !merge_run();
     return is_complete ? 0 : fail(EAGAIN);
 }
 

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "os/area.h"
 #include "os/clock.h"
-#include "os/kinds.h"
 #include "os/proc.h"
 #include "os/process.h"
 #include "world/interruption.h"
@@ -25,13 +24,14 @@
 /* Nothing tells us that a thread has exited, so we look this often. */
 #define EXIT_CHECK_INTERVAL (200 * MICROSECOND)
 
-enum progress { ASKED, PARKING, PARKED, ABSENT, PROGRESS_COUNT };
+enum progress { ASKED, PARKING, PARKED, ABSENT, IO_WORKER, PROGRESS_COUNT };
 
 static struct stopped_thread *threads;
 static size_t thread_count;
 static int process_id;
 static PER_PROCESS bool main_has_exited;
-static PER_PROCESS int straggler; /* which did not answer in the last round */
+static PER_PROCESS int straggler;         /* which did not answer in the last round */
+static PER_PROCESS bool may_have_workers; /* of io_uring, which never take a signal */
 static os_signal_set main_mask;
 static struct os_signal_action libc_action;
 
@@ -149,9 +149,12 @@ static bool ask(int id) {
     if (!os_area_grow(AREA_THREADS, (thread_count + 1) * sizeof *threads)) return false;
     unsigned ticket = (unsigned)thread_count;
     threads[ticket].context = NULL;
-    __atomic_add_fetch(&unanswered, 1, __ATOMIC_RELAXED);
-    __atomic_store_n(&threads[ticket].claim, claim_of(id, ASKED), __ATOMIC_RELEASE);
+    bool is_worker = may_have_workers && os_proc_is_io_worker(id);
+    __atomic_add_fetch(&unanswered, !is_worker, __ATOMIC_RELAXED);
+    __atomic_store_n(&threads[ticket].claim, claim_of(id, is_worker ? IO_WORKER : ASKED),
+                     __ATOMIC_RELEASE);
     STORE(thread_count, thread_count + 1);
+    if (is_worker) return true;
     long result = send_ticket(id, ticket);
     if (result == -ESRCH) mark_absent(&threads[ticket]);
     return result == 0 || result == -ESRCH;
@@ -207,6 +210,20 @@ static size_t accounted_for(void) {
     return count;
 }
 
+/* Workers come and go. Those that were listed before the kernel's count was read, and are still
+ * there after it, were in that count. */
+static size_t count_workers(void) {
+    size_t count = 0;
+    for (struct stopped_thread *each = threads; each < threads + thread_count; each++) {
+        if (progress_of(each) != IO_WORKER) continue;
+        if (has_exited(world_thread_id(each)))
+            STORE(each->claim, claim_of(world_thread_id(each), ABSENT));
+        else
+            count++;
+    }
+    return count;
+}
+
 static void end_round(void) {
     straggler = 0;
     for (size_t index = 1; index < thread_count; index++)
@@ -228,7 +245,11 @@ static enum round_result run_round(int directory, const ucontext_t *caller, uint
     describe(&threads[0], os_thread_id(), caller);
     for (uint64_t start = os_now();;) {
         size_t accounted = accounted_for(), existing = os_thread_count(directory);
-        if (existing == accounted) return ROUND_STOPPED;
+        size_t workers = count_workers();
+        if (existing == accounted + workers) {
+            may_have_workers = workers;
+            return ROUND_STOPPED;
+        }
         if (os_now() - start > TIME_TO_GIVE_UP) return ROUND_STALLED;
         if (!existing || !install_handler() ||
             !os_proc_visit_threads(directory, ask_if_new, &(struct listing){thread_count, 0}))
@@ -237,18 +258,14 @@ static enum round_result run_round(int directory, const ucontext_t *caller, uint
     }
 }
 
-/* Why waiting for the straggler would be in vain, or NULL. One that has blocked the signal may be
- * in posix_spawn or pthread_create, so that counts only once a whole stop has failed. */
-static const char *hopeless(bool has_failed) {
+/* It may only be in posix_spawn or pthread_create, so this counts once a whole stop has failed. */
+static bool straggler_blocks_signal(void) {
     char name[32];
     text_format(name, sizeof name, "../%d/status", straggler);
     const char *status = straggler ? os_proc_read(name, NULL) : NULL;
     uint64_t blocked = 0;
-    if (!status) return NULL;
-    if (text_starts_with(status, "Name:\tiou-")) return os_unseen_kind("anon_inode:[io_uring]");
-    text_read_field(&status, "\nSigBlk:", 16, &blocked);
-    return has_failed && blocked & os_signal_bit(OS_STOP_SIGNAL) ? "a thread blocks signal 33"
-                                                                 : NULL;
+    if (status) text_read_field(&status, "\nSigBlk:", 16, &blocked);
+    return blocked & os_signal_bit(OS_STOP_SIGNAL);
 }
 
 const char *world_stop(const ucontext_t *caller, struct world *world) {
@@ -258,15 +275,15 @@ const char *world_stop(const ucontext_t *caller, struct world *world) {
     if (directory < 0) return "cannot read /proc/self/task";
     threads = os_area_start(AREA_THREADS);
     if (!os_area_grow(AREA_THREADS, sizeof *threads)) return "no memory for the list of threads";
+    if (straggler_blocks_signal()) return "a thread blocks signal 33";
 
     uint64_t start = os_now();
     for (uint64_t patience = FIRST_PATIENCE;; patience *= 2) {
-        const char *obstacle = hopeless(patience == FIRST_PATIENCE);
-        if (obstacle) return obstacle;
         enum round_result result = run_round(directory, caller, patience);
-        *world = (struct world){threads, thread_count};
+        *world = (struct world){threads, thread_count, may_have_workers};
         if ((os_thread.has_stopped_world = result == ROUND_STOPPED)) return NULL;
         end_round();
+        may_have_workers = true; /* Finding out is too slow to do for every stop. */
         if (result == ROUND_REFUSED) return "the threads cannot be listed and signalled";
         if (os_now() - start > TIME_TO_GIVE_UP) return "a thread did not stop within two seconds";
     }

@@ -5,7 +5,7 @@
 
 struct stopped_thread {
     uint64_t claim;            /* the thread's ID and how far it has got, changed atomically */
-    const ucontext_t *context; /* its registers, on its own stack; NULL if it has exited */
+    const ucontext_t *context; /* its registers, on its own stack; NULL if it runs no code */
     uintptr_t thread_pointer;
     os_signal_set pending_signals;
 };
@@ -14,6 +14,7 @@ struct stopped_thread {
 struct world {
     const struct stopped_thread *threads;
     size_t count;
+    bool has_io_workers; /* which the kernel runs for io_uring, and which do not stop */
 };
 
 /* Returns NULL with the world stopped, or else why it could not be. `caller` holds the registers
