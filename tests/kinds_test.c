@@ -269,6 +269,32 @@ static void a_passing_reason_goes_unsaid(void) {
     assert_true(statistics().skipped_collections > 0);
 }
 
+static uint64_t collection_count(void) {
+    struct tenure_statistics now = statistics();
+    return now.collections[0] + now.collections[1] + now.collections[OLDEST];
+}
+
+/* As a busy server that proxies to itself, it is clear for only a short while at a time. */
+static void a_passing_reason_is_tried_again_soon(void) {
+    for (int round = 0; round < 3; round++) {
+        int listener, client = connect_to_self(&listener);
+        uint64_t before = collection_count(), skipped = statistics().skipped_collections;
+        while (statistics().skipped_collections < skipped + 3) leak(256 * KB, BLOCK);
+        assert_int_equal(collection_count(), before);
+        MUST(close(listener) == 0 && close(client) == 0);
+        leak(MB, BLOCK);
+        assert_true(collection_count() > before);
+    }
+}
+
+static void a_reason_that_stays_is_tried_ever_less(void) {
+    int listener;
+    connect_to_self(&listener);
+    leak(100 * MB, BLOCK);
+    assert_in_range(statistics().skipped_collections, 1, 160);
+    assert_int_equal(collection_count(), 0);
+}
+
 static void anothers_connection_is_harmless(void) {
     struct sockaddr name = {AF_UNIX, "socket"};
     int listener = socket(AF_UNIX, SOCK_STREAM, 0);
@@ -344,6 +370,10 @@ static const struct scenario scenarios[] = {
     SCENARIO(bytes_on_their_way_to_itself_stop_reclaiming, COLLECT,
              BECAUSE("a socket's send queue [^\n]*")),
     SCENARIO(a_passing_reason_goes_unsaid, COLLECT ":collect_every=1M"),
+    /* verify=1 turns off the rests that depend on time. */
+    SCENARIO(a_passing_reason_is_tried_again_soon, COLLECT ":verify=1"),
+    SCENARIO(a_reason_that_stays_is_tried_ever_less, COLLECT ":verify=1",
+             BECAUSE("[^\n]* not accepted yet [^\n]*")),
     SCENARIO(anothers_connection_is_harmless, COLLECT),
     SCENARIO(a_signal_that_libc_queued_stops_reclaiming, COLLECT,
              BECAUSE("a pending signal [^\n]*")),

@@ -36,6 +36,9 @@ enum { FORCED_YOUNG_STREAK = 3, FORCED_PARTIAL_STREAK = 11 };
 /* Young collections that do not pay are tried again after this many full ones, then ever later. */
 enum { FIRST_FULL_RUN = 8, LONGEST_FULL_RUN = 64 };
 
+/* Tries are many while an obstacle is new, and only some twenty for each doubling of the wait. */
+enum { WAITED_PER_RETRY_GAP = 32 };
+
 void budget_init(struct budget *budget) {
     *budget = (struct budget){
         .young = 2 * MIN_YOUNG, .headroom = MIN_HEADROOM, .fulls_next_time = FIRST_FULL_RUN};
@@ -150,3 +153,5 @@ void budget_note_skipped(struct budget *budget, struct heap_size size) {
     budget->headroom = max_size(budget->headroom, budget->old_floor / 2);
     budget->young = min_size(2 * budget->young, young_limit(budget));
 }
+
+size_t budget_retry_gap(size_t waited_bytes) { return 1 + waited_bytes / WAITED_PER_RETRY_GAP; }

@@ -58,3 +58,7 @@ bool budget_may_rest(struct budget *budget, struct heap_size size, size_t reclai
 
 /* For a collection that could not be done: waits twice as long before the next. */
 void budget_note_skipped(struct budget *budget, struct heap_size size);
+
+/* For one that met an obstacle which tends to pass, and so stays due: how much to allocate before
+ * the next try, if the first was `waited_bytes` ago. */
+size_t budget_retry_gap(size_t waited_bytes);

@@ -8,6 +8,7 @@
 #include "gc/sweep.h"
 #include "gc/verify.h"
 #include "heap/heap.h"
+#include "os/kernel_held.h"
 #include "os/process.h"
 #include "os/tracking.h"
 #include "world/pause.h"
@@ -19,6 +20,7 @@ static void mark_and_start_sweep(void *argument) {
     struct collection *collection = argument;
     struct roots *roots = &collection->roots;
     if ((collection->failure = roots->unseen)) return;
+    if (collection->checks_sockets && (collection->failure = os_kernel_check_sockets())) return;
     if (!collection->rehearsal)
         collection->reading = ceiling_read(collection->generation == OLDEST);
     bool tracking = collection->tracking && os_tracking_prepare();

@@ -18,6 +18,7 @@ struct collection {
     unsigned generation;
     enum collection_reason reason;
     bool tracking;
+    bool checks_sockets; /* before anything is condemned, since one is likely to be in the way */
     void (*rehearsal)(void); /* if not NULL, it sees what is condemned, and nothing is reclaimed */
 
     /* Results. */

@@ -24,15 +24,22 @@ enum { SWEEP_PACE = 4, ARENAS_PER_POLL = 256 };
 #define QUIET_BYTES (64 * MIB)
 
 /* Under the pause lock. */
-static bool tracking;
+static bool tracking, has_met_passing_obstacle;
 static const char *stopped_reclaiming; /* why */
 
 /* Under the sweep lock. */
 static struct budget budget;
 static struct gc_totals totals;
-static size_t allocated_ever, allocated_since_forced, allocated_at_success;
+static size_t allocated_ever, allocated_since_forced;
 static bool is_sweeping, has_said_why;
 static uint64_t rest_end; /* see budget_rest; 0 if there is none */
+static struct budget budget_before_latest;
+/* While collections meet obstacles that tend to pass. The first two are values of allocated_ever.
+ */
+static struct retry {
+    size_t first_try, next_try;
+    uint64_t rest_end;
+} retry;
 static struct collection latest;
 static size_t reclaimed_before_latest;
 static PER_PROCESS bool owes_log_line;
@@ -92,13 +99,37 @@ static void skip(void) {
     budget_note_skipped(&budget, heap_size());
 }
 
-static void skip_because(const char *why) {
+static void say_why(const char *why) {
     if (!has_said_why) os_warn("reclaiming nothing: %s", why);
     has_said_why = true;
+}
+
+static void skip_because(const char *why) {
+    say_why(why);
     skip();
 }
 
-static void note_pause_over(const struct collection *collection) {
+/* A busy server that talks to itself is clear only now and then, so the collection stays due. */
+static void postpone(uint64_t cost) {
+    totals.skipped++;
+    has_met_passing_obstacle = true;
+    budget = budget_before_latest;
+    if (!retry.next_try) retry.first_try = allocated_ever;
+    size_t waited = allocated_ever - retry.first_try;
+    uint64_t rest = process_options.verify ? 0 : budget_rest(&(struct outcome){0}, cost);
+    retry.next_try = allocated_ever + budget_retry_gap(waited);
+    retry.rest_end = rest ? os_now() + rest : 0;
+    bool is_automatic =
+        latest.reason == FOR_BUDGET || latest.reason == FOR_LIMIT || latest.reason == FOR_INTERVAL;
+    if (!is_automatic || waited >= QUIET_BYTES) say_why(latest.failure);
+}
+
+static bool awaits_retry(void) {
+    return allocated_ever < retry.next_try || (retry.rest_end && os_now() < retry.rest_end);
+}
+
+/* `cost` is the processor time that it took. */
+static void note_pause_over(const struct collection *collection, uint64_t cost) {
     latest = *collection;
     owes_log_line = true;
     STORE(is_sweeping, latest.condemned);
@@ -106,22 +137,18 @@ static void note_pause_over(const struct collection *collection) {
     totals.longest_pause_nanoseconds =
         max_size(totals.longest_pause_nanoseconds, latest.outcome.pause);
     totals.collections[latest.generation] += !latest.failure;
-    if (!latest.failure) {
-        allocated_at_success = allocated_ever;
-        return;
-    }
+    bool will_pass = latest.failure && os_unseen_will_pass(latest.failure);
+    if (!will_pass) retry = (struct retry){0};
+    if (!latest.failure) return;
     sweep(SIZE_MAX, SIZE_MAX);
-    bool is_automatic =
-        latest.reason == FOR_BUDGET || latest.reason == FOR_LIMIT || latest.reason == FOR_INTERVAL;
-    if (is_automatic && os_unseen_will_pass(latest.failure) &&
-        allocated_ever - allocated_at_success < QUIET_BYTES)
-        skip();
+    if (will_pass)
+        postpone(cost);
     else
         skip_because(latest.failure);
 }
 
 static int due_generation(void) {
-    int due = is_sweeping ? NOTHING_DUE : budget_due(&budget, heap_size());
+    int due = is_sweeping || awaits_retry() ? NOTHING_DUE : budget_due(&budget, heap_size());
     bool is_resting = due != NOTHING_DUE && rest_end &&
                       budget_may_rest(&budget, heap_size(), reclaimed_bytes()) &&
                       os_now() < rest_end;
@@ -130,7 +157,8 @@ static int due_generation(void) {
 
 /* Another thread may have collected while this one waited, so the budget is asked again. */
 static bool plan(struct collection *collection, size_t coming_bytes) {
-    if (collection->reason == FOR_LIMIT && !ceiling_is_reached(coming_bytes)) return false;
+    if (collection->reason == FOR_LIMIT && (awaits_retry() || !ceiling_is_reached(coming_bytes)))
+        return false;
     int due = due_generation();
     if (collection->reason == FOR_BUDGET && due == NOTHING_DUE) return false;
     if (collection->reason == FOR_BUDGET) collection->generation = (unsigned)due;
@@ -142,6 +170,7 @@ static bool plan(struct collection *collection, size_t coming_bytes) {
         return false;
     }
     reclaimed_before_latest = reclaimed_bytes();
+    budget_before_latest = budget;
     budget_note_start(&budget, heap_size());
     return true;
 }
@@ -170,7 +199,8 @@ static bool collect(unsigned generation, enum collection_reason reason, size_t c
         tracking = false;
         os_tracking_forget();
     }
-    struct collection collection = {generation, reason, .tracking = tracking};
+    struct collection collection = {generation, reason, .tracking = tracking,
+                                    .checks_sockets = has_met_passing_obstacle};
     lock_acquire(&sweep_lock);
     bool is_planned = plan(&collection, coming_bytes);
     lock_release(&sweep_lock);
@@ -178,11 +208,11 @@ static bool collect(unsigned generation, enum collection_reason reason, size_t c
         uint64_t start = os_now(), thread_start = os_thread_time();
         collection_run(&collection);
         collection.outcome.pause = os_now() - start;
-        uint64_t untraced = os_thread_time() - thread_start - collection.tracing_time;
+        uint64_t cost = os_thread_time() - thread_start, untraced = cost - collection.tracing_time;
         uint64_t rest = process_options.verify ? 0 : budget_rest(&collection.outcome, untraced);
         lock_acquire(&sweep_lock);
         rest_end = rest ? os_now() + rest : 0;
-        note_pause_over(&collection);
+        note_pause_over(&collection, cost);
         if (reason == FOR_LIMIT && !collection.failure) get_under_limit(coming_bytes);
         if (reason == FOR_BUDGET) sweep(SWEEP_PACE * POLL_BYTES, ARENAS_PER_POLL);
         lock_release(&sweep_lock);
@@ -203,12 +233,12 @@ size_t gc_poll(size_t allocated_bytes) {
     allocated_ever += allocated_bytes;
     allocated_since_forced += allocated_bytes;
     bool is_forced = every && allocated_since_forced >= every,
-         is_due = due_generation() != NOTHING_DUE;
+         is_due = due_generation() != NOTHING_DUE, may_try = !awaits_retry();
     if (is_forced) allocated_since_forced %= every;
     lock_release(&sweep_lock);
 
     if (is_forced || is_due) collect(0, is_forced ? FOR_INTERVAL : FOR_BUDGET, 0);
-    if (ceiling_is_reached(allocated_bytes)) collect(OLDEST, FOR_LIMIT, allocated_bytes);
+    if (may_try && ceiling_is_reached(allocated_bytes)) collect(OLDEST, FOR_LIMIT, allocated_bytes);
     purge_by_clock(os_now());
     return every ? min_size(every / 8, POLL_BYTES) : POLL_BYTES;
 }

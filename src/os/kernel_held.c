@@ -89,3 +89,14 @@ const char *os_kernel_visit(struct kernel_visitor *kernel_visitor) {
     visitor->descriptor_count = descriptors.count;
     return failure ? failure : visit_timers();
 }
+
+static void ignore(UNUSED struct range_visitor *self, UNUSED uintptr_t start,
+                   UNUSED uintptr_t end) {}
+
+static const char *check_socket(int descriptor) {
+    return os_peek_socket(descriptor, &(struct range_visitor){ignore});
+}
+
+const char *os_kernel_check_sockets(void) {
+    return os_descriptors_visit(&(struct descriptor_visitor){.socket = check_socket});
+}

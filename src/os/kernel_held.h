@@ -15,3 +15,6 @@ struct kernel_visitor {
 
 /* Returns NULL, or why some values cannot be seen. */
 const char *os_kernel_visit(struct kernel_visitor *visitor);
+
+/* A part of that with nothing visited, to learn cheaply whether it would fail for a socket. */
+const char *os_kernel_check_sockets(void);
