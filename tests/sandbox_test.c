@@ -108,6 +108,27 @@ static void an_inherited_filter_is_not_its_own(void) {
     die("cannot exec");
 }
 
+/* As man does for the programs that it starts. Only plain files can be opened, and only to read. */
+static void an_inherited_filter_is_named_once(void) {
+    if (getenv("INHERITED")) {
+        use_the_heap();
+        tenure_collect(OLDEST);
+        return;
+    }
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_timer_create, 3, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_DIRECTORY | O_WRONLY, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    setenv("INHERITED", "1", 1);
+    MUST(install_program(BY_PRCTL, steps, COUNT(steps)) == 0);
+    execl("/proc/self/exe", "sandbox_test", "--body", __func__, (char *)NULL);
+    die("cannot exec");
+}
+
 static void *confine_this_thread(void *done) {
     ALLOW_ONLY(BY_SYSCALL, SYS_futex);
     sem_post(done);
@@ -298,6 +319,12 @@ static const struct scenario scenarios[] = {
     SCENARIO(an_inline_filter_is_found, COLLECT, .errors = "tenure: reclaiming nothing: " BARRED),
     SCENARIO(an_inline_filter_is_found, AUDIT),
     SCENARIO(an_inherited_filter_is_not_its_own, COLLECT),
+    SCENARIO(an_inherited_filter_is_named_once, COLLECT ":compact=1:log=log",
+             .errors = "tenure: reclaiming nothing: " BARRED),
+    SCENARIO(an_inherited_filter_is_named_once, "mode=audit:summary=0:compact=1",
+             .errors = "tenure: cannot examine the heap: " BARRED),
+    SCENARIO(an_inherited_filter_is_named_once, "compact=1",
+             .errors = "tenure: not compacting while idle: " BARRED),
     SCENARIO(one_confined_thread_leaves_the_others_their_memory, COLLECT ":collect_every=1M"),
     SCENARIO(a_fatal_signal_still_ends_the_process, AUDIT),
     SCENARIO(no_timer_is_left_to_fire, "compact=1:inspect=1", .check = assert_success),

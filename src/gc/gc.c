@@ -5,6 +5,7 @@
 #include "heap/heap.h"
 #include "heap/purge.h"
 #include "os/area.h"
+#include "os/blame.h"
 #include "os/clock.h"
 #include "os/filter.h"
 #include "os/kinds.h"
@@ -100,7 +101,7 @@ static void skip(void) {
 }
 
 static void say_why(const char *why) {
-    if (!has_said_why) os_warn("reclaiming nothing: %s", why);
+    if (!has_said_why) os_warn_of_loss("reclaiming nothing", why);
     has_said_why = true;
 }
 

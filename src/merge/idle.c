@@ -5,6 +5,7 @@
 #include "base/request.h"
 #include "heap/purge.h"
 #include "merge/merge.h"
+#include "os/blame.h"
 #include "os/clock.h"
 #include "os/filter.h"
 #include "os/process.h"
@@ -27,7 +28,7 @@ static bool has_main_key, has_given_up;
 static void give_up(const char *why) {
     STORE(is_eager, true);
     if (!__atomic_exchange_n(&has_given_up, true, __ATOMIC_RELAXED))
-        os_warn("not compacting while idle: %s", why);
+        os_warn_of_loss("not compacting while idle", why);
 }
 
 /* A signal for the whole process can wake one thread and be taken by another, which leaves the
@@ -38,7 +39,7 @@ static bool set_timer(uint64_t delay) {
         os_idle_timer =
             os_timer_new(request_value(MERGE_IDLE_TOKEN), main_has_left ? 0 : os_process_id());
     if (os_timer_set(os_idle_timer, delay, 0)) return true;
-    give_up(os_filter_is_set ? OS_FILTER_OBSTACLE : "cannot set a timer");
+    give_up(os_blame(os_timer_refusal(), "cannot set a timer"));
     return false;
 }
 

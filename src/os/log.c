@@ -1,4 +1,5 @@
 #include "os/log.h"
+#include "os/blame.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -71,7 +72,9 @@ static int descriptor(void) {
     make_path();
     long opened = os_call(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (opened < 0) {
-        os_warn("cannot open the log %s: %s", path, strerrordesc_np((int)-opened));
+        char what[256];
+        text_format(what, sizeof what, "cannot open the log %s", path);
+        os_warn_of_loss(what, os_blame((int)-opened, strerrordesc_np((int)-opened)));
         STORE(pattern, NULL);
     }
     return os_file_keep(file, opened);

@@ -1,4 +1,5 @@
 #include "os/proc.h"
+#include "os/blame.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -20,14 +21,19 @@ static enum { NOT_ASKED, OWN_NUMBERS, OUTER_NUMBERS } numbering;
 
 static PER_PROCESS int sealed; /* the kept descriptor, if os_proc_seal made it */
 
+static const char *obstacle;
+
 int os_proc_threads(void) {
     int descriptor = os_file_descriptor(KEPT_THREADS);
     if (descriptor >= 0) return descriptor;
     numbering = NOT_ASKED;
     sealed = 0;
-    return os_file_keep(KEPT_THREADS, os_call(openat, AT_FDCWD, "/proc/self/task",
-                                              O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    long opened = os_call(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    obstacle = os_blame_for_pauses((int)-opened, "cannot read /proc/self/task");
+    return os_file_keep(KEPT_THREADS, opened);
 }
+
+const char *os_proc_obstacle(void) { return obstacle; }
 
 void os_proc_close(void) {
     os_file_close(KEPT_THREADS);

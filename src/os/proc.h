@@ -6,8 +6,9 @@
 
 #include "base/bits.h"
 
-/* The directory of threads, or -1. */
+/* The directory of threads, or -1, in which case the second says why. */
 int os_proc_threads(void);
+const char *os_proc_obstacle(void);
 
 /* That descriptor would lead out of any chroot, by "..". So it is released after each use, unless
  * there are other threads, and in any case before a call that is known to change the root. */

@@ -1,5 +1,7 @@
 #include "os/signals.h"
 
+#include <limits.h>
+
 #include "os/call.h"
 #include "os/clock.h"
 #include "os/process.h"
@@ -57,6 +59,13 @@ int os_timer_start(unsigned value, uint64_t interval) {
     int timer = os_timer_new(value, os_thread_id());
     os_timer_set(timer, interval, interval);
     return timer;
+}
+
+int os_timer_refusal(void) {
+    long result = os_call(timer_create, INT_MAX);
+    if (result == -EINVAL) result = os_call(timer_settime, -1);
+    if (result == -EINVAL && !os_call_is_allowed(timer_delete)) result = -EPERM;
+    return (int)-result;
 }
 
 void os_timer_stop(int timer) {

@@ -59,6 +59,8 @@ bool os_timer_set(int timer, uint64_t delay, uint64_t interval);
 /* Both steps, for the calling thread. */
 int os_timer_start(unsigned value, uint64_t interval);
 void os_timer_stop(int timer);
+/* The error that those calls give for senseless arguments: EINVAL, unless they are refused. */
+int os_timer_refusal(void);
 
 /* That of idle compaction, or 0: the only one that lasts. It needs the pause lock. */
 INTERNAL int os_idle_timer;

@@ -6,6 +6,7 @@
 #include "audit/snapshot.h"
 #include "audit/snapshot_file.h"
 #include "base/text.h"
+#include "os/blame.h"
 #include "os/clock.h"
 #include "os/filter.h"
 #include "os/message.h"
@@ -42,6 +43,10 @@ __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
     os_write_quietly(os_stream_at_end(STDERR_FILENO), line, length);
 }
 
+static void say_not_examined(const char *why) {
+    if (os_reason_is_news(why)) say("tenure: cannot examine the heap: %s\n", why);
+}
+
 static void show_progress(const char *step) {
     say("\r\033[K%s%s", step ? "tenure: " : "", step ? step : "");
 }
@@ -59,15 +64,15 @@ static void summarise(const char *path) {
 static void report(const ucontext_t *caller, UNUSED void *unused) {
     if (os_is_terminal(os_stream_at_end(STDERR_FILENO))) snapshot.progress = show_progress;
     snapshot_take(caller, &snapshot);
-    if (snapshot.failure) say("tenure: cannot examine the heap: %s\n", snapshot.failure);
+    if (snapshot.failure) say_not_examined(snapshot.failure);
     const char *path = NULL;
     bool is_misplaced = false;
     int error = snapshot.length ? snapshot_file_write(os_area_start(snapshot.area), snapshot.length,
                                                       &path, &is_misplaced)
                                 : ENOMEM;
-    if (error)
-        say("tenure: cannot write the snapshot %s: %s\n", path ? path : "file",
-            strerrordesc_np(error));
+    const char *why = os_blame(error, strerrordesc_np(error));
+    if (error && os_reason_is_news(why))
+        say("tenure: cannot write the snapshot %s: %s\n", path ? path : "file", why);
     if (is_misplaced) say("tenure: the snapshot's name is taken, so it is in %s\n", path);
     if (process_options.summary && snapshot.unseen) say("tenure: %s\n", snapshot.unseen);
     if (process_options.summary && !snapshot.failure) summarise(error ? NULL : path);
@@ -89,7 +94,7 @@ void ending_report(enum snapshot_cause cause, int status, const ucontext_t *inte
     if (!pause_is_possible() && LOAD(os_filter_bars_pauses)) {
         if (runtime_is_audited_process() &&
             __atomic_exchange_n(&stage, REPORTED, __ATOMIC_ACQ_REL) == RUNNING)
-            say("tenure: cannot examine the heap: " OS_FILTER_OBSTACLE "\n");
+            say_not_examined(OS_FILTER_OBSTACLE);
         return;
     }
     if (!runtime_is_audited_process() || os_identity() == OS_BORROWER) return;
@@ -105,7 +110,7 @@ void ending_report(enum snapshot_cause cause, int status, const ucontext_t *inte
                                      .area = AREA_LAST_SNAPSHOT,
                                      .own_thread = finalizer_thread_id()};
         if (!pause_try(report, NULL, os_thread.critical_depth ? SECOND : PATIENCE))
-            say("tenure: cannot examine the heap: the process ended while it was busy\n");
+            say_not_examined("the process ended while it was busy");
         __atomic_store_n(&stage, REPORTED, __ATOMIC_RELEASE);
         os_wake(&stage, INT_MAX);
     } else {

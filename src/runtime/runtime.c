@@ -9,6 +9,7 @@
 #include "heap/heap.h"
 #include "modes/audit.h"
 #include "objects/objects.h"
+#include "os/blame.h"
 #include "os/clock.h"
 #include "os/filter.h"
 #include "os/log.h"
@@ -98,16 +99,17 @@ const struct mode starting_mode = {.allocate = start_and_allocate, .release = st
 
 static void prepare_pauses(void) {
     if (os_filter_bars_pauses) { /* An earlier constructor has set one up. */
-        if (runtime_collects()) os_warn("reclaiming nothing: " OS_FILTER_OBSTACLE);
+        if (runtime_collects()) os_warn_of_loss("reclaiming nothing", OS_FILTER_OBSTACLE);
         return;
     }
     if (process_options.mode != MODE_AUDIT && (runtime_collects() || process_options.sample) &&
         !stands_by())
         os_unwinder_load();
     if (runtime_collects()) objects_prepare();
-    log_open(process_options.log);
     snapshots_prepare();
-    if (pause_prepare() && kernel_roots_prepare() && gc_prepare())
+    bool is_prepared = pause_prepare(); /* That finds a filter, which the log may have to blame. */
+    log_open(process_options.log);
+    if (is_prepared && kernel_roots_prepare() && gc_prepare())
         pause_enable();
     else
         os_warn("reclaiming nothing: no memory for the collector");

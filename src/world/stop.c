@@ -272,7 +272,7 @@ const char *world_stop(const ucontext_t *caller, struct world *world) {
     ASSERT_LOCKED(&pause_lock);
     process_id = os_process_id();
     int directory = os_proc_threads();
-    if (directory < 0) return "cannot read /proc/self/task";
+    if (directory < 0) return os_proc_obstacle();
     threads = os_area_start(AREA_THREADS);
     if (!os_area_grow(AREA_THREADS, sizeof *threads)) return "no memory for the list of threads";
     if (straggler_blocks_signal()) return "a thread blocks signal 33";
