@@ -57,6 +57,23 @@ static int moved_high(int descriptor) {
     return high;
 }
 
+NOINLINE static void send_block(int descriptor) {
+    void *block = new_block();
+    MUST(write(descriptor, &block, sizeof block) == sizeof block);
+}
+
+static void queues_count_when_their_type_is_refused(void) {
+    int ends[2][2];
+    MUST(pipe(ends[0]) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, ends[1]) == 0);
+    for (int i = 0; i < 2; i++) send_block(ends[i][1]);
+    assert_reclaims();
+    for (int i = 0; i < 2; i++) {
+        void *block;
+        MUST(read(ends[i][0], &block, sizeof block) == sizeof block);
+        assert_false(is_reclaimed(block));
+    }
+}
+
 static void everyday_descriptors_are_harmless(void) {
     const int descriptors[] = {open("/dev/null", O_RDWR),
                                open("/dev/urandom", O_RDONLY),
@@ -352,6 +369,8 @@ static const struct scenario scenarios[] = {
              BECAUSE("socket:[^\n]* may hold pointers")),
     SCENARIO(a_file_too_big_to_read_stops_reclaiming, COLLECT,
              BECAUSE("/var/tmp/[^\n]* too big to read in")),
+    SCENARIO(queues_count_when_their_type_is_refused, COLLECT,
+             .launcher = "strace -o /dev/null -e inject=statx:error=EACCES"),
     SCENARIO(tmpfs_is_memory_wherever_it_is_mounted, COLLECT, OWN_MOUNTS),
     SCENARIO(an_unreadable_page_stops_reclaiming, COLLECT,
              BECAUSE("the page at [^\n]* cannot be read")),

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -42,6 +43,18 @@ static const char *visit_by_name(int descriptor, bool is_device,
     }
 }
 
+/* A file in trouble, or one that a security module does not let us ask about. */
+static const char *visit_untyped(int descriptor, const struct descriptor_visitor *visitor) {
+    int type;
+    if (os_call(fcntl, descriptor, F_GETPIPE_SZ) >= 0) return pass(visitor->pipe, descriptor);
+    long result =
+        os_call(getsockopt, descriptor, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    if (result == 0) return pass(visitor->socket, descriptor);
+    if (result == -EBADF) return NULL;
+    return result == -ENOTSOCK ? visit_by_name(descriptor, false, visitor)
+                               : "cannot tell what a descriptor is";
+}
+
 static const char *visit_descriptor(int descriptor, const struct descriptor_visitor *visitor) {
     /* Without the flag this could wait for a file system that a stopped thread serves. */
     struct statx status;
@@ -51,7 +64,7 @@ static const char *visit_descriptor(int descriptor, const struct descriptor_visi
     if (result == -ENOSYS || result == -EPERM) return "statx is not allowed";
     if (result == -ENOMEM) return "no memory to examine a descriptor";
     if (result == -EBADF) return NULL;
-    if (result < 0) return visit_by_name(descriptor, false, visitor); /* a file in trouble */
+    if (result < 0) return visit_untyped(descriptor, visitor);
     switch (status.stx_mode & S_IFMT) {
     case S_IFIFO:
         return pass(visitor->pipe, descriptor);
