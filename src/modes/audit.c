@@ -183,8 +183,8 @@ static void *allocate(size_t size, enum snapshot_allocator call) {
 /* Nothing is ever reclaimed, so a stale state is as good as a current one. */
 ALWAYS_INLINE bool is_live(struct block block) { return block_state(block) >= STATE_FIRST_LIVE; }
 
-static size_t usable_size(struct block block) {
-    return is_live(block) ? block.bytes - origin_of(block)->rounding : NOT_LIVE;
+static size_t usable_size(const struct block *block) {
+    return is_live(*block) ? block->bytes - origin_of(*block)->rounding : NOT_LIVE;
 }
 
 NEVER_INLINE static void heed_flags(uintptr_t start, struct origin *origin, size_t bytes) {
@@ -264,20 +264,20 @@ static void release(void *pointer) {
         pass_on(pointer, false, 0);
 }
 
-static bool resize(struct block block, size_t size) {
-    if (block.arena && !LOAD(quarantine_is_over)) return false;
+static bool resize(const struct block *block, size_t size) {
+    if (block->arena && !LOAD(quarantine_is_over)) return false;
     struct cpu_frame caller = CPU_CALLER_FRAME();
     uint32_t site = find_site(size, &caller);
     size_t old_size = usable_size(block);
 
     os_critical_enter();
-    bool resized = block.arena || large_resize_in_place(block.large, size + PADDING, true);
+    bool resized = block->arena || large_resize_in_place(block->large, size + PADDING, true);
     if (resized) {
-        size_t bytes = block.large ? extent_size(block.large) : block.bytes;
+        size_t bytes = block->large ? extent_size(block->large) : block->bytes;
         /* Should the block grow again, it must not find its old pointers. */
         if (size < old_size)
-            memset((char *)block.start + size, 0, min_size(old_size, bytes) - size);
-        *origin_of(block) = new_origin(site, BY_REALLOC, bytes - size);
+            memset((char *)block->start + size, 0, min_size(old_size, bytes) - size);
+        *origin_of(*block) = new_origin(site, BY_REALLOC, bytes - size);
     }
     os_critical_leave();
     return resized;
@@ -296,9 +296,9 @@ NEVER_INLINE static void count_in_place(void *pointer, bool has_failed) {
     struct origin origin = *origin_of(block);
     os_critical_enter();
     if (!has_failed)
-        counts_allocated(block.start, origin, usable_size(block));
+        counts_allocated(block.start, origin, usable_size(&block));
     else if (origin.site != FRAME_OWN)
-        counts_add_slowly(~block.start, origin.site, origin.allocator, usable_size(block),
+        counts_add_slowly(~block.start, origin.site, origin.allocator, usable_size(&block),
                           COUNT_RESTORED);
     os_critical_leave();
 }

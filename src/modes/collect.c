@@ -101,40 +101,42 @@ static void release(void *pointer) {
 }
 
 /* The size of an object from tenure_new, or 0 for any other block. */
-static size_t object_size(struct block block) {
-    if (LIKELY(!LOAD(layout_area)) || !block_annotation(block)) return 0;
+static size_t object_size(const struct block *block) {
+    if (LIKELY(!LOAD(layout_area)) || !block_annotation(*block)) return 0;
     lock_acquire(&objects_lock);
-    const struct tenure_layout *layout = block_layout(block);
+    const struct tenure_layout *layout = block_layout(*block);
     lock_release(&objects_lock);
     return layout ? layout->size : 0;
 }
 
-static size_t usable_size(struct block block) {
+static size_t usable_size(const struct block *block) {
     os_critical_enter();
-    bool is_live = state_is_live(block_state(block));
+    bool is_live = state_is_live(block_state(*block));
     os_critical_leave();
     size_t size = is_live ? object_size(block) : NOT_LIVE;
-    return size ? size : block.bytes - PADDING;
+    return size ? size : block->bytes - PADDING;
 }
 
-static bool resize(struct block block, size_t size) {
-    if (block.arena) return true;
-    charge(excess_over(size, block.bytes));
-    if (size < block.bytes)
-        stateful_note_freed(block.large->state, block.start + size, block.large->end);
+static bool resize(const struct block *block, size_t size) {
+    if (block->arena) return true;
+    charge(excess_over(size, block->bytes));
+    if (size < block->bytes)
+        stateful_note_freed(block->large->state, block->start + size, block->large->end);
     os_critical_enter();
-    bool resized = large_resize_in_place(block.large, size + PADDING, true);
+    bool resized = large_resize_in_place(block->large, size + PADDING, true);
     os_critical_leave();
-    if (resized && process_options.sample) samples_note_resized(block.large, size, until_sample());
+    if (resized && process_options.sample) samples_note_resized(block->large, size, until_sample());
     return resized;
 }
 
 /* An object becomes a plain block, since its layout would no longer describe it. */
 static void *reallocate(void *pointer, size_t size) {
     if (UNLIKELY(LOAD(generations.has_suspects))) misuse_check_suspect("realloc", pointer);
-    size_t declared = UNLIKELY(LOAD(layout_area)) && size
-                          ? object_size(block_starting_at((uintptr_t)pointer))
-                          : 0;
+    size_t declared = 0;
+    if (UNLIKELY(LOAD(layout_area)) && size) {
+        struct block block = block_starting_at((uintptr_t)pointer);
+        declared = object_size(&block);
+    }
     if (LIKELY(!declared)) return mode_reallocate(&collect_mode, pointer, size);
     void *plain = allocate(size, BY_REALLOC);
     if (!plain) return NULL;

@@ -59,13 +59,13 @@ static void *reallocate(void *pointer, size_t size) {
 }
 
 /* A large block may have a few pages more, from its last use. */
-static size_t usable_size(struct block block) {
-    if (block.large) return align_up(max_size(block.large->asked_bytes, 1), PAGE_BYTES);
-    return safety_is_free(block) ? NOT_LIVE : block.bytes;
+static size_t usable_size(const struct block *block) {
+    if (block->large) return align_up(max_size(block->large->asked_bytes, 1), PAGE_BYTES);
+    return safety_is_free(*block) ? NOT_LIVE : block->bytes;
 }
 
-static bool resize(struct block block, size_t size) {
-    return block.arena || large_resize_in_place(block.large, size, false);
+static bool resize(const struct block *block, size_t size) {
+    return block->arena || large_resize_in_place(block->large, size, false);
 }
 
 const struct mode manual_mode = {

@@ -43,7 +43,7 @@ void mode_release_outside_arenas(void *pointer) {
 size_t mode_usable_size(const struct mode *mode, void *pointer) {
     if (!space_contains((uintptr_t)pointer)) return pointer ? NEXT(malloc_usable_size)(pointer) : 0;
     struct block block = block_starting_at((uintptr_t)pointer);
-    size_t usable = block.start ? mode->usable_size(block) : NOT_LIVE;
+    size_t usable = block.start ? mode->usable_size(&block) : NOT_LIVE;
     return usable == NOT_LIVE ? 0 : usable;
 }
 
@@ -55,34 +55,34 @@ size_t mode_usable_size_for(const struct mode *mode, size_t size, size_t alignme
            mode->padding;
 }
 
-static bool resize_in_place(const struct mode *mode, struct block block, size_t size) {
+static bool resize_in_place(const struct mode *mode, const struct block *block, size_t size) {
     bool could_stay = size >= heap_large_threshold
-                          ? block.large && size < OS_HEAP_ROOM
-                          : block.arena && size + mode->padding <= block.bytes &&
-                                !slot_is_wasteful(block.bytes, size);
+                          ? block->large && size < OS_HEAP_ROOM
+                          : block->arena && size + mode->padding <= block->bytes &&
+                                !slot_is_wasteful(block->bytes, size);
     return could_stay && mode->resize(block, size);
 }
 
 /* Headroom never turns a small request into a large one. */
-static size_t size_for_move(const struct mode *mode, struct block block, size_t usable,
+static size_t size_for_move(const struct mode *mode, const struct block *block, size_t usable,
                             size_t size) {
     if (mode->keeps_exact_sizes) return size;
     size_t wanted =
-        block.large ? large_size_for_move(block.large, size) : size_with_headroom(usable, size);
+        block->large ? large_size_for_move(block->large, size) : size_with_headroom(usable, size);
     return (wanted < heap_large_threshold) == (size < heap_large_threshold) ? wanted : size;
 }
 
-static void *move(const struct mode *mode, struct block block, size_t usable, size_t size) {
+static void *move(const struct mode *mode, const struct block *block, size_t usable, size_t size) {
     void *moved = mode->allocate(size_for_move(mode, block, usable, size), BY_REALLOC);
     if (!moved) return NULL;
-    if (block.large && size >= heap_large_threshold && size + mode->padding > block.bytes) {
+    if (block->large && size >= heap_large_threshold && size + mode->padding > block->bytes) {
         os_critical_enter();
-        if (mode->before_moving) mode->before_moving(block.large);
-        large_move(block.large, large_block_at((uintptr_t)moved), size + mode->padding);
+        if (mode->before_moving) mode->before_moving(block->large);
+        large_move(block->large, large_block_at((uintptr_t)moved), size + mode->padding);
         os_critical_leave();
     } else {
-        memcpy(moved, (void *)block.start, min_size(usable, size));
-        mode->release((void *)block.start);
+        memcpy(moved, (void *)block->start, min_size(usable, size));
+        mode->release((void *)block->start);
     }
     return moved;
 }
@@ -98,20 +98,20 @@ void *mode_reallocate(const struct mode *mode, void *pointer, size_t size) {
     if (!space_contains((uintptr_t)pointer)) return NEXT(realloc)(pointer, size);
 
     struct block block = block_starting_at((uintptr_t)pointer);
-    size_t usable = block.start ? mode->usable_size(block) : NOT_LIVE;
+    size_t usable = block.start ? mode->usable_size(&block) : NOT_LIVE;
     if (usable == NOT_LIVE) return copy_reclaimed(mode, pointer, size);
     if (!size) {
         mode->release(pointer);
         return NULL;
     }
-    if (resize_in_place(mode, block, size)) return pointer;
+    if (resize_in_place(mode, &block, size)) return pointer;
 
     int program_errno = errno;
-    void *moved = move(mode, block, usable, size);
+    void *moved = move(mode, &block, usable, size);
     __asm__ volatile("" : : "r"(pointer) : "memory"); /* keeps the block alive up to here */
     /* Shrinking never fails. And a failed move has freed what it could, which may be enough to
      * grow in place. */
-    if (moved || (size > usable && !resize_in_place(mode, block, size))) return moved;
+    if (moved || (size > usable && !resize_in_place(mode, &block, size))) return moved;
     errno = program_errno;
     return pointer;
 }

@@ -20,9 +20,9 @@ struct mode {
     bool keeps_exact_sizes; /* so a block's usable size is the size that was asked for */
     /* One attempt. A class of 0 asks for a large block. */
     void *(*take)(size_t size, size_t size_class, size_t alignment, enum snapshot_allocator call);
-    size_t (*usable_size)(struct block block);
+    size_t (*usable_size)(const struct block *block);
     /* Changes the size of a large block, or of a small one within its slot, or else declines. */
-    bool (*resize)(struct block block, size_t size);
+    bool (*resize)(const struct block *block, size_t size);
     /* These two may be NULL. */
     void (*before_moving)(struct extent *large);
     void (*reclaim)(void);

@@ -53,11 +53,11 @@ static void *reallocate(void *pointer, size_t size) {
     return moved;
 }
 
-static size_t usable_size(struct block block) { return manual_mode.usable_size(block); }
+static size_t usable_size(const struct block *block) { return manual_mode.usable_size(block); }
 
-static bool resize(struct block block, size_t size) {
+static bool resize(const struct block *block, size_t size) {
     bool is_resized = manual_mode.resize(block, size);
-    if (is_resized && block.large) samples_note_resized(block.large, size, count);
+    if (is_resized && block->large) samples_note_resized(block->large, size, count);
     return is_resized;
 }
 

@@ -74,7 +74,7 @@ static void *reallocate(void *pointer, size_t size) {
     return pointer ? intended_mode->reallocate(pointer, size) : NEXT(realloc)(NULL, size);
 }
 
-static size_t usable_size(struct block block) { return intended_mode->usable_size(block); }
+static size_t usable_size(const struct block *block) { return intended_mode->usable_size(block); }
 
 /* Only for jemalloc's calls where there is no jemalloc, in a program that looks for them. */
 static void *take(size_t size, UNUSED size_t size_class, size_t alignment,
