@@ -16,6 +16,7 @@ int pivot_root(const char *root, const char *old_root);
 static long pass_on(long number, const long argument[6]) {
     if (number == SYS_chroot) return NEXT(chroot)((const char *)argument[0]);
     if (number == SYS_setns) return NEXT(setns)((int)argument[0], (int)argument[1]);
+    if (number == SYS_unshare) return NEXT(unshare)((int)argument[0]);
     if (number == SYS_pivot_root)
         return NEXT(pivot_root)((const char *)argument[0], (const char *)argument[1]);
     return NEXT(prctl)((int)argument[0], argument[1], argument[2], argument[3], argument[4]);
@@ -31,6 +32,13 @@ EXPORT int pivot_root(const char *root, const char *old_root) {
 
 EXPORT int setns(int descriptor, int kinds) {
     return (int)sandbox_call(SYS_setns, (long[6]){descriptor, kinds}, pass_on);
+}
+
+EXPORT int unshare(int kinds) {
+    const long argument[6] = {kinds};
+    return (int)(sandbox_is_call(SYS_unshare, argument)
+                     ? sandbox_call(SYS_unshare, argument, pass_on)
+                     : pass_on(SYS_unshare, argument));
 }
 
 /* Like glibc's, it passes on four more arguments however many there were. */

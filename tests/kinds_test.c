@@ -74,6 +74,14 @@ static void queues_count_when_their_type_is_refused(void) {
     }
 }
 
+static void a_child_may_cover_proc(void) {
+    MUST(unshare(CLONE_NEWNS | CLONE_NEWPID) == 0);
+    pid_t child = fork();
+    if (!child) _exit(mount("proc", "/proc", "proc", 0, NULL) != 0);
+    skip_unless(reap(child) == 0);
+    assert_reclaims();
+}
+
 static void everyday_descriptors_are_harmless(void) {
     const int descriptors[] = {open("/dev/null", O_RDWR),
                                open("/dev/urandom", O_RDONLY),
@@ -371,6 +379,7 @@ static const struct scenario scenarios[] = {
              BECAUSE("/var/tmp/[^\n]* too big to read in")),
     SCENARIO(queues_count_when_their_type_is_refused, COLLECT,
              .launcher = "strace -o /dev/null -e inject=statx:error=EACCES"),
+    SCENARIO(a_child_may_cover_proc, COLLECT, OWN_MOUNTS),
     SCENARIO(tmpfs_is_memory_wherever_it_is_mounted, COLLECT, OWN_MOUNTS),
     SCENARIO(an_unreadable_page_stops_reclaiming, COLLECT,
              BECAUSE("the page at [^\n]* cannot be read")),

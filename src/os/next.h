@@ -15,7 +15,7 @@
     X(sigaction) X(signal) X(sysv_signal) X(listen) X(sigqueue) X(pthread_sigqueue) X(syscall) \
     X(sendfile) X(splice) X(sendmmsg) X(recvmmsg) X(sigset) X(ioctl) \
     X(mq_send) X(mq_timedsend) X(sigaltstack) X(mprotect) X(madvise) X(_exit) X(quick_exit) \
-    X(chroot) X(pivot_root) X(setns) X(prctl) X(mq_notify) \
+    X(chroot) X(pivot_root) X(setns) X(unshare) X(prctl) X(mq_notify) \
     X(clone) X(vfork) X(setjmp) X(_setjmp) X(__sigsetjmp) \
     X(mmap) X(munmap) X(mremap) \
     X(dlopen) X(dlmopen) X(dlsym) X(dlvsym) X(exit) \

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -37,7 +38,8 @@ static bool installs_filter(long number, const long arguments[6]) {
 
 bool sandbox_is_call(long number, const long arguments[6]) {
     return installs_filter(number, arguments) || number == SYS_chroot || number == SYS_pivot_root ||
-           number == SYS_setns;
+           number == SYS_setns ||
+           (number == SYS_unshare && arguments[0] & CLONE_NEWPID && arguments[0] & CLONE_NEWNS);
 }
 
 /* While there is still time, puts away whatever would lead to a forbidden call; or brings it back.
@@ -72,6 +74,12 @@ static long install_filter(struct call *call) {
 
 static long change_root(struct call *call) {
     if (!pause_is_enabled()) return make_call(call);
+    /* A child is about to cover /proc with one in which this process does not appear. */
+    if (call->number == SYS_unshare) {
+        long result = make_call(call);
+        if (result == 0) os_proc_seal();
+        return result;
+    }
     if (counts_try_lock()) {
         store_file_hold();
         counts_unlock();
