@@ -5,6 +5,7 @@
 #include "cli/report/data.h"
 #include "cli/report/formats.h"
 #include "cli/report/ledger.h"
+#include "cli/report/settings.h"
 #include "cli/report/text.h"
 #include "cli/report/words.h"
 #include "cli/support.h"
@@ -22,20 +23,9 @@ EMBED(page_style, "page.css");
 EMBED(page_script, "page.js");
 __attribute__((visibility("hidden"))) extern const char page_markup[], page_style[], page_script[];
 
-static const struct {
-    const char *key;
-    unsigned measure;
-} flame_measures[] = {
-    {"live", KINDS_LIVE},
-    {"leaked", KINDS_LEAKED},
-    {"pinned", MEASURE_PINNED},
-    {"peak", MEASURE_USAGE + USAGE_PEAK},
-    {"allocated", MEASURE_USAGE + USAGE_ALLOCATED},
-    {"temporary", MEASURE_USAGE + USAGE_TEMPORARY},
-    {"mapped", MEASURE_USAGE + USAGE_MAPPED},
-    {"reclaimed", MEASURE_USAGE + USAGE_RECLAIMED},
-};
-enum { FLAME_MEASURES = sizeof flame_measures / sizeof *flame_measures };
+/* The page offers every weight but the first. */
+static const struct flag_choice *const flame_measures = site_weights + 1;
+enum { FLAME_MEASURES = SITE_WEIGHT_COUNT - 1 };
 
 /* A frame, with the bytes of all the stacks through it. That of index 0 is the root. */
 struct call {
@@ -48,7 +38,7 @@ static struct call *sum_calls(const struct snapshot *snapshot) {
     for (size_t m = 0; m < FLAME_MEASURES; m++) {
         for (size_t i = 0; i < snapshot->site_count; i++)
             calls[snapshot->sites[i].frame].bytes[m] +=
-                site_measure(&snapshot->sites[i], flame_measures[m].measure);
+                site_measure(&snapshot->sites[i], flame_measures[m].value);
         for (size_t i = snapshot->frame_count; i-- > 1;)
             calls[snapshot->frames[i].caller].bytes[m] += calls[i].bytes[m];
     }
@@ -88,7 +78,7 @@ static json_t *flame_json(const struct findings *findings) {
         json_t *call = json_pack("{so so so}", "frame", data_number(i), "caller",
                                  data_number(snapshot->frames[i].caller), "names", names);
         for (size_t m = 0; m < FLAME_MEASURES; m++)
-            json_object_set_new(call, flame_measures[m].key, data_number(calls[i].bytes[m]));
+            json_object_set_new(call, flame_measures[m].word, data_number(calls[i].bytes[m]));
         json_array_append_new(flame, call);
     }
     free(calls);

@@ -71,17 +71,21 @@ static void note_verdict_path(struct settings *settings, const char *name, const
     free(whole);
 }
 
+const struct flag_choice site_weights[] = {
+    {"all", KINDS_ALL},
+    {"leaked", KINDS_LEAKED},
+    {"live", KINDS_LIVE},
+    {"pinned", MEASURE_PINNED},
+    {"peak", MEASURE_USAGE + USAGE_PEAK},
+    {"allocated", MEASURE_USAGE + USAGE_ALLOCATED},
+    {"temporary", MEASURE_USAGE + USAGE_TEMPORARY},
+    {"mapped", MEASURE_USAGE + USAGE_MAPPED},
+    {"reclaimed", MEASURE_USAGE + USAGE_RECLAIMED},
+    {0},
+};
+_Static_assert(sizeof site_weights / sizeof *site_weights == SITE_WEIGHT_COUNT + 1, "");
+
 static error_t parse_site_flag(int key, char *argument, struct argp_state *state) {
-    static const struct flag_choice weights[] = {{"all", KINDS_ALL},
-                                                 {"leaked", KINDS_LEAKED},
-                                                 {"live", KINDS_LIVE},
-                                                 {"pinned", MEASURE_PINNED},
-                                                 {"peak", MEASURE_USAGE + USAGE_PEAK},
-                                                 {"allocated", MEASURE_USAGE + USAGE_ALLOCATED},
-                                                 {"temporary", MEASURE_USAGE + USAGE_TEMPORARY},
-                                                 {"mapped", MEASURE_USAGE + USAGE_MAPPED},
-                                                 {"reclaimed", MEASURE_USAGE + USAGE_RECLAIMED},
-                                                 {0}};
     struct settings *settings = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
@@ -115,7 +119,7 @@ static error_t parse_site_flag(int key, char *argument, struct argp_state *state
         settings->error_status = (int)flag_number(state, "error-exitcode", argument, 0, UINT8_MAX);
         return 0;
     case KEY_FOLDED_WEIGHT:
-        settings->folded_measure = flag_choose(state, "folded-weight", argument, weights);
+        settings->folded_measure = flag_choose(state, "folded-weight", argument, site_weights);
         return 0;
     case KEY_DEBUGINFOD:
         fetching_enable();

@@ -6,6 +6,7 @@
 
 #include "cli/findings/baseline.h"
 #include "cli/findings/generating.h"
+#include "cli/option_flags.h"
 
 enum output {
     OUTPUT_TEXT,
@@ -30,6 +31,10 @@ struct settings {
     enum generated_format generated;
     const char *paths[OUTPUT_COUNT]; /* NULL where not asked for */
 };
+
+/* The measures that a flame graph can show, by name. The first is "all". */
+enum { SITE_WEIGHT_COUNT = 9 };
+extern const struct flag_choice site_weights[];
 
 /* The input of each is a zeroed struct settings. The second includes the first. */
 extern const struct argp settings_site_parser, settings_report_parser;
