@@ -110,6 +110,12 @@ static void skip_because(const char *why) {
     skip();
 }
 
+/* 0 if there is to be no rest. The time that verifying takes is no reason for one. */
+static uint64_t end_of_rest(const struct outcome *outcome, uint64_t untraced) {
+    uint64_t rest = process_options.verify ? 0 : budget_rest(outcome, untraced);
+    return rest ? os_now() + rest : 0;
+}
+
 /* A busy server that talks to itself is clear only now and then, so the collection stays due. */
 static void postpone(uint64_t cost) {
     totals.skipped++;
@@ -117,9 +123,8 @@ static void postpone(uint64_t cost) {
     budget = budget_before_latest;
     if (!retry.next_try) retry.first_try = allocated_ever;
     size_t waited = allocated_ever - retry.first_try;
-    uint64_t rest = process_options.verify ? 0 : budget_rest(&(struct outcome){0}, cost);
     retry.next_try = allocated_ever + budget_retry_gap(waited);
-    retry.rest_end = rest ? os_now() + rest : 0;
+    retry.rest_end = end_of_rest(&(struct outcome){0}, cost);
     bool is_automatic =
         latest.reason == FOR_BUDGET || latest.reason == FOR_LIMIT || latest.reason == FOR_INTERVAL;
     if (!is_automatic || waited >= QUIET_BYTES) say_why(latest.failure);
@@ -209,10 +214,9 @@ static bool collect(unsigned generation, enum collection_reason reason, size_t c
         uint64_t start = os_now(), thread_start = os_thread_time();
         collection_run(&collection);
         collection.outcome.pause = os_now() - start;
-        uint64_t cost = os_thread_time() - thread_start, untraced = cost - collection.tracing_time;
-        uint64_t rest = process_options.verify ? 0 : budget_rest(&collection.outcome, untraced);
+        uint64_t cost = os_thread_time() - thread_start;
         lock_acquire(&sweep_lock);
-        rest_end = rest ? os_now() + rest : 0;
+        rest_end = end_of_rest(&collection.outcome, cost - collection.tracing_time);
         note_pause_over(&collection, cost);
         if (reason == FOR_LIMIT && !collection.failure) get_under_limit(coming_bytes);
         if (reason == FOR_BUDGET) sweep(SWEEP_PACE * POLL_BYTES, ARENAS_PER_POLL);
