@@ -1,7 +1,8 @@
-/* The calls that start a program, which may need the log and must not leave a tally behind. The C
- * library's call one another without passing a wrapper. */
+/* The calls that start a program, which may need the log and must not leave a tally or a replica
+ * behind. The C library's call one another without passing a wrapper. */
 #include <unistd.h>
 
+#include "os/child.h"
 #include "os/cpu.h"
 #include "os/log.h"
 #include "os/next.h"
@@ -11,6 +12,7 @@
     CPU_DETOUR(name) {                                 \
         log_before_exec(environment, is_same_process); \
         if (is_same_process) ending_before_exec();     \
+        if (is_same_process) os_children_end();        \
         return next_function(NEXT_##name);             \
     }
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "os/child.h"
 #include "os/cpu.h"
 #include "os/next.h"
 #include "os/streams.h"
@@ -16,6 +17,7 @@ CPU_DETOUR(exit) {
 
 EXPORT void _exit(int status) {
     ending_report(CAUSE_IMMEDIATE_EXIT, status, NULL);
+    os_children_end();
     NEXT(_exit)(status);
     __builtin_unreachable();
 }

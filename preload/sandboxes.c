@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/child.h"
+#include "os/cpu.h"
 #include "os/next.h"
 #include "runtime/runtime.h"
 #include "runtime/sandbox.h"
@@ -51,3 +53,18 @@ EXPORT int prctl(int option, ...) {
     return (int)(sandbox_is_call(SYS_prctl, argument) ? sandbox_call(SYS_prctl, argument, pass_on)
                                                       : pass_on(SYS_prctl, argument));
 }
+
+/* A replica would keep what the program gives up. */
+#define DROPS_PRIVILEGE(name)              \
+    CPU_DETOUR(name) {                     \
+        os_children_end();                 \
+        return next_function(NEXT_##name); \
+    }
+
+DROPS_PRIVILEGE(setuid)
+DROPS_PRIVILEGE(setgid)
+DROPS_PRIVILEGE(setreuid)
+DROPS_PRIVILEGE(setregid)
+DROPS_PRIVILEGE(setresuid)
+DROPS_PRIVILEGE(setresgid)
+DROPS_PRIVILEGE(capset)

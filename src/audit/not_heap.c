@@ -38,9 +38,9 @@ static bool read_range(const char **text, struct range *range) {
 }
 
 void not_heap_split(struct snapshot_ledger *ledger, const struct world *world) {
-    const char *text = os_proc_read("smaps", NULL);
+    const char *text = os_proc_read_program("smaps");
     if (!text) return;
-    uint64_t stacks = 0, code_and_data = 0, resident, swapped;
+    uint64_t stacks = 0, code_and_data = 0, others = 0, resident, swapped;
     uintptr_t guard_end = 0;
     for (struct range range; read_range(&text, &range);) {
         bool follows_guard = range.start == guard_end;
@@ -57,7 +57,15 @@ void not_heap_split(struct snapshot_ledger *ledger, const struct world *world) {
             code_and_data += (resident + swapped) * KIB;
         else if (is_stack(range, follows_guard, world))
             stacks += (resident + swapped) * KIB;
+        else
+            others += (resident + swapped) * KIB;
     }
+    /* A child has not mapped in the pages of files, or of shared memory. */
+    size_t missing = os_proc_is_in_replica()
+                         ? excess_over(stacks + code_and_data + others, ledger->not_heap)
+                         : 0;
+    ledger->not_heap += missing;
+    ledger->resident += missing;
     ledger->stacks = min_size(stacks, ledger->not_heap);
     ledger->code_and_data = min_size(code_and_data, ledger->not_heap - ledger->stacks);
     ledger->mappings = ledger->not_heap - ledger->stacks - ledger->code_and_data;

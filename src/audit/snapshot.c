@@ -14,15 +14,20 @@
 #include "base/pools.h"
 #include "base/text.h"
 #include "gc/gc.h"
+#include "heap/heap.h"
 #include "os/clock.h"
 #include "os/image.h"
 #include "os/process.h"
 #include "os/side_stack.h"
 #include "os/thread_block.h"
 #include "profile/counts.h"
+#include "profile/store_file.h"
 
 /* A heap of fewer blocks is described in a blink. */
 enum { BLOCKS_WORTH_PROGRESS = 1000 * 1000 };
+
+/* Describing a heap takes about this many times as long as marking it. */
+enum { COST_PER_MARKING = 4 };
 
 const char *__lsan_default_suppressions(void) __attribute__((weak, visibility("default")));
 
@@ -39,6 +44,8 @@ static const char *suppressions;
 struct work {
     struct snapshot *snapshot;
     struct live_roots live;
+    struct snapshot_process process; /* the facts that a replica could not tell */
+    struct range tally_copy;
 };
 
 static void find_exit(void) {
@@ -142,8 +149,7 @@ static void describe_heap(void *argument) {
     output_frames_and_modules();
 }
 
-static void examine_stopped_world(void *argument) {
-    struct work *work = argument;
+static void examine(struct work *work) {
     if (os_try(describe_heap, work)) work->snapshot->failure = "the heap's metadata is damaged";
     show_progress(work, NULL);
 }
@@ -157,6 +163,22 @@ static uint32_t count_threads(const struct work *work) {
     return count;
 }
 
+static struct snapshot_process describe_process(const struct snapshot *snapshot) {
+    return (struct snapshot_process){
+        .pid = (uint32_t)os_process_id(),
+        .parent_pid = (uint32_t)os_parent_id(),
+        .mode = (uint32_t)process_options.mode,
+        .cause = snapshot->cause,
+        .status = (uint32_t)snapshot->status,
+        .flags = os_process_is_forked() ? SNAPSHOT_FORKED : 0,
+        .time = os_time_on(CLOCK_REALTIME),
+        .run_nanoseconds = store_is_open() ? store_now() : os_process_age(),
+        .sample_bytes = process_options.sample,
+        .checks = rehearsals.marks,
+        .failed_checks = rehearsals.failed_marks,
+    };
+}
+
 static void write_process(const struct work *work) {
     static const uint32_t mode_flags[] = {
         [MODE_COLLECT] = SNAPSHOT_HAS_LEAK_KINDS,
@@ -166,23 +188,11 @@ static void write_process(const struct work *work) {
     const struct snapshot *snapshot = work->snapshot;
     bool audits = process_options.mode == MODE_AUDIT;
 
-    struct snapshot_process process = {
-        .pid = (uint32_t)os_process_id(),
-        .parent_pid = (uint32_t)os_parent_id(),
-        .mode = (uint32_t)process_options.mode,
-        .cause = snapshot->cause,
-        .status = (uint32_t)snapshot->status,
-        .flags = (snapshot->failure ? 0 : mode_flags[process_options.mode]) |
-                 (os_process_is_forked() ? SNAPSHOT_FORKED : 0) | pool_flags |
-                 (audits && process_options.check_collect ? SNAPSHOT_CHECKED_COLLECT : 0),
-        .command = output_string(command, excess_over(command_bytes, 1)),
-        .thread_count = count_threads(work),
-        .time = os_time_on(CLOCK_REALTIME),
-        .run_nanoseconds = store_is_open() ? store_now() : os_process_age(),
-        .sample_bytes = process_options.sample,
-        .checks = rehearsals.marks,
-        .failed_checks = rehearsals.failed_marks,
-    };
+    struct snapshot_process process = work->process;
+    process.flags |= (snapshot->failure ? 0 : mode_flags[process_options.mode]) | pool_flags |
+                     (audits && process_options.check_collect ? SNAPSHOT_CHECKED_COLLECT : 0);
+    process.command = output_string(command, excess_over(command_bytes, 1));
+    process.thread_count = count_threads(work);
     for (size_t at = 0; at < command_bytes; at++) process.argument_count += !command[at];
     const char *warning = snapshot->failure ? snapshot->failure : snapshot->unseen;
     if (warning) process.warning = output_string(warning, strlen(warning));
@@ -190,10 +200,47 @@ static void write_process(const struct work *work) {
     output_records(&process, 1);
 }
 
+static void finish(struct work *work) {
+    leaks_end();
+    census_end();
+    if (work->snapshot->failure) output_begin(work->snapshot->area);
+    write_process(work);
+    work->snapshot->length = output_finish();
+}
+
+static bool examine_in_replica(void *argument) {
+    struct work *work = argument;
+    store_file_in_child(work->tally_copy);
+    if (the_tally && !store_is_open()) return false;
+    gc_finish_sweep();
+    examine(work);
+    finish(work);
+    return !work->snapshot->deliver(work->snapshot);
+}
+
+static bool suits_replica(const struct snapshot *snapshot) {
+    size_t from = process_options.background_from;
+    return snapshot->replica && from && heap_used_bytes() >= from / COST_PER_MARKING;
+}
+
+static void examine_stopped_world(void *argument) {
+    struct work *work = argument;
+    struct snapshot *snapshot = work->snapshot;
+    if (snapshot->is_in_replica) {
+        struct replica_work job = {examine_in_replica, work, 0, KEPT_ANSWER};
+        work->tally_copy = store_file_before_fork();
+        snapshot->is_in_replica =
+            replica_start(snapshot->replica, &work->live.roots, job, &(const char *){NULL});
+        store_file_in_parent(work->tally_copy);
+    }
+    if (!snapshot->is_in_replica) examine(work);
+}
+
 void snapshot_take(const ucontext_t *caller, void *argument) {
     struct snapshot *snapshot = argument;
-    gc_finish_sweep();
-    struct work work = {snapshot, {.interrupted = snapshot->interrupted}};
+    if (!(snapshot->is_in_replica = suits_replica(snapshot))) gc_finish_sweep();
+    struct work work = {
+        snapshot, {.interrupted = snapshot->interrupted}, .process = describe_process(snapshot)};
     snapshot->unseen = NULL;
     if (snapshot->cause == CAUSE_EXIT) {
         work.live.exit_start = exit_start;
@@ -203,9 +250,6 @@ void snapshot_take(const ucontext_t *caller, void *argument) {
     const char *failure =
         refusal ? refusal : roots_examine(caller, &work.live.roots, examine_stopped_world, &work);
     if (failure) snapshot->failure = failure;
-    leaks_end();
-    census_end();
-    if (snapshot->failure) output_begin(snapshot->area);
-    write_process(&work);
-    snapshot->length = output_finish();
+    if (failure) snapshot->is_in_replica = false;
+    if (!snapshot->is_in_replica) finish(&work);
 }

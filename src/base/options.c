@@ -18,8 +18,11 @@ const struct option_spec option_specs[] = {
     {FIELD(memory_limit, OPTION_SIZE), 0, 16 * MIB, SIZE_MAX / 8, "a size of 16M or more",
      "in collect mode, collect sooner to stay under this much memory (default: the cgroup's "
      "limit)"},
-    {FIELD(markers, OPTION_COUNT), 1, 1, OPTIONS_MAX_MARKERS, "a number from 1 to 64",
-     "threads that mark in a long collection (default 1)"},
+    {FIELD(markers, OPTION_COUNT), 0, 1, OPTIONS_MAX_MARKERS, "a number from 1 to 64",
+     "threads that mark in a long collection (default: one for each idle processor, up to 8)"},
+    {FIELD(background_from, OPTION_SIZE), 48 * MIB, 0, SIZE_MAX / 2, "a size such as 48M",
+     "mark a heap of this size in a child process, while the program runs (default 48M; 0 for "
+     "never)"},
     {FIELD(shards, OPTION_COUNT), 0, 1, OPTIONS_MAX_SHARDS, "a number from 1 to 64",
      "parts of the heap that threads lock separately (default: one for each processor)"},
     {FIELD(write_tracking, OPTION_SWITCH), 1, 0, 1, "0 or 1",

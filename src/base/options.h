@@ -19,6 +19,7 @@ struct options {
     size_t collect_every;
     size_t memory_limit;
     size_t markers;
+    size_t background_from;
     size_t shards;
     size_t write_tracking;
     size_t huge_pages;

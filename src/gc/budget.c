@@ -36,6 +36,12 @@ enum { FORCED_YOUNG_STREAK = 3, FORCED_PARTIAL_STREAK = 11 };
 /* Young collections that do not pay are tried again after this many full ones, then ever later. */
 enum { FIRST_FULL_RUN = 8, LONGEST_FULL_RUN = 64 };
 
+/* A young collection of a big heap gives up after this long, apart from looking at descriptors. A
+ * few in a row show that they do not pay. */
+#define YOUNG_ALLOWANCE (8 * MILLISECOND)
+#define DESCRIPTOR_ALLOWANCE (4 * MICROSECOND)
+enum { MAX_OVERDUE_STREAK = 2 };
+
 /* Tries are many while an obstacle is new, and only some twenty for each doubling of the wait. */
 enum { WAITED_PER_RETRY_GAP = 32 };
 
@@ -82,6 +88,7 @@ void budget_note_start(struct budget *budget, struct heap_size size) {
     size_t growth = growth_since_floors(budget, size);
     budget->program_frees = growth < (size.allocated_bytes - budget->allocated_at_start) / 4 * 3;
     budget->allocated_at_start = size.allocated_bytes;
+    budget->used_at_start = size.small_bytes + size.large_bytes;
     budget->young_floor = net_small(size);
 }
 
@@ -92,15 +99,19 @@ static void note_full(struct budget *budget, size_t kept, size_t work, uint64_t 
     budget->headroom = max_size(MIN_HEADROOM, work / 100 * HEADROOM_PERCENT);
 }
 
+static void turn_to_fulls(struct budget *budget) {
+    budget->fulls_ahead = budget->fulls_next_time;
+    budget->fulls_next_time = min_size(2 * budget->fulls_next_time, LONGEST_FULL_RUN);
+}
+
 /* Compares pause per byte allocated. A young collection's counts for more, because of the write
  * faults that come with it and the garbage that it leaves behind. */
 static void judge_young(struct budget *budget, uint64_t pause) {
     double young_rate = 1.25 * (double)pause / (double)budget->young;
     if (!budget->full_pause || young_rate < (double)budget->full_pause / (double)budget->headroom)
         return;
-    if (budget->young < young_limit(budget)) return; /* A bigger budget is still to be tried. */
-    budget->fulls_ahead = budget->fulls_next_time;
-    budget->fulls_next_time = min_size(2 * budget->fulls_next_time, LONGEST_FULL_RUN);
+    if (budget->young >= young_limit(budget))
+        turn_to_fulls(budget); /* Else a bigger one is still to be tried. */
 }
 
 void budget_note_outcome(struct budget *budget, struct heap_size size,
@@ -117,8 +128,16 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
     budget->young_streak = generation ? 0 : budget->young_streak + 1;
     budget->partial_streak = generation == OLDEST ? 0 : budget->partial_streak + 1;
 
+    budget->last_reclaimed_bytes = outcome->reclaimed_bytes;
+    budget->descriptor_count = outcome->descriptor_count;
+    budget->overdue_streak = outcome->is_overdue ? budget->overdue_streak + 1 : 0;
+
     if (generation == OLDEST) {
-        note_full(budget, old_bytes(budget, size), work, outcome->pause);
+        note_full(budget, old_bytes(budget, size), work, outcome->pause + outcome->background_time);
+        budget->root_bytes = outcome->scanned_bytes;
+    } else if (outcome->is_overdue) {
+        budget->young = max_size(budget->young / 2, MIN_YOUNG);
+        if (budget->overdue_streak >= MAX_OVERDUE_STREAK) turn_to_fulls(budget);
     } else {
         /* The first after a full collection scans all that was promoted, so it proves nothing. */
         if (!generation && budget->partial_streak > 1) judge_young(budget, outcome->pause);
@@ -136,6 +155,25 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
         budget->fulls_ahead = max_size(budget->fulls_ahead, 1);
         if (generation == OLDEST) budget->headroom = max_size(2 * MIN_HEADROOM, 2 * work);
     }
+}
+
+size_t budget_full_work(const struct budget *budget, struct heap_size size) {
+    return budget->root_bytes +
+           excess_over(size.small_bytes + size.large_bytes, budget->last_reclaimed_bytes);
+}
+
+uint64_t budget_young_allowance(const struct budget *budget) {
+    return YOUNG_ALLOWANCE + DESCRIPTOR_ALLOWANCE * budget->descriptor_count;
+}
+
+bool budget_returns_to_young(const struct budget *budget) {
+    return budget->fulls_ahead <= 1 && (budget->has_found_garbage || !budget->program_frees);
+}
+
+/* A program that has shown no garbage needs the memory anyway. */
+bool budget_outruns_marking(const struct budget *budget, struct heap_size size) {
+    return budget->has_found_garbage &&
+           size.small_bytes + size.large_bytes > budget->used_at_start + budget->headroom / 2;
 }
 
 uint64_t budget_rest(const struct outcome *outcome, uint64_t untraced) {

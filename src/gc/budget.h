@@ -19,7 +19,8 @@ struct outcome {
     size_t marked_bytes[GENERATION_COUNT];
     size_t scanned_bytes; /* of roots and old blocks */
     size_t thread_count, mapping_count, descriptor_count;
-    uint64_t pause; /* in nanoseconds */
+    uint64_t pause, background_time; /* in nanoseconds */
+    bool is_overdue;                 /* it gave up, and all that it condemned grew old */
     size_t reclaimed_bytes, suspect_bytes;
 };
 
@@ -32,7 +33,9 @@ struct budget {
     size_t young_streak, partial_streak; /* collections since one of generation 1, and of 2 */
     uint64_t full_pause;                 /* of the last full collection */
     size_t fulls_ahead, fulls_next_time; /* to run in place of young collections that did not pay */
-    size_t allocated_at_start;
+    size_t overdue_streak;
+    size_t last_reclaimed_bytes, root_bytes, descriptor_count; /* for guesses at the next one */
+    size_t allocated_at_start, used_at_start;
     bool program_frees; /* did much of its own freeing, in the last cycle */
     bool has_found_garbage;
 };
@@ -48,6 +51,18 @@ unsigned budget_forced_generation(const struct budget *budget);
 void budget_note_start(struct budget *budget, struct heap_size size);
 void budget_note_outcome(struct budget *budget, struct heap_size size,
                          const struct outcome *outcome);
+
+/* A guess at how much a full collection would have to scan. */
+size_t budget_full_work(const struct budget *budget, struct heap_size size);
+
+/* The processor time after which a young collection is to leave its work to a replica. */
+uint64_t budget_young_allowance(const struct budget *budget);
+
+/* Whether young collections are to follow a full one that starts now. */
+bool budget_returns_to_young(const struct budget *budget);
+
+/* Whether the program has allocated all that it may while a replica marks. */
+bool budget_outruns_marking(const struct budget *budget, struct heap_size size);
 
 /* How long the program is to run before its budget may start another collection. `untraced` is the
  * processor time that this one took for all but tracing. */

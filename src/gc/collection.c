@@ -2,12 +2,15 @@
 
 #include <string.h>
 
+#include "gc/background.h"
 #include "gc/mark_phase.h"
 #include "gc/mark_roots.h"
 #include "gc/probation.h"
+#include "gc/remembered.h"
 #include "gc/sweep.h"
 #include "gc/verify.h"
 #include "heap/heap.h"
+#include "os/clock.h"
 #include "os/kernel_held.h"
 #include "os/process.h"
 #include "os/tracking.h"
@@ -16,45 +19,86 @@
 void (*collection_after_marking)(const struct collection *collection);
 void (*collection_after_resuming)(void);
 
+static void condemn_and_mark(struct collection *collection) {
+    struct roots *roots = &collection->roots;
+    generations_condemn(collection->generation);
+    collection->condemned = true;
+    mark_begin(collection->allowance, collection->is_in_replica);
+    collection->failure =
+        mark_from_roots(roots, collection->tracking && !collection->is_in_replica);
+    struct mark_totals totals = mark_finish();
+    if (!collection->failure) collection->failure = os_pages_take_faults();
+    collection->outcome = (struct outcome){.generation = collection->generation,
+                                           .scanned_bytes = totals.scanned_bytes,
+                                           .mapping_count = roots->mappings.count,
+                                           .descriptor_count = roots->descriptor_count,
+                                           .thread_count = roots->world.count,
+                                           .is_overdue = totals.is_overdue};
+    memcpy(collection->outcome.marked_bytes, totals.marked_bytes, sizeof totals.marked_bytes);
+}
+
+static void leave_to_replica(struct collection *collection) {
+    generations_condemn(OLDEST);
+    generations_reprieve();
+    collection->is_in_background = true;
+    /* Every block that is there now will be old or dead, so no page points to a younger one. */
+    if (collection->tracking && collection->background == BACKGROUND_BEFORE_YOUNG)
+        roots_visit_memory(&collection->roots, NULL, remembered_forget_heap);
+}
+
+static void check_replica(const struct collection *collection) {
+    const struct garbage_map *map;
+    while (!background_is_over(&(struct outcome){0}, &map)) os_sleep(MILLISECOND / 10);
+    if (map && !collection->failure) verify_garbage_map(map);
+    background_discard();
+}
+
+static void finish_in_pause(struct collection *collection) {
+    if (process_options.verify && collection->tracking && !collection->failure &&
+        collection->generation < OLDEST)
+        verify_young_mark(&collection->roots);
+    if (collection_after_marking) collection_after_marking(collection);
+    struct mark_totals totals = mark_finish();
+    collection->tracing_time = totals.tracing_time;
+    memcpy(collection->outcome.marked_bytes, totals.marked_bytes, sizeof totals.marked_bytes);
+
+    if (collection->rehearsal && !collection->failure) collection->rehearsal();
+    if (totals.is_overdue) {
+        generations_reprieve();
+        sweep_begin_by_map(NULL, GARBAGE_SPARED);
+    } else if (collection->failure || collection->rehearsal) {
+        sweep_begin(GARBAGE_SPARED);
+    } else {
+        sweep_begin(probation_judge(collection, NULL));
+    }
+}
+
+static bool wants_replica(const struct collection *collection) {
+    bool is_threaded = collection->roots.world.count > 1 || process_options.verify;
+    return collection->background >= (is_threaded ? BACKGROUND_IF_THREADED : BACKGROUND);
+}
+
 static void mark_and_start_sweep(void *argument) {
     struct collection *collection = argument;
-    struct roots *roots = &collection->roots;
-    if ((collection->failure = roots->unseen)) return;
+    if ((collection->failure = collection->roots.unseen)) return;
     if (collection->checks_sockets && (collection->failure = os_kernel_check_sockets())) return;
     if (!collection->rehearsal)
         collection->reading = ceiling_read(collection->generation == OLDEST);
-    bool tracking = collection->tracking && os_tracking_prepare();
+    collection->tracking = collection->tracking && os_tracking_prepare();
     if (process_options.verify) {
         heap_verify();
         verify_states();
     }
 
-    generations_condemn(collection->generation);
-    collection->condemned = true;
-    mark_begin();
-    collection->failure = mark_from_roots(roots, tracking);
-    size_t scanned_bytes = mark_finish().scanned_bytes;
-    if (!collection->failure) collection->failure = os_pages_take_faults();
-    if (process_options.verify && tracking && !collection->failure &&
-        collection->generation < OLDEST)
-        verify_young_mark(roots);
-    if (collection_after_marking) collection_after_marking(collection);
-    struct mark_totals totals = mark_finish();
-    collection->tracing_time = totals.tracing_time;
-
-    if (collection->rehearsal && !collection->failure) collection->rehearsal();
-    collection->outcome = (struct outcome){.generation = collection->generation,
-                                           .scanned_bytes = scanned_bytes,
-                                           .mapping_count = roots->mappings.count,
-                                           .descriptor_count = roots->descriptor_count,
-                                           .thread_count = roots->world.count};
-    memcpy(collection->outcome.marked_bytes, totals.marked_bytes, sizeof totals.marked_bytes);
-    if (collection->failure || collection->rehearsal)
-        sweep_spare_all(false);
-    else if (!probation_allows_reclaiming(collection))
-        sweep_spare_all(collection->outcome.suspect_bytes != 0);
-    else
-        sweep_begin();
+    bool has_replica = wants_replica(collection) && background_start(collection, condemn_and_mark);
+    if (collection->failure) return;
+    if (has_replica && !process_options.verify) {
+        leave_to_replica(collection);
+        return;
+    }
+    condemn_and_mark(collection);
+    if (has_replica) check_replica(collection);
+    finish_in_pause(collection);
 }
 
 static void stop_and_mark(const ucontext_t *caller, void *argument) {

@@ -14,6 +14,13 @@ enum collection_reason {
     FOR_COMPACTION
 };
 
+enum background_use {
+    NO_BACKGROUND,
+    BACKGROUND_IF_THREADED, /* its caller waits, so only other threads can gain */
+    BACKGROUND,
+    BACKGROUND_BEFORE_YOUNG, /* and young collections are to follow */
+};
+
 struct collection {
     unsigned generation;
     enum collection_reason reason;
@@ -21,10 +28,15 @@ struct collection {
     bool checks_sockets; /* before anything is condemned, since one is likely to be in the way */
     void (*rehearsal)(void); /* if not NULL, it sees what is condemned, and nothing is reclaimed */
 
+    enum background_use background;
+    uint64_t allowance; /* of processor time, after which marking gives up; or 0 */
+    bool is_in_replica;
+
     /* Results. */
     struct roots roots;
-    const char *failure; /* why nothing may be reclaimed, or NULL */
-    bool condemned;      /* if so a sweep must follow, even after a failure */
+    const char *failure;   /* why nothing may be reclaimed, or NULL */
+    bool condemned;        /* if so a sweep must follow, even after a failure */
+    bool is_in_background; /* that sweep waits for a replica: see background.h */
     struct outcome outcome;
     struct ceiling_reading reading;
     uint64_t tracing_time; /* of this thread's processor */

@@ -1,7 +1,11 @@
 #include "gc/gc.h"
 
+#include "gc/background.h"
 #include "gc/mark_phase.h"
+#include "gc/pacing.h"
+#include "gc/probation.h"
 #include "gc/sweep.h"
+#include "heap/cache.h"
 #include "heap/heap.h"
 #include "heap/purge.h"
 #include "os/area.h"
@@ -21,6 +25,12 @@
  * so many arenas for each poll's worth, in case they hold little garbage. */
 enum { SWEEP_PACE = 4, ARENAS_PER_POLL = 256 };
 
+/* A thread that outruns a replica takes one of these for each poll's worth. */
+#define NAP MILLISECOND
+
+/* What one step of a request sweeps: a few milliseconds' work. */
+enum { ARENAS_PER_STEP = 1024 };
+
 /* A reason that tends to pass is given only once it has lasted for this much allocation. */
 #define QUIET_BYTES (64 * MIB)
 
@@ -29,21 +39,18 @@ static bool tracking, has_met_passing_obstacle;
 static const char *stopped_reclaiming; /* why */
 
 /* Under the sweep lock. */
-static struct budget budget;
+static struct budget budget, budget_before_latest;
 static struct gc_totals totals;
 static size_t allocated_ever, allocated_since_forced;
-static bool is_sweeping, has_said_why;
-static uint64_t rest_end; /* see budget_rest; 0 if there is none */
-static struct budget budget_before_latest;
-/* While collections meet obstacles that tend to pass. The first two are values of allocated_ever.
- */
-static struct retry {
-    size_t first_try, next_try;
-    uint64_t rest_end;
-} retry;
+static bool is_marking, is_sweeping, has_said_why;
 static struct collection latest;
+static bool latest_counts; /* it has not failed, and neither has its replica */
 static size_t reclaimed_before_latest;
+static size_t serial, last_thorough_serial; /* of the latest; of a full one that has reclaimed */
 static PER_PROCESS bool owes_log_line;
+
+/* By polls that found the lock taken. */
+static size_t unreported_bytes;
 
 bool gc_prepare(void) {
     tracking = process_options.write_tracking && process_options.mode == MODE_COLLECT;
@@ -51,15 +58,15 @@ bool gc_prepare(void) {
     lock_acquire(&sweep_lock);
     budget_init(&budget);
     lock_release(&sweep_lock);
-    return mark_prepare(process_options.markers);
+    return mark_prepare();
 }
 
 static struct heap_size heap_size(void) {
-    return (struct heap_size){shards_used_bytes(), LOAD(extents.large_bytes), swept.small_bytes,
-                              allocated_ever};
+    return (struct heap_size){shards_used_bytes(), LOAD(extents.large_bytes),
+                              LOAD(swept.small_bytes), allocated_ever};
 }
 
-static size_t reclaimed_bytes(void) { return swept.small_bytes + swept.large_bytes; }
+static size_t reclaimed_bytes(void) { return LOAD(swept.small_bytes) + swept.large_bytes; }
 
 static void conclude(void) {
     static const char reasons[][sizeof "collect_every"] = {
@@ -69,22 +76,51 @@ static void conclude(void) {
     struct outcome *outcome = &latest.outcome;
     outcome->reclaimed_bytes = reclaimed_bytes() - reclaimed_before_latest;
     budget_note_outcome(&budget, heap_size(), outcome);
-    purge_keep_for_gc(max_size(budget.headroom, rest_end ? outcome->reclaimed_bytes : 0));
+    bool overshoots = pacing_has_rest() || latest.is_in_background;
+    purge_keep_for_gc(max_size(budget.headroom, overshoots ? outcome->reclaimed_bytes : 0));
+    if (outcome->generation == OLDEST && !outcome->suspect_bytes)
+        STORE(last_thorough_serial, serial);
     ceiling_set(latest.reading);
     if (!owes_log_line) return;
 
     const size_t *count = totals.collections;
     log_line("collection=%zu generation=%d reason=%s pause_us=%zu promoted=%zu reclaimed=%zu "
-             "live=%zu scanned=%zu",
+             "live=%zu scanned=%zu background_us=%zu",
              count[0] + count[1] + count[OLDEST], (int)outcome->generation, reasons[latest.reason],
              outcome->pause / MICROSECOND, outcome->marked_bytes[0] + outcome->marked_bytes[1],
-             outcome->reclaimed_bytes, heap_used_bytes(), outcome->scanned_bytes);
+             outcome->reclaimed_bytes, heap_used_bytes(), outcome->scanned_bytes,
+             outcome->background_time / MICROSECOND);
 }
 
 static void sweep(size_t bytes, size_t arenas) {
     if (!is_sweeping || !sweep_some(bytes, arenas)) return;
     STORE(is_sweeping, false);
-    if (!latest.failure) conclude();
+    if (latest.is_in_background) background_discard();
+    if (latest_counts) conclude();
+}
+
+/* If the replica has failed, the collection stays due. */
+static void look_for_map(void) {
+    const struct garbage_map *map;
+    if (!is_marking || !background_is_over(&latest.outcome, &map)) return;
+    latest_counts = map && !LOAD(stopped_reclaiming);
+    totals.collections[OLDEST] += latest_counts;
+    if (!latest_counts) budget = budget_before_latest;
+    sweep_begin_by_map(map, latest_counts ? probation_judge(&latest, map) : GARBAGE_SPARED);
+    STORE(is_sweeping, true);
+    STORE(is_marking, false);
+}
+
+/* Waits for a replica, for up to so many naps. Returns whether it is still marking. */
+static bool await_map(size_t naps) {
+    for (; LOAD(is_marking); naps--) {
+        lock_acquire(&sweep_lock);
+        look_for_map();
+        lock_release(&sweep_lock);
+        if (!naps || !LOAD(is_marking)) break;
+        os_sleep(NAP);
+    }
+    return LOAD(is_marking);
 }
 
 void gc_finish_sweep(void) {
@@ -110,41 +146,34 @@ static void skip_because(const char *why) {
     skip();
 }
 
-/* 0 if there is to be no rest. The time that verifying takes is no reason for one. */
-static uint64_t end_of_rest(const struct outcome *outcome, uint64_t untraced) {
-    uint64_t rest = process_options.verify ? 0 : budget_rest(outcome, untraced);
-    return rest ? os_now() + rest : 0;
-}
-
 /* A busy server that talks to itself is clear only now and then, so the collection stays due. */
 static void postpone(uint64_t cost) {
     totals.skipped++;
     has_met_passing_obstacle = true;
     budget = budget_before_latest;
-    if (!retry.next_try) retry.first_try = allocated_ever;
-    size_t waited = allocated_ever - retry.first_try;
-    retry.next_try = allocated_ever + budget_retry_gap(waited);
-    retry.rest_end = end_of_rest(&(struct outcome){0}, cost);
+    size_t waited = pacing_note_obstacle(allocated_ever, cost);
     bool is_automatic =
         latest.reason == FOR_BUDGET || latest.reason == FOR_LIMIT || latest.reason == FOR_INTERVAL;
     if (!is_automatic || waited >= QUIET_BYTES) say_why(latest.failure);
 }
 
-static bool awaits_retry(void) {
-    return allocated_ever < retry.next_try || (retry.rest_end && os_now() < retry.rest_end);
-}
+static bool awaits_retry(void) { return pacing_awaits_retry(allocated_ever); }
 
 /* `cost` is the processor time that it took. */
 static void note_pause_over(const struct collection *collection, uint64_t cost) {
     latest = *collection;
     owes_log_line = true;
+    latest_counts = !latest.failure;
     STORE(is_sweeping, latest.condemned);
+    STORE(is_marking, latest.is_in_background);
+    /* A fork is no overhead to rest from: it takes the place of tracing. */
+    pacing_note_pause(&latest.outcome, latest.is_in_background ? 0 : cost - latest.tracing_time);
     totals.pause_nanoseconds += latest.outcome.pause;
     totals.longest_pause_nanoseconds =
         max_size(totals.longest_pause_nanoseconds, latest.outcome.pause);
-    totals.collections[latest.generation] += !latest.failure;
+    totals.collections[latest.generation] += latest_counts && !is_marking;
     bool will_pass = latest.failure && os_unseen_will_pass(latest.failure);
-    if (!will_pass) retry = (struct retry){0};
+    if (!will_pass) pacing_forget_obstacle();
     if (!latest.failure) return;
     sweep(SIZE_MAX, SIZE_MAX);
     if (will_pass)
@@ -154,11 +183,23 @@ static void note_pause_over(const struct collection *collection, uint64_t cost) 
 }
 
 static int due_generation(void) {
-    int due = is_sweeping || awaits_retry() ? NOTHING_DUE : budget_due(&budget, heap_size());
-    bool is_resting = due != NOTHING_DUE && rest_end &&
-                      budget_may_rest(&budget, heap_size(), reclaimed_bytes()) &&
-                      os_now() < rest_end;
+    bool is_busy = is_marking || is_sweeping;
+    int due = is_busy || awaits_retry() ? NOTHING_DUE : budget_due(&budget, heap_size());
+    bool is_resting = due != NOTHING_DUE && pacing_is_resting() &&
+                      budget_may_rest(&budget, heap_size(), reclaimed_bytes());
     return is_resting ? NOTHING_DUE : due;
+}
+
+/* Of a big heap, a full collection is for a replica, and so is a young one that takes too long. */
+static void bound_pause(struct collection *collection) {
+    size_t from = process_options.background_from;
+    bool is_long = from && budget_full_work(&budget, heap_size()) >= from;
+    if (is_long && collection->generation < OLDEST && collection->reason == FOR_BUDGET &&
+        background_is_at_hand() && !process_options.verify)
+        collection->allowance = budget_young_allowance(&budget);
+    if (!is_long || collection->generation < OLDEST) collection->background = NO_BACKGROUND;
+    if (collection->background == BACKGROUND && budget_returns_to_young(&budget))
+        collection->background = BACKGROUND_BEFORE_YOUNG;
 }
 
 /* Another thread may have collected while this one waited, so the budget is asked again. */
@@ -178,6 +219,8 @@ static bool plan(struct collection *collection, size_t coming_bytes) {
     reclaimed_before_latest = reclaimed_bytes();
     budget_before_latest = budget;
     budget_note_start(&budget, heap_size());
+    bound_pause(collection);
+    STORE(serial, serial + 1);
     return true;
 }
 
@@ -197,16 +240,19 @@ static void get_under_limit(size_t coming_bytes) {
     ceiling_set_after_trim(latest.reading, coming_bytes);
 }
 
-static bool collect(unsigned generation, enum collection_reason reason, size_t coming_bytes) {
-    if (!begin_pause()) return false;
+/* The argument has the generation, the reason and the use of a replica. */
+static enum gc_result collect(struct collection collection, size_t coming_bytes) {
+    enum collection_reason reason = collection.reason;
+    if (!begin_pause()) return GC_FAILED;
+    if (reason != FOR_BUDGET && LOAD(is_marking) && !await_map(SIZE_MAX)) gc_finish_sweep();
     /* A device writes to pinned pages without lifting their protection, and may outlast its
      * descriptor. */
     if (tracking && os_unknown_kinds_met()) {
         tracking = false;
         os_tracking_forget();
     }
-    struct collection collection = {generation, reason, .tracking = tracking,
-                                    .checks_sockets = has_met_passing_obstacle};
+    collection.tracking = tracking;
+    collection.checks_sockets = has_met_passing_obstacle;
     lock_acquire(&sweep_lock);
     bool is_planned = plan(&collection, coming_bytes);
     lock_release(&sweep_lock);
@@ -216,43 +262,102 @@ static bool collect(unsigned generation, enum collection_reason reason, size_t c
         collection.outcome.pause = os_now() - start;
         uint64_t cost = os_thread_time() - thread_start;
         lock_acquire(&sweep_lock);
-        rest_end = end_of_rest(&collection.outcome, cost - collection.tracing_time);
+
         note_pause_over(&collection, cost);
         if (reason == FOR_LIMIT && !collection.failure) get_under_limit(coming_bytes);
         if (reason == FOR_BUDGET) sweep(SWEEP_PACE * POLL_BYTES, ARENAS_PER_POLL);
         lock_release(&sweep_lock);
     }
-    bool has_collected = is_planned && !collection.failure;
     pause_lock_release();
-    return has_collected;
+    if (!is_planned || collection.failure) return GC_FAILED;
+    return collection.is_in_background ? GC_UNDER_WAY : GC_DONE;
 }
 
+static void stop_if_pointers_are_hidden(void) {
+    if (LOAD(swept.met_freed_garbage) && !gc_has_stopped_reclaiming() &&
+        gc_stop_reclaiming(GC_FREED_UNREACHABLE))
+        os_warn("the program freed a block that the collector had found unreachable, so it hides "
+                "pointers; reclaiming stops");
+}
+
+/* With the lock. */
+static struct poll_verdict { bool is_forced, is_due, may_try, outruns_marking; } take_stock(void) {
+    size_t bytes = __atomic_exchange_n(&unreported_bytes, 0, __ATOMIC_RELAXED);
+    size_t every = process_options.collect_every;
+    allocated_ever += bytes;
+    allocated_since_forced += bytes;
+    bool is_forced = every && allocated_since_forced >= every;
+    if (is_forced) allocated_since_forced %= every;
+    return (struct poll_verdict){is_forced, due_generation() != NOTHING_DUE, !awaits_retry(),
+                                 is_marking && budget_outruns_marking(&budget, heap_size())};
+}
+
+/* A thread sweeps its own shard first, and never waits for another's sweep. */
 size_t gc_poll(size_t allocated_bytes) {
     if (!pause_is_enabled()) return 0;
     allocated_bytes = min_size(allocated_bytes, OS_HEAP_ROOM);
-    size_t every = process_options.collect_every;
+    size_t polls = max_size(allocated_bytes / POLL_BYTES, 1);
+    size_t bytes = SWEEP_PACE * POLL_BYTES * polls, arenas = ARENAS_PER_POLL * polls;
+    bool is_own_swept = sweep_shard(thread_cache->shard, bytes, arenas);
+    __atomic_add_fetch(&unreported_bytes, allocated_bytes, __ATOMIC_RELAXED);
 
-    lock_acquire(&sweep_lock);
-    sweep(SWEEP_PACE * max_size(allocated_bytes, POLL_BYTES),
-          ARENAS_PER_POLL * (1 + allocated_bytes / POLL_BYTES));
-    allocated_ever += allocated_bytes;
-    allocated_since_forced += allocated_bytes;
-    bool is_forced = every && allocated_since_forced >= every,
-         is_due = due_generation() != NOTHING_DUE, may_try = !awaits_retry();
-    if (is_forced) allocated_since_forced %= every;
-    lock_release(&sweep_lock);
-
-    if (is_forced || is_due) collect(0, is_forced ? FOR_INTERVAL : FOR_BUDGET, 0);
-    if (may_try && ceiling_is_reached(allocated_bytes)) collect(OLDEST, FOR_LIMIT, allocated_bytes);
+    struct poll_verdict verdict = {.may_try = true};
+    if (lock_acquire_if_free(&sweep_lock)) {
+        look_for_map();
+        if (is_own_swept) sweep(bytes, arenas);
+        verdict = take_stock();
+        lock_release(&sweep_lock);
+    }
+    stop_if_pointers_are_hidden();
+    if (verdict.outruns_marking) await_map(polls);
+    if (verdict.is_forced || verdict.is_due)
+        collect((struct collection){0, verdict.is_forced ? FOR_INTERVAL : FOR_BUDGET,
+                                    .background = BACKGROUND},
+                0);
+    if (verdict.may_try && ceiling_is_reached(allocated_bytes))
+        collect((struct collection){.generation = OLDEST, FOR_LIMIT}, allocated_bytes);
     purge_by_clock(os_now());
+    size_t every = process_options.collect_every;
     return every ? min_size(every / 8, POLL_BYTES) : POLL_BYTES;
 }
 
+static bool is_satisfied(struct gc_request request) {
+    return LOAD(last_thorough_serial) >= request.serial;
+}
+
 bool gc_collect(unsigned generation, enum collection_reason reason) {
-    bool has_collected = collect(generation, reason, 0);
-    gc_finish_sweep();
+    struct gc_request request = {LOAD(serial) + 1};
+    struct collection wanted = {generation, reason,
+                                .background =
+                                    reason == FOR_REQUEST ? BACKGROUND_IF_THREADED : NO_BACKGROUND};
+    enum gc_result result;
+    do {
+        if (reason == FOR_REQUEST)
+            await_map(SIZE_MAX); /* without the pause lock, which fork needs */
+        result = collect(wanted, 0);
+        if (result == GC_UNDER_WAY) await_map(SIZE_MAX);
+        gc_finish_sweep();
+    } while (result == GC_UNDER_WAY && !is_satisfied(request));
     purge_if_due(SIZE_MAX);
-    return has_collected;
+    return result != GC_FAILED;
+}
+
+enum gc_result gc_collect_step(struct gc_request *request) {
+    lock_acquire(&sweep_lock);
+    if (!request->serial) request->serial = serial + 1;
+    look_for_map();
+    sweep(SIZE_MAX, ARENAS_PER_STEP);
+    bool is_busy = is_marking || is_sweeping;
+    lock_release(&sweep_lock);
+    if (is_busy && !is_satisfied(*request)) return GC_UNDER_WAY;
+    enum gc_result result =
+        is_satisfied(*request)
+            ? GC_DONE
+            : collect((struct collection){OLDEST, FOR_REQUEST, .background = BACKGROUND}, 0);
+    if (result != GC_DONE) return result;
+    if (!is_satisfied(*request)) gc_finish_sweep();
+    purge_if_due(SIZE_MAX);
+    return GC_DONE;
 }
 
 bool gc_rehearse(void (*see_condemned)(void)) {
@@ -292,7 +397,7 @@ void gc_stop_tracking(void) {
 
 struct gc_totals gc_totals(void) {
     lock_acquire(&sweep_lock);
-    sweep(SIZE_MAX, SIZE_MAX);
+    if (!latest.is_in_background) sweep(SIZE_MAX, SIZE_MAX);
     struct gc_totals result = totals;
     result.reclaimed_bytes = reclaimed_bytes();
     lock_release(&sweep_lock);

@@ -14,17 +14,26 @@ size_t gc_poll(size_t allocated_bytes);
 /* Collects and sweeps now. Returns false if nothing could be reclaimed safely. */
 bool gc_collect(unsigned generation, enum collection_reason reason);
 
+/* The same for a full collection, in steps that each keep the caller only briefly. The request
+ * starts as zero. */
+struct gc_request {
+    size_t serial; /* of the first collection that can satisfy it */
+};
+enum gc_result { GC_FAILED, GC_DONE, GC_UNDER_WAY };
+enum gc_result gc_collect_step(struct gc_request *request);
+
 /* Marks as a full collection would, calls the function before the world resumes, and reclaims
  * nothing. Returns false if a root may have been missed; then the function is not called. */
 bool gc_rehearse(void (*see_condemned)(void));
 
-/* Also allowed in a pause, before the world is stopped. */
+/* Also allowed in a pause, before the world is stopped. It does not wait for a replica. */
 void gc_finish_sweep(void);
 
 /* For when the program has shown that it hides pointers, or its operator says so. Returns whether
  * this is news. */
 bool gc_stop_reclaiming(const char *why);
 bool gc_has_stopped_reclaiming(void);
+#define GC_FREED_UNREACHABLE "the program freed a block that was unreachable"
 
 /* Why nothing is being reclaimed, or NULL. Needs the pause lock. */
 const char *gc_obstacle(void);
@@ -38,5 +47,5 @@ struct gc_totals {
     uint64_t pause_nanoseconds, longest_pause_nanoseconds;
 };
 
-/* Finishes any sweep first. */
+/* Finishes any sweep first, unless it is the long one that follows a replica. */
 struct gc_totals gc_totals(void);

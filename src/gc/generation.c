@@ -41,6 +41,11 @@ void generations_condemn(unsigned oldest) {
     }
 }
 
+void generations_reprieve(void) {
+    ASSERT_WORLD_STOPPED();
+    memset(generations.promoted, 0, sizeof generations.promoted);
+}
+
 uintptr_t summaries_find(uintptr_t unit, unsigned bits) {
     typedef uint64_t __attribute__((may_alias)) eight_summaries;
     for (; space_contains(unit); unit += UNIT_BYTES) {

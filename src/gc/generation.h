@@ -63,6 +63,14 @@ ALWAYS_INLINE uint64_t states_matching_in(const uint8_t *states, unsigned genera
     return matches;
 }
 
+/* The same for the codes that the latest collection condemned. */
+ALWAYS_INLINE uint64_t states_condemned(const uint8_t *states) {
+    uint64_t matches = 0;
+    for (unsigned generation = 0; generation <= generations.collected; generation++)
+        matches |= states_matching_in(states, generation, generations.current[generation] ^ 1);
+    return matches;
+}
+
 ALWAYS_INLINE void summary_add(uint8_t *summary, unsigned bits) {
     if (UNLIKELY(!(LOAD(*summary) & bits))) __atomic_fetch_or(summary, bits, __ATOMIC_RELAXED);
 }
@@ -88,6 +96,10 @@ static inline void generation_note_large(struct extent *block) {
 
 /* Starts a collection of this generation and the younger ones. The last sweep must be over. */
 void generations_condemn(unsigned oldest);
+
+/* For a collection that has not marked all that lives: the condemned blocks keep their codes until
+ * the sweep, but none counts as stale, so the program can go on using them. */
+void generations_reprieve(void);
 
 /* The first unit at or after `unit` whose summary has one of these bits, or 0. */
 uintptr_t summaries_find(uintptr_t unit, unsigned bits);

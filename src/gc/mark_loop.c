@@ -36,9 +36,7 @@ static cpu_filter_function *filter_long;
 
 void markers_prepare(void) {
     if (!filter_long) filter_long = cpu_choose_filter();
-    uint8_t low = (uint8_t)(space.base >> CPU_TOP_BYTE_SHIFT);
-    uint8_t high = (uint8_t)((space.base + space.span) >> CPU_TOP_BYTE_SHIFT);
-    heap_view = (struct heap_view){cpu_filter_new(low, high), space.base, space.span, space.chunks};
+    heap_view = (struct heap_view){space_address_filter(), space.base, space.span, space.chunks};
 }
 
 void marker_reset(struct marker *marker) {

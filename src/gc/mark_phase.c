@@ -5,13 +5,20 @@
 #include "gc/annotation.h"
 #include "os/area.h"
 #include "os/clock.h"
+#include "os/process.h"
 #include "os/side_stack.h"
 
 /* Between two looks at whether another marker is idle: some microseconds of work. */
 enum { STEPS_PER_TURN = 32 };
 
-/* Helpers cost some tens of microseconds each, so they start only once this much is marked. */
+/* Helpers cost some tens of microseconds each, so they start only once this much is marked. Unless
+ * the option asks for them they wait for a long collection, and take only idle processors. */
 #define BYTES_BEFORE_HELPERS (512 * KIB)
+#define BYTES_BEFORE_UNASKED_HELPERS (16 * MIB)
+enum { MAX_UNASKED_MARKERS = 8 };
+
+/* Between two looks at the clock. */
+#define BYTES_PER_LOOK (256 * KIB)
 
 /* Roots pile up to this depth before they are followed, which gives the prefetcher work. */
 enum { ROOT_BACKLOG = 1024, SHARED_RANGES = 256 };
@@ -30,34 +37,42 @@ struct pool {
 
 static struct pool *pool;
 static struct marker *markers; /* the first is the collecting thread's */
-static size_t marker_limit, helper_count;
-static bool helpers_tried;
+static size_t marker_count,
+    helper_count; /* that have had a part in this mark phase; that run now */
+static bool helpers_tried, program_runs, is_overdue;
 static size_t scanned_bytes;
-static uint64_t tracing_time;
+static uint64_t tracing_time, deadline;
 
 /* The last marker's stack is mapped in proportion to the heap, because mlockall counts every mapped
  * byte against a limit that is usually 8 MB. */
-static struct pool *map_markers(void) {
+static struct pool *map_markers(size_t count) {
     enum { HEAP_BYTES_PER_STACK_BYTE = 16 };
     size_t stack_bytes = max_size(space.span / HEAP_BYTES_PER_STACK_BYTE, MIN_STACK_BYTES);
-    return os_area_grow(AREA_MARKERS, sizeof *pool + marker_limit * sizeof *markers -
+    return os_area_grow(AREA_MARKERS, sizeof *pool + count * sizeof *markers -
                                           excess_over(sizeof markers->stack, stack_bytes));
 }
 
-bool mark_prepare(size_t count) {
-    marker_limit = count;
-    pool = map_markers();
+bool mark_prepare(void) {
+    pool = map_markers(1);
     markers = pool ? (struct marker *)(pool + 1) : NULL;
-    return pool && os_side_stacks_prepare(count - 1);
+    return pool != NULL;
 }
 
-void mark_begin(void) {
+void mark_begin(uint64_t allowance, bool is_beside_program) {
     ASSERT_WORLD_STOPPED();
-    map_markers(); /* Failing that, the stack is as short as it was. */
+    map_markers(1); /* Failing that, the stack is as short as it was. */
     markers_prepare();
-    for (size_t index = 0; index < marker_limit; index++) marker_reset(&markers[index]);
+    marker_reset(markers);
+    marker_count = 1;
     scanned_bytes = tracing_time = 0;
+    deadline = allowance ? os_thread_time() + allowance : 0;
+    program_runs = is_beside_program;
+    is_overdue = false;
 }
+
+bool mark_is_overdue(void) { return is_overdue; }
+
+static void look_at_clock(void) { is_overdue = deadline && os_thread_time() > deadline; }
 
 /* The bottom of a stack holds the oldest ranges, which lead to the most work. */
 static void share_work(struct marker *marker) {
@@ -97,17 +112,29 @@ static bool take_work(struct marker *marker) {
 static int help(void *argument) {
     struct marker *marker = argument;
     while (take_work(marker))
-        while (marker_drain(marker, STEPS_PER_TURN)) share_work(marker);
+        while (marker_drain(marker, STEPS_PER_TURN) && !LOAD(pool->finished)) share_work(marker);
     return 0;
+}
+
+static size_t wanted_helpers(void) {
+    if (process_options.markers) return process_options.markers - 1;
+    return min_size(excess_over(os_idle_processor_count(), program_runs), MAX_UNASKED_MARKERS - 1);
+}
+
+static bool start_helper(size_t number) {
+    if (!map_markers(number + 1) || !os_side_stacks_prepare(number)) return false;
+    if (number == marker_count) marker_reset(&markers[marker_count++]);
+    return os_helper_start(number, help, &markers[number]);
 }
 
 static void consider_helpers(void) {
     const size_t *marked = markers->marked_bytes;
-    if (helpers_tried || marked[0] + marked[1] + marked[OLDEST] < BYTES_BEFORE_HELPERS) return;
+    size_t threshold =
+        process_options.markers ? BYTES_BEFORE_HELPERS : BYTES_BEFORE_UNASKED_HELPERS;
+    if (helpers_tried || marked[0] + marked[1] + marked[OLDEST] < threshold) return;
     helpers_tried = true;
     memset(pool, 0, offsetof(struct pool, ranges));
-    while (helper_count + 1 < marker_limit &&
-           os_helper_start(helper_count + 1, help, &markers[helper_count + 1]))
+    for (size_t wanted = wanted_helpers(); helper_count < wanted && start_helper(helper_count + 1);)
         helper_count++;
 }
 
@@ -119,7 +146,8 @@ static void dismiss_helpers(void) {
 
 static void drain_own(void) {
     uint64_t start = os_thread_time();
-    while (marker_drain(markers, STEPS_PER_TURN)) {
+    while (!is_overdue && marker_drain(markers, STEPS_PER_TURN)) {
+        look_at_clock();
         consider_helpers();
         if (helper_count) share_work(markers);
     }
@@ -130,13 +158,14 @@ bool mark_range_from(uintptr_t start, uintptr_t end, const struct arena *source)
     bool points_to_younger = false;
     start = align_down(start, CPU_FILTER_STEP);
     end = align_up(end, CPU_FILTER_STEP);
+    if (scanned_bytes % BYTES_PER_LOOK + (end - start) >= BYTES_PER_LOOK) look_at_clock();
     scanned_bytes += end - start;
-    for (uintptr_t reached = start; reached < end; start += PAGE_BYTES) {
+    for (uintptr_t reached = start; reached < end && !is_overdue; start += PAGE_BYTES) {
         reached = min_size(start + SCAN_SLICE_BYTES, end);
         points_to_younger |= marker_scan(markers, (struct range){start, reached}, source);
         if (marker_depth(markers) >= ROOT_BACKLOG) drain_own();
     }
-    return points_to_younger;
+    return points_to_younger || is_overdue;
 }
 
 static void visit_range(UNUSED struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
@@ -176,7 +205,8 @@ static void rescan_unit(uintptr_t unit) {
 /* Returns whether any marker had to drop a block. */
 static bool drain_all(void) {
     do drain_own();
-    while (helper_count && take_work(markers));
+    while (!is_overdue && helper_count && take_work(markers));
+    if (is_overdue) return false;
     bool dropped = false;
     for (size_t index = 0; index <= helper_count; index++) {
         dropped |= markers[index].dropped;
@@ -196,7 +226,8 @@ struct mark_totals mark_finish(void) {
     }
     dismiss_helpers();
     totals.tracing_time = tracing_time;
-    for (const struct marker *marker = markers; marker < markers + marker_limit; marker++) {
+    totals.is_overdue = is_overdue;
+    for (const struct marker *marker = markers; marker < markers + marker_count; marker++) {
         totals.met_fault |= marker->met_fault;
         for (unsigned generation = 0; generation < GENERATION_COUNT; generation++)
             totals.marked_bytes[generation] += marker->marked_bytes[generation];

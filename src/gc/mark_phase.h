@@ -5,10 +5,15 @@
 #include "gc/mark_loop.h"
 #include "os/pages.h"
 
-/* Maps the markers' stacks ahead of need. */
-bool mark_prepare(size_t markers);
+/* Maps the first marker's stack ahead of need. */
+bool mark_prepare(void);
 
-void mark_begin(void);
+/* Marking gives up once this thread has spent the allowance, unless that is 0. `is_beside_program`
+ * says that the program is running, and needs a processor. */
+void mark_begin(uint64_t allowance, bool is_beside_program);
+
+/* Whether it has given up. The rest then do nothing, and nothing may be reclaimed. */
+bool mark_is_overdue(void);
 
 /* Each of these marks what its argument points to, and sooner or later all that that reaches. */
 void mark_address(uintptr_t address);
@@ -25,7 +30,7 @@ struct mark_totals {
     size_t marked_bytes[GENERATION_COUNT]; /* by the generation that the blocks had */
     size_t scanned_bytes;                  /* given to mark_range */
     uint64_t tracing_time;                 /* of the collecting thread's processor */
-    bool met_fault;
+    bool met_fault, is_overdue;
 };
 
 /* Returns when everything reachable is marked, with the totals since mark_begin. */

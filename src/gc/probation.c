@@ -1,7 +1,7 @@
 #include "gc/probation.h"
 
 #include "gc/annotation.h"
-#include "gc/sweep.h"
+
 #include "os/process.h"
 
 #define TOLERATED_BYTES (8 * MIB)
@@ -15,17 +15,18 @@ static bool has_asked_for_reclaiming(void) {
 }
 
 const char *probation_obstacle(void) {
-    if (is_over || has_asked_for_reclaiming()) return NULL;
+    if (LOAD(is_over) || has_asked_for_reclaiming()) return NULL;
     return "automatic collections only rehearse until more than 8 MB is unreachable";
 }
 
-bool probation_allows_reclaiming(struct collection *collection) {
+enum garbage_fate probation_judge(struct collection *collection, const struct garbage_map *map) {
     if (collection->generation == OLDEST) suspect_bytes = 0; /* They are all judged afresh. */
     bool is_automatic = collection->reason == FOR_BUDGET || collection->reason == FOR_LIMIT;
-    if (!is_automatic || !probation_obstacle()) return true;
-    size_t condemned = sweep_condemned_bytes(TOLERATED_BYTES);
+    if (!is_automatic || !probation_obstacle()) return GARBAGE_RECLAIMED;
+    size_t condemned = map ? map->bytes : sweep_condemned_bytes(TOLERATED_BYTES);
     suspect_bytes += condemned;
-    is_over = suspect_bytes > TOLERATED_BYTES;
-    if (!is_over) collection->outcome.suspect_bytes = condemned;
-    return is_over;
+    STORE(is_over, suspect_bytes > TOLERATED_BYTES);
+    if (is_over) return GARBAGE_RECLAIMED;
+    collection->outcome.suspect_bytes = condemned;
+    return condemned ? GARBAGE_SUSPECTED : GARBAGE_SPARED;
 }

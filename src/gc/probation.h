@@ -4,10 +4,11 @@
 #pragma once
 
 #include "gc/collection.h"
+#include "gc/sweep.h"
 
 /* Why automatic collections reclaim nothing yet, or NULL. Needs the pause lock. */
 const char *probation_obstacle(void);
 
-/* Call in a stopped world, when a collection has marked all that it can see. Returns whether the
- * condemned blocks may be reclaimed, and otherwise notes their size in the outcome. */
-bool probation_allows_reclaiming(struct collection *collection);
+/* Call when a collection has marked all that it can see: with a replica's map, or else in the stop.
+ * The size of any suspects goes into the outcome. */
+enum garbage_fate probation_judge(struct collection *collection, const struct garbage_map *map);

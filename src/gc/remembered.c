@@ -86,7 +86,7 @@ static void visit_touched(struct range_visitor *visitor, uintptr_t start, uintpt
      * their faults itself. A mapping that we track has no such pages. */
     uintptr_t low = walk->protecting ? walk->start : start,
               high = walk->protecting ? walk->end : end;
-    for (uintptr_t page = start; page < end; page += PAGE_BYTES)
+    for (uintptr_t page = start; page < end && !mark_is_overdue(); page += PAGE_BYTES)
         if (scan_on_page(page, low, high, NULL)) note_clean(walk, page);
 }
 
@@ -105,7 +105,7 @@ struct written_walk {
 
 static void visit_written_heap(struct range_visitor *visitor, uintptr_t page, uintptr_t end) {
     struct page_walk *walk = &((struct written_walk *)visitor)->pages;
-    for (uintptr_t next; page < end; page = next) {
+    for (uintptr_t next; page < end && !mark_is_overdue(); page = next) {
         next = min_size(align_down(page, UNIT_BYTES) + UNIT_BYTES, end);
         if (!*space_owner(page)) continue;
         if (*space_class(page)) {
@@ -123,12 +123,19 @@ static void visit_written_heap(struct range_visitor *visitor, uintptr_t page, ui
     }
 }
 
+/* Merged pages, and the scraps between them, are thousands of tiny mappings. */
+static bool track_heap(uintptr_t start, uintptr_t end) {
+    return end - start >= MIN_FILTERED_BYTES &&
+           !space_count_flag(PAGE_MERGED, start, start + PAGE_BYTES) &&
+           (os_tracking_covers(start, end) || os_tracking_add(start, end));
+}
+
+void remembered_forget_heap(UNUSED const struct mapping *mapping, uintptr_t start, uintptr_t end) {
+    if (track_heap(start, end)) os_tracking_protect(start, end);
+}
+
 void remembered_mark_heap(uintptr_t start, uintptr_t end, bool tracking) {
-    /* Merged pages, and the scraps between them, are thousands of tiny mappings. */
-    if (end - start < MIN_FILTERED_BYTES ||
-        space_count_flag(PAGE_MERGED, start, start + PAGE_BYTES))
-        tracking = false;
-    tracking = tracking && (os_tracking_covers(start, end) || os_tracking_add(start, end));
+    tracking = tracking && track_heap(start, end);
     struct written_walk walk = {{visit_written_heap}, {{visit_touched}, .protecting = tracking}};
     if (tracking)
         os_pages_visit_written(start, end, &walk.visitor);

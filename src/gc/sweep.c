@@ -1,5 +1,6 @@
 #include "gc/sweep.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "gc/generation.h"
@@ -10,56 +11,72 @@ struct lock sweep_lock;
 struct swept swept;
 void (*sweep_on_sampled)(struct block block);
 
-static size_t next_offset; /* not an address: this variable is scanned as a root */
-static bool reclaiming, suspecting;
+enum { ANY_SHARD = OPTIONS_MAX_SHARDS };
+
+/* Not addresses, since these are scanned as roots. A lost update costs only a second look. */
+static size_t next_offsets[ANY_SHARD + 1];
+
+/* The rest are settled before this is set. It is cleared once no arena is left to read them for. */
+static bool is_open;
+static enum garbage_fate fate;
+static bool goes_by_map;
+static const struct garbage_map *map;
+static uint8_t if_spared[STATE_COUNT], if_suspected[STATE_COUNT]; /* by condemned code, or else 0 */
+
 static struct link *dead_large_blocks; /* Giving their pages back can wait until after the pause. */
 
-static uint8_t survivor_state(uint8_t stale) {
-    return suspecting ? generations.current[OLDEST] | STATE_SUSPECT : generations.promoted[stale];
+static void sweep_large(struct extent *block) {
+    uint8_t state = LOAD(block->state);
+    if (!if_spared[state]) return;
+    bool is_garbage = !goes_by_map || garbage_word(garbage_map_find(map, block->start), 0) &
+                                          garbage_bit_of_large(block->start);
+    enum garbage_fate own = is_garbage ? fate : GARBAGE_SPARED;
+    STORE(block->state, own == GARBAGE_RECLAIMED   ? generations.current[OLDEST]
+                        : own == GARBAGE_SUSPECTED ? if_suspected[state]
+                                                   : if_spared[state]);
+    if (own != GARBAGE_RECLAIMED) return;
+    if (block->sample) sweep_on_sampled(block_of_large(block));
+    STORE(swept.large_bytes, swept.large_bytes + extent_size(block));
+    space_set_flag(PAGE_RECLAIMED, block->start, block->end);
+    large_retire(block);
+    list_append(&dead_large_blocks, &block->by_age);
 }
 
-static void sweep_large(void) {
+static void begin(enum garbage_fate chosen) {
+    STORE(fate, chosen);
+    if (chosen == GARBAGE_SUSPECTED) STORE(generations.has_suspects, true);
+    for (size_t state = 0; state < STATE_COUNT; state++)
+        if_suspected[state] = if_spared[state] ? generations.current[OLDEST] | STATE_SUSPECT : 0;
+    for (size_t shard = 0; shard <= ANY_SHARD; shard++) STORE(next_offsets[shard], 0);
+    __atomic_store_n(&is_open, true, __ATOMIC_RELEASE);
+    if (generations.collected < OLDEST) return;
     lock_acquire(&extents.lock);
-    for (struct extent *extent = extents.lowest; extent; extent = extent->above) {
-        if (extent->use != EXTENT_LARGE || !state_is_stale(extent->state)) continue;
-        extent->state = reclaiming ? generations.current[OLDEST] : survivor_state(extent->state);
-        if (!reclaiming) continue;
-        if (extent->sample) sweep_on_sampled(block_of_large(extent));
-        swept.large_bytes += extent_size(extent);
-        space_set_flag(PAGE_RECLAIMED, extent->start, extent->end);
-        large_retire(extent);
-        list_append(&dead_large_blocks, &extent->by_age);
-    }
+    for (struct extent *extent = extents.lowest; extent; extent = extent->above)
+        if (extent->use == EXTENT_LARGE) sweep_large(extent);
     lock_release(&extents.lock);
 }
 
-void sweep_begin(void) {
+void sweep_begin(enum garbage_fate chosen) {
     ASSERT_WORLD_STOPPED();
-    reclaiming = true;
-    next_offset = 0;
-    if (generations.collected == OLDEST) sweep_large();
+    goes_by_map = false;
+    memcpy(if_spared, generations.promoted, sizeof if_spared);
+    begin(chosen);
+    if (chosen != GARBAGE_RECLAIMED) sweep_some(SIZE_MAX, SIZE_MAX);
 }
 
-void sweep_spare_the_rest(void) { reclaiming = false; }
-
-/* Other threads store to these bytes meanwhile, but never a stale code, and never over one. */
-static uint64_t find_stale(const uint8_t *states) {
-    uint64_t stale = 0;
+void sweep_begin_by_map(const struct garbage_map *given, enum garbage_fate chosen) {
+    goes_by_map = true;
+    map = given;
+    uint8_t oldest = generations.current[OLDEST];
+    memset(if_spared, 0, sizeof if_spared);
     for (unsigned generation = 0; generation <= generations.collected; generation++)
-        stale |= states_matching_in(states, generation, generations.current[generation] ^ 1);
-    return stale;
+        if_spared[generations.current[generation] ^ 1] = oldest;
+    if (generations.collected == OLDEST)
+        if_spared[(oldest ^ 1) | STATE_SUSPECT] = oldest | STATE_SUSPECT;
+    begin(chosen);
 }
 
-static void spare(struct arena *arena) {
-    for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
-        for (uint64_t stale = find_stale(arena->states + first); stale; stale &= stale - 1) {
-            uint8_t *place = &arena->states[first + lowest_bit(stale)];
-            uint8_t state = survivor_state(*place);
-            STORE(*place, state);
-            summary_add(arena->summary, 1U << state_generation(state));
-        }
-    }
-}
+void sweep_spare_the_rest(void) { STORE(fate, GARBAGE_SPARED); }
 
 size_t sweep_condemned_bytes(size_t limit) {
     ASSERT_WORLD_STOPPED();
@@ -68,7 +85,8 @@ size_t sweep_condemned_bytes(size_t limit) {
          bytes <= limit && (unit = summaries_find(unit, SUMMARY_UNSWEPT)); unit += UNIT_BYTES) {
         const struct arena *arena = arena_at(unit);
         for (size_t first = 0; first < arena->slot_count; first += WORD_BITS)
-            bytes += (size_t)count_bits(find_stale(arena->states + first)) * arena->slot_bytes;
+            bytes +=
+                (size_t)count_bits(states_condemned(arena->states + first)) * arena->slot_bytes;
     }
     if (generations.collected < OLDEST) return bytes;
     for (const struct extent *extent = extents.lowest; extent; extent = extent->above)
@@ -77,45 +95,93 @@ size_t sweep_condemned_bytes(size_t limit) {
     return bytes;
 }
 
-void sweep_spare_all(bool as_suspects) {
-    ASSERT_WORLD_STOPPED();
-    reclaiming = false;
-    suspecting = as_suspects;
-    generations.has_suspects |= as_suspects;
-    if (generations.collected == OLDEST) sweep_large();
-    for (uintptr_t unit = space.base; (unit = summaries_find(unit, SUMMARY_UNSWEPT));
-         unit += UNIT_BYTES) {
-        __atomic_fetch_and(summary_of_unit(unit), ~SUMMARY_UNSWEPT, __ATOMIC_RELAXED);
-        spare(arena_at(unit));
+/* Gives the chosen ones of 64 states their new codes. Other threads may free and allocate those
+ * slots meanwhile, but never store a condemned code. */
+static void recode(const struct arena *arena, size_t first, uint64_t chosen, const uint8_t *codes) {
+    typedef uint64_t __attribute__((may_alias)) eight_states;
+    unsigned summary = 0;
+    for (eight_states *place = (eight_states *)(void *)(arena->states + first); chosen;
+         place++, chosen >>= sizeof *place) {
+        for (uint64_t before = LOAD(*place), after; (uint8_t)chosen;) {
+            after = before;
+            for (unsigned each = (uint8_t)chosen; each; each &= each - 1) {
+                unsigned shift = CHAR_BIT * lowest_bit(each);
+                uint8_t state = (uint8_t)(before >> shift), code = codes[state];
+                if (!code) continue;
+                after ^= (uint64_t)(state ^ code) << shift;
+                summary |= 1U << state_generation(code);
+            }
+            if (__atomic_compare_exchange_n(place, &before, after, false, __ATOMIC_RELAXED,
+                                            __ATOMIC_RELAXED))
+                break;
+        }
     }
-    suspecting = false;
+    __atomic_fetch_or(arena->summary, summary, __ATOMIC_RELAXED);
 }
 
-static void reclaim(struct arena *arena) {
-    size_t count = 0, lowest = SIZE_MAX;
+static void reclaim(struct arena *arena, size_t first, uint64_t dead) {
+    uint8_t *states = arena->states + first;
     uint32_t *annotations = __atomic_load_n(&arena->annotations, __ATOMIC_ACQUIRE);
+    for (uint64_t each = dead & arena->sampled_slots; each; each &= each - 1)
+        sweep_on_sampled(block_of_slot(arena, first + lowest_bit(each)));
+    arena->free_map[first / WORD_BITS] |= dead;
+    if (dead == UINT64_MAX) {
+        if (annotations) memset(annotations + first, 0, WORD_BITS * sizeof *annotations);
+        memset(states, STATE_RECLAIMED, WORD_BITS);
+        return;
+    }
+    for (uint64_t each = annotations ? dead : 0; each; each &= each - 1)
+        annotations[first + lowest_bit(each)] = 0;
+    for (; dead; dead &= dead - 1) STORE(states[lowest_bit(dead)], STATE_RECLAIMED);
+}
+
+/* Returns the bytes freed. A slot that has been allocated again since the stop is not condemned, so
+ * the map cannot be mistaken about it. */
+static size_t sweep_arena(struct arena *arena) {
+    struct garbage_bits listed = garbage_map_find(goes_by_map ? map : NULL, arena->start);
+    enum garbage_fate own = LOAD(fate);
+    size_t count = 0, lowest = SIZE_MAX;
     for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
-        uint8_t *states = arena->states + first;
-        uint64_t dead = find_stale(states);
+        uint64_t condemned = states_condemned(arena->states + first);
+        uint64_t dead = goes_by_map ? garbage_word(listed, first) : condemned;
+        if (UNLIKELY(dead & ~condemned)) STORE(swept.met_freed_garbage, true);
+        dead &= own == GARBAGE_SPARED ? 0 : condemned;
+        if (condemned != dead) recode(arena, first, condemned & ~dead, if_spared);
         if (!dead) continue;
-        for (uint64_t each = dead & arena->sampled_slots; each; each &= each - 1)
-            sweep_on_sampled(block_of_slot(arena, first + lowest_bit(each)));
-        arena->free_map[first / WORD_BITS] |= dead;
-        count += count_bits(dead);
-        lowest = min_size(lowest, first);
-        if (dead == UINT64_MAX) {
-            if (annotations) memset(annotations + first, 0, WORD_BITS * sizeof *annotations);
-            memset(states, STATE_RECLAIMED, WORD_BITS);
+        if (own == GARBAGE_SUSPECTED) {
+            recode(arena, first, dead, if_suspected);
             continue;
         }
-        for (uint64_t each = annotations ? dead : 0; each; each &= each - 1)
-            annotations[first + lowest_bit(each)] = 0;
-        for (; dead; dead &= dead - 1) STORE(states[lowest_bit(dead)], STATE_RECLAIMED);
+        reclaim(arena, first, dead);
+        count += count_bits(dead);
+        lowest = min_size(lowest, first);
     }
-    if (!count) return;
+    __atomic_fetch_and(arena->summary, ~SUMMARY_UNSWEPT, __ATOMIC_RELAXED);
+    if (!count) return 0;
+    size_t bytes = count * arena->slot_bytes;
     arena->has_reclaimed = true;
-    swept.small_bytes += count * arena->slot_bytes;
+    __atomic_add_fetch(&swept.small_bytes, bytes, __ATOMIC_RELAXED);
     shard_note_freed(arena, count, lowest);
+    return bytes;
+}
+
+/* A stop may come at any point outside an arena's lock, and with it another collection. */
+bool sweep_shard(size_t shard, size_t bytes, size_t arenas) {
+    for (size_t freed = 0; arenas && freed < bytes;) {
+        if (!LOAD(is_open)) return true;
+        uintptr_t unit = summaries_find(space.base + LOAD(next_offsets[shard]), SUMMARY_UNSWEPT);
+        if (!unit) return true;
+        STORE(next_offsets[shard], unit + UNIT_BYTES - space.base);
+        struct arena *arena =
+            shard == ANY_SHARD || shard_owns(shard, unit) ? shard_lock_arena_at(unit) : NULL;
+        if (!arena) continue;
+        struct shard *locked = &shards[arena->shard];
+        if (__atomic_load_n(&is_open, __ATOMIC_ACQUIRE) && LOAD(*arena->summary) & SUMMARY_UNSWEPT)
+            freed += sweep_arena(arena);
+        shard_unlock(locked);
+        arenas--;
+    }
+    return false;
 }
 
 bool sweep_some(size_t bytes, size_t arenas) {
@@ -125,17 +191,12 @@ bool sweep_some(size_t bytes, size_t arenas) {
         list_remove(&dead_large_blocks, dead_large_blocks);
         large_dispose(block);
     }
-    for (size_t before = swept.small_bytes; arenas && swept.small_bytes - before < bytes;
-         arenas--) {
-        uintptr_t unit = summaries_find(space.base + next_offset, SUMMARY_UNSWEPT);
-        if (!unit) return true;
-        next_offset = unit + UNIT_BYTES - space.base;
-        struct arena *arena = shard_lock_arena_at(unit);
-        if (!arena) continue;
-        struct shard *shard = &shards[arena->shard];
-        __atomic_fetch_and(arena->summary, ~SUMMARY_UNSWEPT, __ATOMIC_RELAXED);
-        (reclaiming ? reclaim : spare)(arena);
-        shard_unlock(shard);
+    if (!sweep_shard(ANY_SHARD, bytes, arenas)) return false;
+    /* The last arenas may still be in other threads' hands. */
+    for (size_t shard = 0; shard < shard_count; shard++) {
+        lock_acquire(&shards[shard].lock);
+        lock_release(&shards[shard].lock);
     }
-    return false;
+    STORE(is_open, false);
+    return true;
 }

@@ -414,6 +414,8 @@ void shards_give_run(uintptr_t start, uintptr_t end) {
     shard_unlock(shard);
 }
 
+bool shard_owns(size_t shard, uintptr_t unit) { return LOAD(*shard_entry(unit)) == shard + 1; }
+
 struct arena *shard_lock_arena_at(uintptr_t unit) {
     const uint8_t *entry = shard_entry(unit);
     size_t number = LOAD(*entry);

@@ -72,6 +72,9 @@ struct give_result {
 struct give_result shards_give(size_t size_class, void **slots, size_t count);
 void shards_give_run(uintptr_t start, uintptr_t end);
 
+/* Whether an arena of this shard starts at the unit. Without the lock, that is only a hint. */
+bool shard_owns(size_t shard, uintptr_t unit);
+
 /* Locks and returns the arena that starts at this unit, if one does. */
 struct arena *shard_lock_arena_at(uintptr_t unit);
 

@@ -76,6 +76,12 @@ ALWAYS_INLINE bool space_contains(uintptr_t address) {
     return address - space.base < __atomic_load_n(&space.span, __ATOMIC_ACQUIRE);
 }
 
+/* Matches the top byte of every address in the heap. */
+static inline struct cpu_filter space_address_filter(void) {
+    return cpu_filter_new((uint8_t)(space.base >> CPU_TOP_BYTE_SHIFT),
+                          (uint8_t)((space.base + space.span) >> CPU_TOP_BYTE_SHIFT));
+}
+
 ALWAYS_INLINE struct chunk *space_chunk(uintptr_t address) {
     return &space.chunks[(address - space.base) / CHUNK_BYTES];
 }

@@ -55,8 +55,7 @@ void misuse_check_suspect(const char *function, void *pointer) {
     os_critical_enter();
     bool is_suspect = block_state(block_starting_at((uintptr_t)pointer)) & STATE_SUSPECT;
     os_critical_leave();
-    if (is_suspect && !gc_has_stopped_reclaiming() &&
-        gc_stop_reclaiming("the program freed a block that was unreachable"))
+    if (is_suspect && !gc_has_stopped_reclaiming() && gc_stop_reclaiming(GC_FREED_UNREACHABLE))
         os_warn("%s(%p): the collector had found this block unreachable, so the program hides "
                 "pointers; reclaiming stops",
                 function, pointer);

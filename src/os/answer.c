@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "os/call.h"
 #include "os/file.h"
@@ -36,6 +37,11 @@ bool os_answer_begin(const char *name) {
 
 int os_answer_write(const void *bytes, size_t length) {
     return os_write_whole(os_file_descriptor(KEPT_ANSWER), bytes, length);
+}
+
+void os_answer_empty(void) {
+    os_call(ftruncate, os_file_descriptor(KEPT_ANSWER), 0);
+    os_call(lseek, os_file_descriptor(KEPT_ANSWER), 0, SEEK_SET);
 }
 
 void os_answer_seal(void) {

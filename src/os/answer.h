@@ -15,4 +15,5 @@ bool os_answer_is_possible(void);
 bool os_answer_begin(const char *name);
 /* Returns 0 or an errno value. */
 int os_answer_write(const void *bytes, size_t length);
+void os_answer_empty(void);
 void os_answer_seal(void);

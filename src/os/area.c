@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "os/call.h"
 #include "os/process.h"
@@ -42,9 +43,9 @@ void *os_area_start(enum area_name name) {
  * reached, the program's memory comes first. */
 static bool is_short_of_lockable;
 
-/* These two hold copies of the program's data, which must not go to swap. */
+/* These hold copies of the program's data, which must not go to swap. */
 static bool may_unlock(enum area_name name) {
-    return name != AREA_FILE_TEXT && name != AREA_SIDE_STACKS;
+    return name != AREA_FILE_TEXT && name != AREA_SIDE_STACKS && name != AREA_CAPTURE;
 }
 
 enum os_map_result os_areas_map_beside(uintptr_t start, size_t size) {
@@ -82,6 +83,17 @@ void *os_area_grow(enum area_name name, size_t size) {
     if (size >= (name == AREA_METADATA ? METADATA_ROOM : AREA_ROOM) / 8 * 7) return NULL;
     size = align_up(max_size(size, mapped[name] + min_size(mapped[name] / 4, MIB)), GROWTH_STEP);
     if (!map_more(name, (uintptr_t)start + mapped[name], size - mapped[name])) return NULL;
+    __atomic_store_n(&mapped[name], size, __ATOMIC_RELEASE);
+    return start;
+}
+
+void *os_area_share(enum area_name name, size_t size) {
+    void *start = os_area_start(name);
+    size = align_up(size, PAGE_BYTES);
+    int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    long result = os_call(mmap, start, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (result >= 0 && result != (long)start) os_memory_unmap((uintptr_t)result, size);
+    if (result != (long)start) return NULL;
     __atomic_store_n(&mapped[name], size, __ATOMIC_RELEASE);
     return start;
 }

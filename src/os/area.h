@@ -17,6 +17,10 @@ enum area_name {
     AREA_FILE_TEXT,
     AREA_ADDED_ROOTS,
     AREA_HELD_VALUES,
+    AREA_CAPTURE,
+    AREA_UNCOPIED,
+    AREA_MARKING_BOARD,
+    AREA_INSPECTING_BOARD,
     AREA_SIDE_STACKS,
     AREA_MARKERS,
     AREA_LAYOUTS,
@@ -60,6 +64,9 @@ void *os_area_start(enum area_name name);
 /* Makes sure that the area's first `size` bytes are mapped, and returns its start, or NULL. New
  * bytes are zero. Each area's owner keeps two threads from growing it at once. */
 void *os_area_grow(enum area_name name, size_t size);
+
+/* The same for an area that is not mapped, as memory that a child will share. */
+void *os_area_share(enum area_name name, size_t size);
 
 /* os_memory_map, for which Tenure's own tables give way at the limit on locked memory. If that is
  * not enough, the result is OS_NO_MEMORY. */

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "os/call.h"
+#include "os/file.h"
 #include "os/proc.h"
 
 /* Descriptors from this number up are first polled in bulk, which is far quicker for thousands of
@@ -26,7 +27,7 @@ static bool is_only_a_path(int descriptor) {
 }
 
 static const char *visit_by_name(int descriptor, bool is_device,
-                                 const struct descriptor_visitor *visitor) {
+                                 struct descriptor_visitor *visitor) {
     char name[256];
     long length = os_proc_descriptor_name(descriptor, name, sizeof name);
     if (length < 0 && length != -ENAMETOOLONG) return "cannot read /proc/self/fd";
@@ -36,6 +37,9 @@ static const char *visit_by_name(int descriptor, bool is_device,
         return pass(visitor->epoll, descriptor);
     case KIND_COUNTER:
         return pass(visitor->counter, descriptor);
+    case KIND_USERFAULTS:
+        visitor->has_userfaults |= descriptor != os_file_number(KEPT_TRACKER);
+        return NULL;
     case KIND_HARMLESS:
         return NULL;
     default:
@@ -44,7 +48,7 @@ static const char *visit_by_name(int descriptor, bool is_device,
 }
 
 /* A file in trouble, or one that a security module does not let us ask about. */
-static const char *visit_untyped(int descriptor, const struct descriptor_visitor *visitor) {
+static const char *visit_untyped(int descriptor, struct descriptor_visitor *visitor) {
     int type;
     if (os_call(fcntl, descriptor, F_GETPIPE_SZ) >= 0) return pass(visitor->pipe, descriptor);
     long result =
@@ -55,7 +59,7 @@ static const char *visit_untyped(int descriptor, const struct descriptor_visitor
                                : "cannot tell what a descriptor is";
 }
 
-static const char *visit_descriptor(int descriptor, const struct descriptor_visitor *visitor) {
+static const char *visit_descriptor(int descriptor, struct descriptor_visitor *visitor) {
     /* Without the flag this could wait for a file system that a stopped thread serves. */
     struct statx status;
     status.stx_mode = 0;

@@ -9,7 +9,8 @@ struct descriptor_visitor {
     const char *(*socket)(int descriptor); /* idle ones may be left out */
     const char *(*epoll)(int descriptor);
     const char *(*counter)(int descriptor);
-    size_t count; /* of the open ones, afterwards */
+    bool has_userfaults; /* of the program's own, afterwards */
+    size_t count;        /* of the open ones, afterwards */
 };
 
 /* Returns NULL, or why it did not finish: a descriptor of an unknown kind, for one. */

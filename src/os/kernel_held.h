@@ -10,6 +10,7 @@ struct kernel_visitor {
 
     /* Results. */
     size_t descriptor_count;
+    bool has_userfaults;
     os_signal_set timer_signals;
 };
 

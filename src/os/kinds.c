@@ -53,7 +53,7 @@ static const struct row {
     {DESCRIPTOR, KIND_HARMLESS, .name = "anon_inode:[pidfd]"},
     {DESCRIPTOR, KIND_HARMLESS, .name = "anon_inode:inotify"},
     {DESCRIPTOR, KIND_HARMLESS, .name = "anon_inode:[fanotify]"},
-    {DESCRIPTOR, KIND_HARMLESS, .name = "anon_inode:[userfaultfd]"},
+    {DESCRIPTOR, KIND_USERFAULTS, .name = "anon_inode:[userfaultfd]"},
     {DESCRIPTOR, KIND_HARMLESS, .name = "anon_inode:[perf_event]"},
     {DESCRIPTOR, KIND_HARMLESS, .name = "anon_inode:[landlock-ruleset]"},
     {DESCRIPTOR, KIND_HARMLESS, .name = "anon_inode:[fscontext]"},

@@ -11,6 +11,7 @@ enum kind {
     KIND_MEMORY,       /* a page that is neither resident nor in swap is empty */
     KIND_EPOLL,        /* has a value for each entry */
     KIND_COUNTER,      /* has one value */
+    KIND_USERFAULTS,   /* holds no pointer, but may be told of a fork */
     KIND_LOCAL_SOCKET, /* the process may be reading what it wrote */
     KIND_INTERNET_SOCKET,
 };

@@ -28,6 +28,8 @@ struct lock {
 void os_wait(uint32_t *word, uint32_t expected, uint64_t nanoseconds);
 void os_wake(uint32_t *word, int threads);
 
+static inline void os_sleep(uint64_t nanoseconds) { os_wait(&(uint32_t){0}, 0, nanoseconds); }
+
 void lock_wait(struct lock *lock);
 
 static inline bool lock_try(struct lock *lock) {

@@ -111,6 +111,22 @@ void os_mappings_drop_empty(struct mappings *mappings) {
     mappings->count = kept;
 }
 
+const char *os_mappings_list_copied(void) { return os_proc_read("smaps", NULL); }
+
+/* The kernel may take a page of hugetlbfs from a child at any time, to let the parent write it. */
+struct range os_mappings_next_copied(const char **listing) {
+    struct mapping mapping;
+    for (const char *flags;
+         parse(*listing, &mapping) && (flags = strstr(*listing, "\nVmFlags:"));) {
+        *listing = next_line(flags + 1);
+        size_t length = (size_t)(*listing - flags);
+        if (!memmem(flags, length, " wf", strlen(" wf")) &&
+            !memmem(flags, length, " ht", strlen(" ht")))
+            return (struct range){mapping.start, mapping.end};
+    }
+    return (struct range){UINTPTR_MAX, UINTPTR_MAX};
+}
+
 const struct mapping *os_mappings_find(const struct mappings *mappings, uintptr_t address) {
     size_t low = 0, high = mappings->count;
     while (high - low > 1) {
@@ -123,7 +139,7 @@ const struct mapping *os_mappings_find(const struct mappings *mappings, uintptr_
 
 const char *os_mapping_name(const struct mapping *mapping) {
     struct mapping listed;
-    for (const char *line = os_proc_read("maps", NULL); line && (line = parse(line, &listed));
+    for (const char *line = os_proc_read_program("maps"); line && (line = parse(line, &listed));
          line = next_line(line))
         if (listed.end > mapping->start) return line;
     return "";

@@ -31,6 +31,12 @@ const char *os_mappings_read(struct mappings *mappings);
  * every page of the process. */
 void os_mappings_drop_empty(struct mappings *mappings);
 
+/* For a child: the mappings that hold what its parent's did at the fork, in address order, and then
+ * an empty range above all. The listing is NULL on failure, and lasts as os_proc_read's text does.
+ */
+const char *os_mappings_list_copied(void);
+struct range os_mappings_next_copied(const char **listing);
+
 /* The one that holds this address, or NULL. */
 const struct mapping *os_mappings_find(const struct mappings *mappings, uintptr_t address);
 

@@ -33,10 +33,17 @@ bool os_memory_advise_huge(uintptr_t start, size_t size, bool wanted) {
     return os_call(madvise, start, size, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE) == 0;
 }
 
+static bool map_over(uintptr_t start, size_t size, int flags) {
+    return os_call(mmap, start, size, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | flags, -1, 0) == (long)start;
+}
+
 void os_memory_map_neutral(uintptr_t start, size_t size) {
-    if (os_call(mmap, start, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
-                -1, 0) != (long)start)
-        os_memory_repair(start, size);
+    if (!map_over(start, size, 0)) os_memory_repair(start, size);
+}
+
+bool os_memory_replace(uintptr_t start, size_t size) {
+    return map_over(start, size, MAP_NORESERVE);
 }
 
 bool os_memory_unmap(uintptr_t start, size_t size) { return os_call(munmap, start, size) == 0; }

@@ -39,3 +39,6 @@ bool os_memory_fault_huge_page(uintptr_t start);
 
 /* Until a huge page is split, the kernel keeps the parts of it that have been given back. */
 void os_memory_split_huge_page(uintptr_t page);
+
+/* Maps blank private pages over whatever is there, for a child that will write few of them. */
+bool os_memory_replace(uintptr_t start, size_t size);

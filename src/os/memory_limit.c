@@ -77,3 +77,24 @@ struct memory_use os_memory_use_of_cgroup(void) {
     }
     return (struct memory_use){0};
 }
+
+/* Under strict accounting a child's share could make the program's own mmap fail. */
+static size_t room_on_machine(void) {
+    const char *text = os_proc_read_outside("/proc/sys/vm/overcommit_memory");
+    if (text && *text == '2') return 0;
+    uint64_t kilobytes;
+    text = os_proc_read_outside("/proc/meminfo");
+    return text && text_read_field(&text, "\nMemAvailable:", 10, &kilobytes) ? kilobytes * KIB
+                                                                             : SIZE_MAX;
+}
+
+bool os_memory_fits_twice(size_t limit) {
+    const char *text = os_proc_read("statm", NULL);
+    uint64_t resident, shared;
+    if (!text || !text_read_field(&text, " ", 10, &resident) ||
+        !text_read_field(&text, " ", 10, &shared))
+        return false;
+    size_t room = min_size(room_on_machine(), room_in(os_memory_use_of_cgroup()));
+    if (limit) room = min_size(room, excess_over(limit, resident * PAGE_BYTES));
+    return excess_over(resident, shared) * PAGE_BYTES <= room;
+}

@@ -16,3 +16,7 @@ struct memory_use os_memory_use_of_process(size_t limit);
 
 /* Of the process's cgroup and those above it, the one with the least room. */
 struct memory_use os_memory_use_of_cgroup(void);
+
+/* Whether the process could copy all its private memory: within a limit of its own unless that is
+ * 0, within its cgroups', and on this machine. */
+bool os_memory_fits_twice(size_t limit);

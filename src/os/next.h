@@ -16,6 +16,7 @@
     X(sendfile) X(splice) X(sendmmsg) X(recvmmsg) X(sigset) X(ioctl) \
     X(mq_send) X(mq_timedsend) X(sigaltstack) X(mprotect) X(madvise) X(_exit) X(quick_exit) \
     X(chroot) X(pivot_root) X(setns) X(unshare) X(prctl) X(mq_notify) \
+    X(setuid) X(setgid) X(setreuid) X(setregid) X(setresuid) X(setresgid) X(capset) \
     X(clone) X(vfork) X(setjmp) X(_setjmp) X(__sigsetjmp) \
     X(mmap) X(munmap) X(mremap) \
     X(dlopen) X(dlmopen) X(dlsym) X(dlvsym) X(exit) \

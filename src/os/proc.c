@@ -75,12 +75,16 @@ static long call_at(long number, const char *name, long third, long fourth) {
 
 long os_proc_open(const char *name) { return call_at(SYS_openat, name, O_RDONLY | O_CLOEXEC, 0); }
 
-long os_proc_descriptor_name(int descriptor, char *target, size_t capacity) {
-    char name[sizeof "fd/2147483647"];
-    text_format(name, sizeof name, "fd/%d", descriptor);
+long os_proc_link(const char *name, char *target, size_t capacity) {
     long length = call_at(SYS_readlinkat, name, (long)target, (long)capacity - 1);
     target[length < 0 ? 0 : length] = '\0';
     return length;
+}
+
+long os_proc_descriptor_name(int descriptor, char *target, size_t capacity) {
+    char name[sizeof "fd/2147483647"];
+    text_format(name, sizeof name, "fd/%d", descriptor);
+    return os_proc_link(name, target, capacity);
 }
 
 long os_proc_link_mode(const char *name) {
@@ -111,6 +115,19 @@ static const char *read_and_close(long descriptor, int *error) {
 
 const char *os_proc_read(const char *name, int *error) {
     return read_and_close(os_proc_open(name), error);
+}
+
+static int program_id; /* in a replica */
+
+void os_proc_note_program(int id) { program_id = id; }
+
+bool os_proc_is_in_replica(void) { return program_id != 0; }
+
+const char *os_proc_read_program(const char *name) {
+    char path[PATH_BYTES];
+    text_format(path, sizeof path, "../../../%d/%s", program_id, name);
+    const char *text = program_id && numbering != OUTER_NUMBERS ? os_proc_read(path, NULL) : NULL;
+    return text && *text ? text : os_proc_read(name, NULL);
 }
 
 const char *os_proc_read_outside(const char *path) {

@@ -28,8 +28,9 @@ bool os_proc_visit_threads(int directory, os_id_visitor *visit, void *argument);
 /* Whether all threads but the caller, which is not the main one, have exited. */
 bool os_proc_is_deserted(bool if_unknown);
 
-/* `name` is relative to the calling thread's directory. These three return -errno on failure. */
+/* `name` is relative to the calling thread's directory. These four return -errno on failure. */
 long os_proc_open(const char *name);
+long os_proc_link(const char *name, char *target, size_t capacity);
 long os_proc_descriptor_name(int descriptor, char *target, size_t capacity);
 long os_proc_link_mode(const char *name);
 
@@ -40,6 +41,10 @@ bool os_proc_visit_numbers(const char *name, os_id_visitor *visit, void *argumen
 /* The whole file, terminated, valid until AREA_FILE_TEXT is next used. NULL on failure, with the
  * cause in *error if that is not NULL. */
 const char *os_proc_read(const char *name, int *error);
+/* The same, but a replica gets the file of the process that it copies, if it may read that. */
+const char *os_proc_read_program(const char *name);
+void os_proc_note_program(int id);
+bool os_proc_is_in_replica(void);
 /* The same for one of the kernel's files elsewhere. */
 const char *os_proc_read_outside(const char *path);
 

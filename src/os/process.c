@@ -52,6 +52,19 @@ size_t os_processor_count(void) {
     return max_size(count, 1);
 }
 
+size_t os_idle_processor_count(void) {
+    enum { AVERAGES = 3 };
+    char line[128] = "";
+    long file = os_call(openat, AT_FDCWD, "/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return 0;
+    os_call(read, file, line, sizeof line - 1);
+    os_call(close, file);
+    const char *text = line;
+    uint64_t running = 0;
+    for (int field = 0; field < AVERAGES; field++) text_read_field(&text, " ", 10, &running);
+    return *text == '/' ? excess_over(os_processor_count(), max_size(running, 1)) : 0;
+}
+
 int os_process_id(void) { return (int)os_call(getpid); }
 int os_parent_id(void) { return (int)os_call(getppid); }
 int os_thread_id(void) { return (int)os_call(gettid); }
@@ -89,9 +102,13 @@ enum os_identity os_identity(void) {
     return !claimant ? OS_FORKED : claimant == os_process_id() ? OS_CLAIMED : OS_BORROWER;
 }
 
-void os_process_adopt(void) {
+void os_process_adopt_memory(void) {
     INTERNAL char first[] __asm__("__start_per_process"), end[] __asm__("__stop_per_process");
     memset(first, 0, (uintptr_t)end - (uintptr_t)first);
+}
+
+void os_process_adopt(void) {
+    os_process_adopt_memory();
     for (enum kept_file file = 0; file < KEPT_FIRST_INHERITED; file++) os_file_close(file);
     os_thread.deferred_stop = 0;
     os_thread.deferred_signal = 0;

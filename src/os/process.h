@@ -18,6 +18,8 @@ char **os_arguments(void);
 uint64_t os_random(void);
 
 size_t os_processor_count(void);
+/* Those of them that run nothing at this moment, or 0 if that cannot be told. It opens a file. */
+size_t os_idle_processor_count(void);
 int os_process_id(void);
 int os_parent_id(void);
 int os_thread_id(void);
@@ -44,6 +46,8 @@ enum os_identity os_identity(void);
 /* In a forked child: zeroes the PER_PROCESS variables, closes the parent's own kept files, and
  * renews any claim. */
 void os_process_adopt(void);
+/* The first of those alone. */
+void os_process_adopt_memory(void);
 bool os_process_is_forked(void);
 /* Nanoseconds since the latest claim. */
 uint64_t os_process_age(void);

@@ -61,7 +61,7 @@ static bool lets_go(uint64_t id, struct search *search) {
     static bool has_waited_in_vain;
     if (LOAD(has_made_sharer) || has_waited_in_vain) return false;
     for (int waited = 0; waited < MILLISECONDS; waited++) {
-        os_wait(&(uint32_t){0}, 0, MILLISECOND);
+        os_sleep(MILLISECOND);
         if (!shares(id, search)) return true;
     }
     has_waited_in_vain = true;

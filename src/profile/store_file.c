@@ -14,7 +14,6 @@ static bool has_file, can_extend;
 static size_t file_bytes; /* not 0 while any of the area is shared */
 
 static THREAD_LOCAL bool has_tried_exec;
-static THREAD_LOCAL struct range copy_for_child;
 
 static int create(void) {
     const int *claim = os_backing_claim();
@@ -77,17 +76,16 @@ void store_file_revive(void) {
     create();
 }
 
-void store_file_before_fork(void) {
-    copy_for_child =
-        file_bytes && store_is_open() ? os_backing_copy(AREA_TALLY) : (struct range){0};
+struct range store_file_before_fork(void) {
+    return file_bytes && store_is_open() ? os_backing_copy(AREA_TALLY) : (struct range){0};
 }
 
-void store_file_in_parent(void) {
+void store_file_in_parent(struct range copy_for_child) {
     if (copy_for_child.start)
         os_memory_unmap(copy_for_child.start, copy_for_child.end - copy_for_child.start);
 }
 
-void store_file_in_child(void) {
+void store_file_in_child(struct range copy_for_child) {
     has_file = can_extend = has_tried_exec = false;
     if (!os_backing_replace(AREA_TALLY, copy_for_child)) return;
     file_bytes = the_tally->snapshot_bytes = 0;

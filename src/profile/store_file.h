@@ -26,6 +26,6 @@ bool store_file_add_snapshot(const void *bytes, size_t length);
 void store_file_before_exec(void);
 void store_file_revive(void);
 
-void store_file_before_fork(void);
-void store_file_in_parent(void);
-void store_file_in_child(void);
+struct range store_file_before_fork(void);
+void store_file_in_parent(struct range copy_for_child);
+void store_file_in_child(struct range copy_for_child);

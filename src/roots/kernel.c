@@ -126,8 +126,8 @@ static const char *visit_messages(void) {
     return NULL;
 }
 
-const char *kernel_roots_visit(struct root_visitor *root_visitor, os_signal_set pending,
-                               size_t *descriptor_count) {
+const char *kernel_roots_visit(struct roots *roots, struct root_visitor *root_visitor,
+                               os_signal_set pending) {
     visitor = root_visitor;
     noted_signals = (noted_signals & pending) | noted_lately;
     noted_lately = 0;
@@ -138,7 +138,8 @@ const char *kernel_roots_visit(struct root_visitor *root_visitor, os_signal_set 
 
     struct kernel_visitor kernel = {.data = visitor->kernel_data, .value = visitor->kernel_value};
     const char *failure = os_kernel_visit(&kernel);
-    *descriptor_count = kernel.descriptor_count;
+    roots->descriptor_count = kernel.descriptor_count;
+    roots->has_userfaults = kernel.has_userfaults;
     if (!failure) failure = visit_messages();
     if (failure) return failure;
     if (held->notifications.overflowed || has_notification_attributes)

@@ -11,5 +11,5 @@ void kernel_roots_note_notification(const struct sigevent *event);
 void kernel_roots_note_message(int queue, bool is_system_v, const char *message, size_t size);
 
 /* Returns NULL, or why some may have been missed. */
-const char *kernel_roots_visit(struct root_visitor *visitor, os_signal_set pending,
-                               size_t *descriptor_count);
+const char *kernel_roots_visit(struct roots *roots, struct root_visitor *visitor,
+                               os_signal_set pending);

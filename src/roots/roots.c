@@ -9,6 +9,7 @@
 #include "os/sharers.h"
 #include "os/side_stack.h"
 #include "roots/added.h"
+#include "roots/capture.h"
 #include "roots/closed.h"
 #include "roots/kernel.h"
 
@@ -39,6 +40,8 @@ const char *roots_examine(const ucontext_t *caller, struct roots *roots,
         os_faults_restore();
     }
     world_resume();
+    capture_discard();
+    roots->is_captured = false;
     return failure;
 }
 
@@ -52,13 +55,15 @@ void roots_visit_memory(const struct roots *roots, roots_memory_visitor *memory,
                         roots_memory_visitor *heap) {
     for (size_t index = 0; index < roots->mappings.count; index++) {
         const struct mapping *mapping = &roots->mappings.list[index];
-        if (mapping->kind == MAPPING_SHARED_MEMORY) memory(mapping, mapping->start, mapping->end);
+        if (mapping->kind == MAPPING_SHARED_MEMORY && memory)
+            memory(mapping, mapping->start, mapping->end);
         if (mapping->kind != MAPPING_PRIVATE) continue;
         uintptr_t start = mapping->start + os_area_bytes_from(mapping->start);
         for (uintptr_t end; start < mapping->end; start = end) {
             bool is_heap;
             end = end_of_stretch(start, mapping->end, &is_heap);
-            if (!is_heap || heap) (is_heap ? heap : memory)(mapping, start, end);
+            roots_memory_visitor *visit = is_heap ? heap : memory;
+            if (visit) visit(mapping, start, end);
         }
     }
 }
@@ -100,11 +105,12 @@ const char *roots_visit(struct roots *roots, struct root_visitor *visitor) {
     os_signal_set pending = 0;
     for (size_t index = 0; index < roots->world.count; index++) {
         if (!roots->world.threads[index].context) continue;
-        visitor->thread(index);
+        if (visitor->thread) visitor->thread(index);
         pending |= roots->world.threads[index].pending_signals;
     }
     added_roots_visit(&visitor->declared_range);
-    if (visit_references) visit_references(visitor);
-    const char *failure = kernel_roots_visit(visitor, pending, &roots->descriptor_count);
+    if (visit_references && visitor->reference) visit_references(visitor);
+    if (roots->is_captured) capture_replay(visitor);
+    const char *failure = roots->is_captured ? NULL : kernel_roots_visit(roots, visitor, pending);
     return failure ? failure : visit_shared_files(&roots->mappings, visitor->memory);
 }

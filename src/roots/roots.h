@@ -9,8 +9,12 @@
 struct roots {
     struct world world;
     struct mappings mappings;
-    const char *unseen;      /* why the list of mappings may lack some roots, or NULL */
-    size_t descriptor_count; /* after a visit */
+    const char *unseen; /* why the list of mappings may lack some roots, or NULL */
+    bool is_captured;   /* see capture.h */
+
+    /* After a visit. */
+    size_t descriptor_count;
+    bool has_userfaults;
 };
 
 /* Stops the world, lists the roots, and runs `work`, which may use os_try. Returns NULL, or why it
@@ -24,9 +28,9 @@ typedef void roots_memory_visitor(const struct mapping *mapping, uintptr_t start
 enum { EVERY_GENERATION = UINT8_MAX };
 
 struct root_visitor {
-    roots_memory_visitor *memory; /* the program's own in address order, then shared files */
-    roots_memory_visitor *heap;   /* which holds no roots, so this may be NULL */
-    void (*thread)(size_t index);
+    roots_memory_visitor *memory;        /* the program's own in address order, then shared files */
+    roots_memory_visitor *heap;          /* which holds no roots, so this may be NULL */
+    void (*thread)(size_t index);        /* this and `reference` may be NULL */
     struct range_visitor declared_range; /* from tenure_add_roots */
     struct range_visitor kernel_data;
     void (*kernel_value)(uintptr_t value);
@@ -40,7 +44,7 @@ struct root_visitor {
  * os_pages_take_faults has the last word. */
 const char *roots_visit(struct roots *roots, struct root_visitor *visitor);
 
-/* The first part of that alone. */
+/* The first part of that alone. Either visitor may be NULL. */
 void roots_visit_memory(const struct roots *roots, roots_memory_visitor *memory,
                         roots_memory_visitor *heap);
 

@@ -26,15 +26,41 @@ static const char *give(const void *bytes, size_t length) {
     return error ? strerrordesc_np(error) : NULL;
 }
 
+/* Stands for a failure while the answer is not ready. */
+static const char not_yet[] = "";
+
+/* The request in hand. */
+static PER_PROCESS struct job {
+    uint32_t token, previous_token; /* whose reminders may come late */
+    bool is_under_way;
+    struct gc_request collection;
+} job;
+
+static struct replica inspector = {CHILD_INSPECTING, AREA_INSPECTING_BOARD, .failures = 0};
+
+static const char *deliver(const struct snapshot *snapshot) {
+    return snapshot->failure   ? snapshot->failure
+           : !snapshot->length ? "no memory for a snapshot"
+                               : give(os_area_start(AREA_SNAPSHOT), snapshot->length);
+}
+
+/* If a replica fails, the next try shows why. */
 static const char *give_snapshot(const ucontext_t *interrupted) {
+    if (job.is_under_way) {
+        enum replica_state state = replica_poll(&inspector);
+        if (state == REPLICA_RUNNING) return not_yet;
+        replica_discard(&inspector);
+        if (state == REPLICA_FINISHED) return NULL;
+        os_answer_empty();
+    }
     struct snapshot snapshot = {.cause = CAUSE_INSPECT,
                                 .interrupted = interrupted,
                                 .area = AREA_SNAPSHOT,
-                                .own_thread = finalizer_thread_id()};
+                                .own_thread = finalizer_thread_id(),
+                                .replica = &inspector,
+                                .deliver = deliver};
     snapshot_take(interrupted, &snapshot);
-    const char *failure = snapshot.failure   ? snapshot.failure
-                          : !snapshot.length ? "no memory for a snapshot"
-                                             : give(os_area_start(AREA_SNAPSHOT), snapshot.length);
+    const char *failure = snapshot.is_in_replica ? not_yet : deliver(&snapshot);
     os_area_clear(AREA_SNAPSHOT);
     return failure;
 }
@@ -93,9 +119,12 @@ static const char *give_statistics(void) {
     return give(text, length);
 }
 
-static const char *collect(enum collection_reason reason) {
+static const char *why_not_collected(void) { return gc_obstacle() ?: "the collection was skipped"; }
+
+static const char *collect(void) {
     if (!runtime_collects()) return NOT_COLLECTING;
-    return gc_collect(OLDEST, reason) ? NULL : gc_obstacle() ?: "the collection was skipped";
+    enum gc_result result = gc_collect_step(&job.collection);
+    return result == GC_DONE ? NULL : result == GC_UNDER_WAY ? not_yet : why_not_collected();
 }
 
 static const char *trim(void) {
@@ -113,7 +142,8 @@ static const char *merge(void) {
 static const char *compact(void) {
     if (!runtime_collects() && !process_options.compact)
         return "it needs collect mode or compact=1 for that";
-    const char *failure = runtime_collects() ? collect(FOR_COMPACTION) : NULL;
+    const char *failure =
+        !runtime_collects() || gc_collect(OLDEST, FOR_COMPACTION) ? NULL : why_not_collected();
     trim();
     return (process_options.compact ? merge() : NULL) ?: failure;
 }
@@ -131,19 +161,25 @@ static const char *carry_out(enum request_kind kind, const ucontext_t *interrupt
     if (kind == REQUEST_SNAPSHOT) return give_snapshot(interrupted);
     if (kind == REQUEST_TALLY) return give_tally();
     if (kind == REQUEST_STATISTICS) return give_statistics();
-    if (kind == REQUEST_COLLECT) failure = collect(FOR_REQUEST);
+    if (kind == REQUEST_COLLECT) failure = collect();
     if (kind == REQUEST_TRIM) failure = trim();
     if (kind == REQUEST_COMPACT) failure = compact();
     if (kind == REQUEST_STOP_RECLAIMING) failure = stop_reclaiming();
     return failure ? failure : give("done\n", strlen("done\n"));
 }
 
-bool answers_give(uint32_t token, const ucontext_t *interrupted) {
+void answers_give(uint32_t token, const ucontext_t *interrupted) {
     char text[512];
-    text_format(text, sizeof text, REQUEST_ANSWER_NAME "%zu", (size_t)token);
-    if (!os_answer_begin(text)) return false;
+    if ((token == job.token && !job.is_under_way) || token == job.previous_token) return;
+    if (token != job.token) {
+        text_format(text, sizeof text, REQUEST_ANSWER_NAME "%zu", (size_t)token);
+        replica_discard(&inspector);
+        job = (struct job){.previous_token = job.token};
+        if (!os_answer_begin(text)) return;
+        job.token = token;
+    }
     const char *failure = carry_out(request_kind_of(token), interrupted);
+    if ((job.is_under_way = failure == not_yet)) return;
     if (failure) give(text, text_format(text, sizeof text, REQUEST_ERROR_PREFIX "%s\n", failure));
     os_answer_seal();
-    return true;
 }

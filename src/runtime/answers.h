@@ -6,6 +6,6 @@
 #include "base/bits.h"
 #include "base/request.h"
 
-/* Call from the work of pause_try_in_handler. Returns false, having done nothing, if there is
- * nowhere to put an answer. */
-bool answers_give(uint32_t token, const ucontext_t *interrupted);
+/* Call from the work of pause_try_in_handler. Long work takes several calls with the same token. It
+ * does nothing once that is answered, or if there is nowhere to put an answer. */
+void answers_give(uint32_t token, const ucontext_t *interrupted);

@@ -27,6 +27,7 @@ void reset_stream_list_lock(void) __asm__("_IO_list_resetlock");
 /* With one thread nothing needs locking. A signal handler that forks in the middle of malloc may
  * hold a lock already. */
 static THREAD_LOCAL bool has_locked;
+static THREAD_LOCAL struct range tally_copy;
 
 /* Every lock but the pause's, in the order in which they may be taken. */
 static void for_each_lock(void (*apply)(struct lock *)) {
@@ -46,11 +47,11 @@ static void before_fork(void) {
         for_each_lock(lock_acquire);
         counts_lock();
     }
-    store_file_before_fork();
+    tally_copy = store_file_before_fork();
 }
 
 static void in_parent(void) {
-    store_file_in_parent();
+    store_file_in_parent(tally_copy);
     if (!has_locked) return;
     counts_unlock();
     for_each_lock(lock_release);
@@ -59,7 +60,7 @@ static void in_parent(void) {
 }
 
 static void in_child(void) {
-    store_file_in_child();
+    store_file_in_child(tally_copy);
     pause_adopt_process();
     cache_registry_drop_others();
     if (has_locked) {

@@ -10,7 +10,7 @@
 #include "world/request.h"
 
 /* One request waits at a time. An asker whose own was displaced sends it again. */
-static PER_PROCESS uint32_t waiting, answered;
+static PER_PROCESS uint32_t waiting;
 static PER_PROCESS bool tick_is_due;
 static bool is_caught;
 
@@ -20,7 +20,7 @@ static bool is_wanted_here(void) {
 
 static void serve(const ucontext_t *interrupted, UNUSED void *unused) {
     uint32_t token = __atomic_exchange_n(&waiting, 0, __ATOMIC_SEQ_CST);
-    if (token && token != answered && answers_give(token, interrupted)) answered = token;
+    if (token) answers_give(token, interrupted);
     if (__atomic_exchange_n(&tick_is_due, false, __ATOMIC_SEQ_CST)) merge_idle_tick();
 }
 

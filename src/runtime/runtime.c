@@ -10,6 +10,7 @@
 #include "modes/audit.h"
 #include "objects/objects.h"
 #include "os/blame.h"
+#include "os/child.h"
 #include "os/clock.h"
 #include "os/filter.h"
 #include "os/log.h"
@@ -180,4 +181,5 @@ __attribute__((destructor)) static void on_unload(void) {
         print_statistics();
     else if (*process_options.log)
         gc_finish_sweep(); /* The last line is written when the last sweep ends. */
+    os_children_end();
 }

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "merge/idle.h"
+#include "os/child.h"
 #include "os/filter.h"
 #include "os/page_probe.h"
 #include "os/proc.h"
@@ -127,6 +128,7 @@ long sandbox_call(long number, const long arguments[6], long (*make)(long, const
     bool takes_lock = !os_thread.critical_depth;
     if (takes_lock && has_lost_lock_holder(identity)) lock_release_stoppable(&pause_lock);
     if (takes_lock) pause_lock_acquire();
+    os_children_end();
     long result = installs_filter(number, arguments) ? install_filter(&call) : change_root(&call);
     if (takes_lock) pause_lock_release();
     merge_idle_resume();

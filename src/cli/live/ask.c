@@ -19,7 +19,7 @@
 #include "cli/support.h"
 
 /* In microseconds. Most answers take a millisecond, and a signal is seldom lost. */
-enum { FIRST_WAIT = 500, LONGEST_WAIT = 50 * 1000, REPEAT_INTERVAL = 500 * 1000 };
+enum { FIRST_WAIT = 500, LONGEST_WAIT = 20 * 1000, REPEAT_INTERVAL = 500 * 1000 };
 
 struct exchange {
     const struct target *target;
@@ -106,6 +106,9 @@ static int await_answer(struct exchange *exchange, uint32_t token) {
                 listener_send(listener, token);
             if (answer >= 0 || listener->is_ready) next_look = microseconds() + REPEAT_INTERVAL;
         }
+        /* Long work goes on in a child, and each reminder lets the process take its next step. */
+        if (answer >= 0 && listener->is_ready && !listener->has_one_queued)
+            listener_send(listener, token);
         wait_a_little(exchange, answer >= 0          ? "it is still at work"
                                 : listener->is_ready ? "it may be out of descriptors"
                                                      : "its threads block signal 33");

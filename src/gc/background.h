@@ -1,0 +1,22 @@
+/* A long full collection marks in a replica, while the program runs. The pause only condemns.
+ * Nothing else is collected until the replica's map of the garbage has been swept. */
+#pragma once
+
+#include "gc/collection.h"
+#include "gc/garbage_map.h"
+
+/* Whether the next try is likely to work. Needs the pause lock. */
+bool background_is_at_hand(void);
+
+/* In a stopped world, before anything is condemned. The replica runs `mark`. If this fails it may
+ * have set the collection's failure. */
+bool background_start(struct collection *collection, void (*mark)(struct collection *collection));
+
+/* The rest need the sweep lock or a stopped world. */
+
+/* Returns false while the replica runs. Afterwards *map is its result, and the outcome has its
+ * figures; or *map is NULL, if it failed. */
+bool background_is_over(struct outcome *outcome, const struct garbage_map **map);
+
+/* Once the map is no longer needed. */
+void background_discard(void);
