@@ -32,7 +32,7 @@ bool os_answer_is_possible(void) {
 
 bool os_answer_begin(const char *name) {
     os_file_close(KEPT_ANSWER);
-    return os_file_keep(KEPT_ANSWER, os_call(memfd_create, name, MEMFD_FLAGS)) >= 0;
+    return os_file_keep(KEPT_ANSWER, OS_OPEN_UNSEEN(os_call(memfd_create, name, MEMFD_FLAGS))) >= 0;
 }
 
 int os_answer_write(const void *bytes, size_t length) {

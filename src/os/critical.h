@@ -11,6 +11,7 @@ struct os_thread {
     int deferred_signal;    /* one that is waiting likewise, or 0 */
     bool has_deferred_request;
     bool has_stopped_world;
+    bool (*hold_others)(bool); /* stops or resumes the world; NULL where that cannot be done */
 
     /* The rest is for world/interruption.h. */
     bool was_cut_short;          /* a system call was, by a stop */

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "os/call.h"
+#include "os/critical.h"
 #include "os/process.h"
 
 /* Ours lie close to this number: a much higher one would enlarge the table that fork copies. */
@@ -44,6 +45,20 @@ static struct rlimit descriptor_limit(void) {
 
 static int lowest_under(size_t limit) {
     return (int)max_size(excess_over(min_size(limit, CEILING), SPREAD), STDERR_FILENO + 1);
+}
+
+bool os_file_hold_others(void) {
+    return os_thread.hold_others && !os_thread.has_stopped_world && os_thread_count(-1) != 1 &&
+           os_thread.hold_others(true);
+}
+
+long os_file_put_away(long descriptor, bool is_held) {
+    if (!is_held) return descriptor;
+    long copy =
+        os_call(fcntl, descriptor, F_DUPFD_CLOEXEC, lowest_under(descriptor_limit().rlim_cur));
+    if (copy >= 0) os_call(close, descriptor);
+    os_thread.hold_others(false);
+    return copy < 0 ? descriptor : copy;
 }
 
 int os_file_keep_copy(enum kept_file file, int descriptor) {

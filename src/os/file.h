@@ -26,6 +26,17 @@ enum kept_file {
     KEPT_COUNT
 };
 
+/* A new descriptor takes the lowest free number, which another thread may be about to get or to
+ * dup2 onto. So in a pause this makes the call with the world stopped, and moves the result out of
+ * the way. Hold no lock but the pause's. */
+#define OS_OPEN_UNSEEN(call)                  \
+    __extension__({                           \
+        bool is_held = os_file_hold_others(); \
+        os_file_put_away(call, is_held);      \
+    })
+bool os_file_hold_others(void);
+long os_file_put_away(long descriptor, bool is_held);
+
 /* Only remembers which file the descriptor is now. It is not 0, and stays the program's. */
 bool os_file_recognise(enum kept_file file, int descriptor);
 

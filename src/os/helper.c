@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "os/call.h"
+#include "os/file.h"
 #include "os/path.h"
 #include "os/process.h"
 #include "os/signals.h"
@@ -14,7 +15,7 @@
 enum { CANNOT_RUN = 127 };
 
 int os_helper_input(const void *bytes, size_t length) {
-    long descriptor = os_call(memfd_create, "tenure", MFD_CLOEXEC);
+    long descriptor = OS_OPEN_UNSEEN(os_call(memfd_create, "tenure", MFD_CLOEXEC));
     if (descriptor < 0) return -1;
     if (os_write_whole(descriptor, bytes, length) == 0) return (int)descriptor;
     os_call(close, descriptor);

@@ -66,7 +66,7 @@ static uintptr_t scan(uintptr_t start, uintptr_t end, struct scan_request reques
 
 bool os_pages_prepare(void) {
     if ((page_map = os_file_descriptor(KEPT_PAGE_MAP)) >= 0) return can_scan;
-    page_map = os_file_keep(KEPT_PAGE_MAP, os_proc_open("pagemap"));
+    page_map = os_file_keep(KEPT_PAGE_MAP, OS_OPEN_UNSEEN(os_proc_open("pagemap")));
     uintptr_t page = align_down((uintptr_t)&page_map, PAGE_BYTES);
     can_scan = page_map >= 0 && scan(page, page + PAGE_BYTES, private_pages, NULL) != page;
     return can_scan;

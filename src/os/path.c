@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "os/call.h"
+#include "os/file.h"
 #include "os/process.h"
 
 void os_working_directory(char *path) {
@@ -40,7 +41,8 @@ int os_write_whole(long descriptor, const char *bytes, size_t length) {
 }
 
 long os_path_open_new(const char *path) {
-    long descriptor = os_call(openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    long descriptor = OS_OPEN_UNSEEN(
+        os_call(openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (descriptor >= 0) os_call(fchmod, descriptor, 0600); /* whatever the umask */
     return descriptor;
 }

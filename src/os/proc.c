@@ -11,8 +11,10 @@
 #include "base/text.h"
 #include "os/area.h"
 #include "os/call.h"
+#include "os/clock.h"
 #include "os/file.h"
 #include "os/process.h"
+#include "os/signals.h"
 
 enum { PATH_BYTES = 96 };
 
@@ -23,7 +25,15 @@ static PER_PROCESS int sealed; /* the kept descriptor, if os_proc_seal made it *
 
 static const char *obstacle;
 
-int os_proc_threads(void) {
+/* The line has a thread's number in each namespace, from that of /proc down to its own. Returns how
+ * many it has. */
+static size_t read_innermost_id(const char *status, uint64_t *id) {
+    size_t count = status && text_read_field(&status, "\nNSpid:", 10, id);
+    while (count && *status++ == '\t' && text_read_number(&status, 10, id)) count++;
+    return count;
+}
+
+static int open_threads(void) {
     int descriptor = os_file_descriptor(KEPT_THREADS);
     if (descriptor >= 0) return descriptor;
     numbering = NOT_ASKED;
@@ -32,6 +42,16 @@ int os_proc_threads(void) {
     obstacle = os_blame_for_pauses((int)-opened, "cannot read /proc/self/task");
     return os_file_keep(KEPT_THREADS, opened);
 }
+
+int os_proc_threads(void) {
+    int descriptor = open_threads();
+    const char *status = numbering == NOT_ASKED ? os_proc_read("status", NULL) : NULL;
+    if (status)
+        numbering = read_innermost_id(status, &(uint64_t){0}) > 1 ? OUTER_NUMBERS : OWN_NUMBERS;
+    return descriptor;
+}
+
+size_t os_proc_thread_count(void) { return os_thread_count(os_file_descriptor(KEPT_THREADS)); }
 
 const char *os_proc_obstacle(void) { return obstacle; }
 
@@ -65,7 +85,7 @@ void os_proc_seal(void) {
  * thread's own number leads nowhere, or to another thread of ours, which does as well. */
 static long call_at(long number, const char *name, long third, long fourth) {
     char path[PATH_BYTES];
-    int threads = os_proc_threads();
+    int threads = open_threads();
     text_format(path, sizeof path, "%d/%s", os_thread_id(), name);
     long result = os_call_number(number, threads, (long)path, third, fourth, 0, 0);
     if (result != -ENOENT) return result;
@@ -170,14 +190,6 @@ bool os_proc_visit_numbers(const char *name, os_id_visitor *visit, void *argumen
     return length == 0;
 }
 
-/* The line has a thread's number in each namespace, from that of /proc down to its own. Returns how
- * many it has. */
-static size_t read_innermost_id(const char *status, uint64_t *id) {
-    size_t count = status && text_read_field(&status, "\nNSpid:", 10, id);
-    while (count && *status++ == '\t' && text_read_number(&status, 10, id)) count++;
-    return count;
-}
-
 struct translation {
     os_id_visitor *visit;
     void *argument;
@@ -194,12 +206,32 @@ static bool visit_translated(int outer_id, void *argument) {
     return !id || translation->visit((int)id, translation->argument); /* 0 once it has exited */
 }
 
-bool os_proc_visit_threads(int directory, os_id_visitor *visit, void *argument) {
-    if (numbering == NOT_ASKED) {
-        const char *status = os_proc_read("status", NULL);
-        if (status)
-            numbering = read_innermost_id(status, &(uint64_t){0}) > 1 ? OUTER_NUMBERS : OWN_NUMBERS;
+/* Finds threads with no descriptor, by trying numbers. The kernel hands those out in rising order,
+ * and then starts again from the bottom. */
+static bool guess_threads(uint64_t patience, os_id_visitor *visit, void *argument) {
+    enum { MOST_IDS = 1 << 22, TRIES_PER_LOOK = 1024 };
+    int process = os_process_id();
+    size_t found = 0, count = SIZE_MAX;
+    uint64_t start = os_now();
+    for (int tried = 0; tried < 2 * MOST_IDS; tried++) {
+        if (tried % TRIES_PER_LOOK == 0) count = min_size(count, os_proc_thread_count());
+        if (found >= count || os_now() - start > patience) break;
+        int id = tried / 2 + (tried % 2 ? 0 : process);
+        long result = tried % 2 && id >= process ? -ESRCH : os_signal_send(process, id, 0, NULL);
+        if (result == -EPERM) break;
+        if (result) continue;
+        if (!visit(id, argument)) return false;
+        found++;
     }
+    return true;
+}
+
+/* The directory stays open while there are threads, so the long search is rare. */
+bool os_proc_visit_threads(bool may_guess, os_id_visitor *visit, void *argument) {
+    bool is_open = os_file_descriptor(KEPT_THREADS) >= 0;
+    if (may_guess && (!is_open || numbering != OWN_NUMBERS))
+        return guess_threads(is_open ? 2 * MILLISECOND : SECOND / 2, visit, argument);
+    int directory = os_proc_threads();
     if (numbering != OUTER_NUMBERS) return visit_entries(directory, visit, argument);
     return visit_entries(directory, visit_translated, &(struct translation){visit, argument});
 }
@@ -209,7 +241,8 @@ bool os_proc_is_io_worker(int id) {
     enum { FIELDS_AFTER_NAME = 7, PF_IO_WORKER = 0x10 };
     char name[32];
     text_format(name, sizeof name, "../%d/stat", id);
-    const char *text = numbering == OWN_NUMBERS ? os_proc_read(name, NULL) : NULL;
+    const char *text =
+        os_proc_threads() >= 0 && numbering == OWN_NUMBERS ? os_proc_read(name, NULL) : NULL;
     text = text ? strrchr(text, ')') : NULL;
     for (int field = 0; text && field < FIELDS_AFTER_NAME; field++) text = strchr(text + 1, ' ');
     uint64_t flags;
@@ -217,9 +250,11 @@ bool os_proc_is_io_worker(int id) {
 }
 
 bool os_proc_is_deserted(bool if_unknown) {
-    /* The link goes with the main thread. Reading it takes no descriptor from the program. */
+    /* The link goes with the main thread. These take no descriptor from the program. */
     char target;
-    if (os_call(readlinkat, AT_FDCWD, "/proc/self/exe", &target, 1) >= 0) return false;
+    if (os_call(readlinkat, AT_FDCWD, "/proc/self/exe", &target, 1) >= 0 ||
+        os_proc_thread_count() > 2 || os_thread_runs_c_library(os_process_id()))
+        return false;
     const char *status = os_proc_read("../../status", NULL);
     return status ? strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t2\n") : if_unknown;
 }

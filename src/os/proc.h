@@ -9,6 +9,8 @@
 /* The directory of threads, or -1, in which case the second says why. */
 int os_proc_threads(void);
 const char *os_proc_obstacle(void);
+/* The kernel's exact count, or 0. It opens nothing. */
+size_t os_proc_thread_count(void);
 
 /* That descriptor would lead out of any chroot, by "..". So it is released after each use, unless
  * there are other threads, and in any case before a call that is known to change the root. */
@@ -23,8 +25,8 @@ void os_proc_close(void);
 typedef bool os_id_visitor(int id, void *argument);
 
 /* Gives IDs as gettid would, whichever namespace /proc is of. May miss a thread while others exit.
- */
-bool os_proc_visit_threads(int directory, os_id_visitor *visit, void *argument);
+ * With `may_guess` it opens nothing, and may miss any. */
+bool os_proc_visit_threads(bool may_guess, os_id_visitor *visit, void *argument);
 /* Whether all threads but the caller, which is not the main one, have exited. */
 bool os_proc_is_deserted(bool if_unknown);
 

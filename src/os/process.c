@@ -82,6 +82,11 @@ size_t os_thread_count(int directory) {
     return excess_over(status.st_nlink, 2);
 }
 
+bool os_thread_runs_c_library(int id) {
+    uintptr_t robust_mutexes = 0;
+    return os_call(get_robust_list, id, &robust_mutexes, &(size_t){0}) == 0 && robust_mutexes;
+}
+
 bool os_identity_claim(void) {
     int *claimant = os_area_grow(AREA_IDENTITY, sizeof *claimant);
     if (!claimant) return false;

@@ -31,6 +31,9 @@ bool os_program_path(char *path);
 /* The kernel's exact count, or 0. Takes the directory of threads, or -1 to look it up. */
 size_t os_thread_count(int directory);
 
+/* Whether the C library has set this thread up, and it has not exited. In doubt, no. */
+bool os_thread_runs_c_library(int id);
+
 /* Tells children apart even when no fork handler ran. */
 enum os_identity {
     OS_CLAIMED,  /* the process that last claimed this memory */

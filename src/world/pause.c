@@ -8,6 +8,7 @@
 #include "os/proc.h"
 #include "os/process.h"
 #include "world/request.h"
+#include "world/stop.h"
 
 struct lock pause_lock;
 static bool is_enabled;
@@ -89,13 +90,35 @@ bool pause_begin(uint64_t patience) {
     return admit();
 }
 
+struct job {
+    os_side_work *work;
+    void *argument;
+};
+
+static const ucontext_t *job_caller;
+
+static bool hold_others(bool holds) {
+    if (holds) return !world_has_straggler() && !world_stop(job_caller, &(struct world){0});
+    world_resume();
+    return false;
+}
+
+static void run_job(const ucontext_t *caller, void *argument) {
+    const struct job *job = argument;
+    bool (*outer)(bool) = os_thread.hold_others;
+    job_caller = caller;
+    os_thread.hold_others = hold_others;
+    job->work(caller, job->argument);
+    os_thread.hold_others = outer;
+}
+
 void pause_run(os_side_work *work, void *argument) {
     ASSERT_LOCKED(&pause_lock);
     int program_errno = errno;
     if (interrupted)
-        work(interrupted, argument);
+        run_job(interrupted, &(struct job){work, argument});
     else
-        os_side_stack_run(work, argument);
+        os_side_stack_run(run_job, &(struct job){work, argument});
     if (!interrupted) os_proc_release(false);
     errno = program_errno;
 }
@@ -107,14 +130,9 @@ bool pause_try(os_side_work *work, void *argument, uint64_t patience) {
     return true;
 }
 
-struct handler_work {
-    os_side_work *work;
-    const ucontext_t *context;
-};
-
 static void run_for_handler(UNUSED const ucontext_t *caller, void *argument) {
-    const struct handler_work *job = argument;
-    interrupted = job->context;
+    const struct job *job = argument;
+    job_caller = interrupted = job->argument;
     job->work(interrupted, NULL);
     interrupted = NULL;
 }
@@ -130,7 +148,7 @@ void pause_try_in_handler(os_side_work *work, const ucontext_t *context) {
     if (!lock_acquire_if_free(&pause_lock)) return;
     STORE(is_wanted, false);
     if (!admit()) return;
-    pause_run(run_for_handler, &(struct handler_work){work, context});
+    pause_run(run_for_handler, &(struct job){work, (void *)(uintptr_t)context});
     pause_lock_release();
 }
 

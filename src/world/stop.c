@@ -145,11 +145,14 @@ static void mark_absent(struct stopped_thread *thread) {
         __atomic_sub_fetch(&unanswered, 1, __ATOMIC_RELAXED);
 }
 
-static bool ask(int id) {
+/* Telling a worker takes a descriptor, so that waits until the C library's threads are parked. */
+static bool ask(int id, bool is_first_listing) {
+    bool may_be_worker = may_have_workers && !os_thread_runs_c_library(id);
+    if (may_be_worker && is_first_listing) return true;
     if (!os_area_grow(AREA_THREADS, (thread_count + 1) * sizeof *threads)) return false;
     unsigned ticket = (unsigned)thread_count;
     threads[ticket].context = NULL;
-    bool is_worker = may_have_workers && os_proc_is_io_worker(id);
+    bool is_worker = may_be_worker && os_proc_is_io_worker(id);
     __atomic_add_fetch(&unanswered, !is_worker, __ATOMIC_RELAXED);
     __atomic_store_n(&threads[ticket].claim, claim_of(id, is_worker ? IO_WORKER : ASKED),
                      __ATOMIC_RELEASE);
@@ -163,6 +166,7 @@ static bool ask(int id) {
 /* Listings keep their order, so each search of the known threads starts where the last ended. */
 struct listing {
     size_t known, next;
+    bool is_first;
 };
 
 static bool ask_if_new(int id, void *argument) {
@@ -172,12 +176,13 @@ static bool ask_if_new(int id, void *argument) {
         if (world_thread_id(thread) == id && progress_of(thread) != ABSENT) return true;
         listing->next = (listing->next + 1) % listing->known;
     }
-    return (id == process_id && main_has_exited) || ask(id);
+    return (id == process_id && main_has_exited) || ask(id, listing->is_first);
 }
 
 /* A main thread that has exited stays listed, as a zombie, until the process ends. */
 static bool has_exited(int id) {
     if (id != process_id) return os_signal_send(process_id, id, 0, NULL) == -ESRCH;
+    if (LOAD(unanswered) > 1 || os_thread_runs_c_library(id)) return false;
     const char *status = os_proc_read("../../status", NULL);
     main_has_exited = status && strstr(status, "\nState:\tZ");
     if (main_has_exited) STORE(main_mask, ~0UL);
@@ -237,22 +242,26 @@ static void end_round(void) {
 
 enum round_result { ROUND_STOPPED, ROUND_STALLED, ROUND_REFUSED };
 
-static enum round_result run_round(int directory, const ucontext_t *caller, uint64_t patience) {
+static enum round_result run_round(const ucontext_t *caller, uint64_t patience) {
     /* Threads must get to run between two stops, however close these are. */
     for (uint32_t left; (left = __atomic_load_n(&in_handler, __ATOMIC_ACQUIRE));)
         os_wait(&in_handler, left, 0);
     STORE(thread_count, 1);
     describe(&threads[0], os_thread_id(), caller);
+    struct listing listing = {0};
     for (uint64_t start = os_now();;) {
-        size_t accounted = accounted_for(), existing = os_thread_count(directory);
+        size_t accounted = accounted_for(), existing = os_proc_thread_count();
         size_t workers = count_workers();
         if (existing == accounted + workers) {
             may_have_workers = workers;
             return ROUND_STOPPED;
         }
         if (os_now() - start > TIME_TO_GIVE_UP) return ROUND_STALLED;
+        /* While guessing finds more threads, some of the program's are still running. */
+        bool may_guess = thread_count > listing.known;
+        listing = (struct listing){thread_count, 0, !listing.known};
         if (!existing || !install_handler() ||
-            !os_proc_visit_threads(directory, ask_if_new, &(struct listing){thread_count, 0}))
+            !os_proc_visit_threads(may_guess, ask_if_new, &listing))
             return ROUND_REFUSED;
         if (!await_answers(patience)) return ROUND_STALLED;
     }
@@ -271,18 +280,19 @@ static bool straggler_blocks_signal(void) {
 const char *world_stop(const ucontext_t *caller, struct world *world) {
     ASSERT_LOCKED(&pause_lock);
     process_id = os_process_id();
-    int directory = os_proc_threads();
-    if (directory < 0) return os_proc_obstacle();
+    if (os_proc_thread_count() <= 1 && os_proc_threads() < 0) return os_proc_obstacle();
     threads = os_area_start(AREA_THREADS);
     if (!os_area_grow(AREA_THREADS, sizeof *threads)) return "no memory for the list of threads";
     if (straggler_blocks_signal()) return "a thread blocks signal 33";
 
     uint64_t start = os_now();
     for (uint64_t patience = FIRST_PATIENCE;; patience *= 2) {
-        enum round_result result = run_round(directory, caller, patience);
+        enum round_result result = run_round(caller, patience);
         *world = (struct world){threads, thread_count, may_have_workers};
-        if ((os_thread.has_stopped_world = result == ROUND_STOPPED)) return NULL;
+        os_thread.has_stopped_world = result == ROUND_STOPPED && os_proc_threads() >= 0;
+        if (os_thread.has_stopped_world) return NULL;
         end_round();
+        if (result == ROUND_STOPPED) return os_proc_obstacle();
         may_have_workers = true; /* Finding out is too slow to do for every stop. */
         if (result == ROUND_REFUSED) return "the threads cannot be listed and signalled";
         if (os_now() - start > TIME_TO_GIVE_UP) return "a thread did not stop within two seconds";
@@ -296,5 +306,7 @@ void world_resume(void) {
     if (world_thread_id(&threads[0]) != process_id)
         interruption_leave_to_main(os_context_mask(threads[0].context), LOAD(main_mask));
 }
+
+bool world_has_straggler(void) { return straggler; }
 
 bool world_catch_signal(void) { return install_handler(); }

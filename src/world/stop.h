@@ -21,6 +21,8 @@ struct world {
  * and signal mask that the program left. */
 const char *world_stop(const ucontext_t *caller, struct world *world);
 void world_resume(void);
+/* Whether the latest stop failed because a thread did not answer. */
+bool world_has_straggler(void);
 
 int world_thread_id(const struct stopped_thread *thread);
 

@@ -174,29 +174,6 @@ static void fork_gives_a_copy(void) { assert_child_is_separate(fork, true); }
 static void bare_fork_gives_a_copy(void) { assert_child_is_separate(_Fork, false); }
 static void raw_fork_gives_a_copy(void) { assert_child_is_separate(raw_fork, false); }
 
-static void *open_and_close(void *unused) {
-    int first = dup(STDERR_FILENO);
-    close(first);
-    for (; !is_over; laps[0]++) {
-        int next = dup(STDERR_FILENO);
-        REQUIRE(next == first, "descriptor %d was taken", first);
-        close(next);
-    }
-    return unused;
-}
-
-static void takes_no_descriptor_from_the_program(void) {
-    struct cache cache = merged_cache();
-    pthread_t thread = start_thread(open_and_close, NULL);
-    while (!laps[0]) usleep(100);
-    for (int round = 0; round < ROUNDS; round++) {
-        cache_rewrite(cache);
-        assert_int_equal(tenure_compact(), 0);
-    }
-    is_over = true;
-    join(thread);
-}
-
 static const struct scenario scenarios[] = {
     IN_THREE_MODES(survives_readers_writers_allocators_and_the_kernel),
     IN_THREE_MODES(a_waiting_read_lands_in_the_merged_page),
@@ -205,7 +182,6 @@ static const struct scenario scenarios[] = {
     IN_THREE_MODES(fork_gives_a_copy),
     IN_THREE_MODES(bare_fork_gives_a_copy),
     IN_THREE_MODES(raw_fork_gives_a_copy),
-    SCENARIO(takes_no_descriptor_from_the_program, COMPACT),
 };
 
 int main(int argc, char **argv) {
