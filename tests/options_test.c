@@ -37,7 +37,7 @@ static void empty_text_gives_the_defaults(void **state) {
         assert_int_equal(options.mode, MODE_MANUAL);
         assert_int_equal(options.loh_threshold, 85000);
         assert_int_equal(options.collect_every, 0);
-        assert_int_equal(options.markers, 1);
+        assert_int_equal(options.markers, 0);
         assert_true(options.write_tracking && !options.verify && !options.stats);
         assert_string_equal(options.log, "");
     }

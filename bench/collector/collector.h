@@ -11,6 +11,8 @@
 
 #ifdef USE_LIBGC
 
+enum { CAN_BE_INSPECTED = 0 };
+
 static inline void *allocate(size_t size) { return checked(GC_malloc(size)); }
 
 /* Records a pause in the form of Tenure's log, where a full collection is of generation 2. */
@@ -26,6 +28,8 @@ static inline void collector_start(void) {
 }
 
 #else
+
+enum { CAN_BE_INSPECTED = 1 };
 
 static inline void *allocate(size_t size) { return checked(malloc(size)); }
 static inline void collector_start(void) {}

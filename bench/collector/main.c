@@ -1,10 +1,13 @@
 /* Builds some live data, then makes garbage beside it for a collector to reclaim. */
 #include "collector.h"
 
+#include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MAX_THREADS = 2 };
@@ -14,19 +17,34 @@ struct mutator {
     void **table;
     size_t count, steps;
     uint64_t random, checksum;
+    size_t steps_to_answer;
+    double asked_at, longest_wait;
 };
+
+/* A request is as many steps as allocate this much. */
+enum { REQUEST_BYTES = 64 << 10 };
+
+static void count_step(struct mutator *mutator) {
+    if (mutator->steps_to_answer--) return;
+    double now = seconds_now();
+    if (mutator->asked_at > 0 && now - mutator->asked_at > mutator->longest_wait)
+        mutator->longest_wait = now - mutator->asked_at;
+    mutator->asked_at = now;
+    mutator->steps_to_answer = REQUEST_BYTES / mutator->workload->item_bytes;
+}
 
 static void build(struct mutator *mutator) {
     mutator->table = allocate(mutator->count * sizeof *mutator->table);
-    for (size_t i = 0; i < mutator->count; i++)
+    for (size_t i = 0; i < mutator->count; i++, count_step(mutator))
         mutator->table[i] = mutator->workload->make(&mutator->random);
+    mutator->asked_at = 0;
 }
 
 static void *churn(void *argument) {
     struct mutator *mutator = argument;
     const struct workload *workload = mutator->workload;
     uint64_t random = mutator->random, checksum = 0;
-    for (size_t i = 0; i < mutator->steps; i++)
+    for (size_t i = 0; i < mutator->steps; i++, count_step(mutator))
         checksum = checksum_add(checksum,
                                 workload->step(workload, mutator->table, mutator->count, &random));
     for (size_t i = 0; i < mutator->count; i++)
@@ -54,6 +72,25 @@ static void open_idle_connections(size_t count) {
             epoll_ctl(poller, EPOLL_CTL_ADD, ends[i % 2], &event))
             err(EXIT_FAILURE, "cannot open %zu connections", count);
     }
+}
+
+/* Answers requests that only read, until `tenure inspect` has reported on this process. */
+static void serve_while_inspected(struct mutator *mutator, const char *tenure) {
+    char id[16];
+    snprintf(id, sizeof id, "%d", getpid());
+    char *arguments[] = {"tenure", "inspect", "--log-file=/dev/null", id, NULL};
+    pid_t child;
+    if (posix_spawn(&child, tenure, NULL, NULL, arguments, (char *[]){NULL}))
+        errx(EXIT_FAILURE, "cannot run %s", tenure);
+    int status;
+    mutator->asked_at = mutator->longest_wait = 0;
+    while (!waitpid(child, &status, WNOHANG)) {
+        mutator->steps_to_answer = 0;
+        count_step(mutator);
+        mutator->workload->check(mutator->table[random_below(&mutator->random, mutator->count)]);
+        usleep(100);
+    }
+    if (status) errx(EXIT_FAILURE, "tenure inspect failed");
 }
 
 static const struct workload *find_workload(const char *name) {
@@ -88,6 +125,9 @@ int main(int argc, char **argv) {
         errx(EXIT_FAILURE, "cannot start a thread");
     churn(&mutators[0]);
     if (threads > 1) pthread_join(second, NULL);
+    const char *inspector = getenv("BENCH_INSPECTOR");
+    if (inspector && CAN_BE_INSPECTED) serve_while_inspected(&mutators[0], inspector);
+    record("longest_wait_us=%.0f", mutators[0].longest_wait * 1e6);
     checksum_print(checksum_add(mutators[0].checksum, mutators[1].checksum));
     return EXIT_SUCCESS;
 }

@@ -278,7 +278,7 @@ const char *live_roots_describe(const struct root *root, struct snapshot_path *p
     if (root->kind != ROOT_MAPPING && root->kind != ROOT_REGISTER) return "";
     if ((path->module = modules_find(root->address))) {
         path->root = ROOT_GLOBAL;
-        path->offset = root->address - module_biases[path->module];
+        path->offset = root->address - modules[path->module].bias;
         return "";
     }
     for (size_t index = 0; index < live->roots.world.count; index++)

@@ -47,6 +47,11 @@ void ceiling_set(struct ceiling_reading reading) {
     STORE(least_in_use, min_size(least_in_use, heap_used_bytes() + least_growth));
 }
 
+void ceiling_set_beside_replica(struct ceiling_reading reading) {
+    reading.use.used += reading.dirty_bytes;
+    ceiling_set(reading);
+}
+
 void ceiling_set_after_trim(struct ceiling_reading reading, size_t coming_bytes) {
     struct memory_use use = reading.use;
     ceiling_set(reading);

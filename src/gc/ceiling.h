@@ -20,8 +20,11 @@ bool ceiling_is_reached(size_t coming_bytes);
 /* After a collection's sweep. */
 void ceiling_set(struct ceiling_reading reading);
 
-/* The same, once all that could be freed has gone back to the system. It leaves room for the
- * allocation that asked for this, and says once if what is left does not fit. */
+/* For as long as a replica marks, and may come to hold a copy of every page. */
+void ceiling_set_beside_replica(struct ceiling_reading reading);
+
+/* The same as the first, once all that could be freed has gone back to the system. It leaves room
+ * for the allocation that asked for this, and says once if what is left does not fit. */
 void ceiling_set_after_trim(struct ceiling_reading reading, size_t coming_bytes);
 
 /* For when collecting cannot help. */

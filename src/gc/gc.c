@@ -166,6 +166,7 @@ static void note_pause_over(const struct collection *collection, uint64_t cost) 
     latest_counts = !latest.failure;
     STORE(is_sweeping, latest.condemned);
     STORE(is_marking, latest.is_in_background);
+    if (is_marking) ceiling_set_beside_replica(latest.reading);
     /* A fork is no overhead to rest from: it takes the place of tracing. */
     pacing_note_pause(&latest.outcome, latest.is_in_background ? 0 : cost - latest.tracing_time);
     totals.pause_nanoseconds += latest.outcome.pause;

@@ -40,8 +40,10 @@ int os_answer_write(const void *bytes, size_t length) {
 }
 
 void os_answer_empty(void) {
-    os_call(ftruncate, os_file_descriptor(KEPT_ANSWER), 0);
-    os_call(lseek, os_file_descriptor(KEPT_ANSWER), 0, SEEK_SET);
+    int answer = os_file_descriptor(KEPT_ANSWER);
+    if (os_call(lseek, answer, 0, SEEK_CUR) <= 0) return;
+    os_call(ftruncate, answer, 0);
+    os_call(lseek, answer, 0, SEEK_SET);
 }
 
 void os_answer_seal(void) {

@@ -32,8 +32,8 @@ INTERNAL struct frames frames;
 bool frames_prepare(void);
 
 ALWAYS_INLINE uint64_t place_of(unsigned module, uintptr_t address) {
-    uint64_t offset =
-        (address - LOAD(module_biases[module])) & ((UINT64_C(1) << PLACE_MODULE_SHIFT) - 1);
+    uint64_t offset = (address - (module ? LOAD(modules[module].bias) : 0)) &
+                      ((UINT64_C(1) << PLACE_MODULE_SHIFT) - 1);
     return (uint64_t)module << PLACE_MODULE_SHIFT | offset;
 }
 

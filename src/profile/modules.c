@@ -14,7 +14,6 @@
 
 struct lock sites_lock;
 bool sites_ran_short;
-BULKY uintptr_t module_biases[MAX_MODULES];
 
 struct module *modules;
 size_t module_count = NO_MODULE + 1;
@@ -116,7 +115,7 @@ static unsigned add(const struct dl_find_object *object) {
     modules[number].link_map = (uintptr_t)link_map;
     modules[number].start = (uintptr_t)object->dlfo_map_start;
     modules[number].image = plugins_find(link_map->l_name);
-    STORE(module_biases[number], link_map->l_addr);
+    STORE(modules[number].bias, link_map->l_addr);
 
     /* This sees every unloading, also the C library's own, which bypass dlclose. */
     struct block block = block_starting_at((uintptr_t)link_map);

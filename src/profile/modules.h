@@ -12,6 +12,7 @@ enum { NO_MODULE, MAX_MODULES = 1 << 14, MAX_BUILD_ID_BYTES = 64 };
 struct module {
     uintptr_t link_map; /* 0 once it is unloaded */
     uintptr_t start;
+    uintptr_t bias; /* what was added to its ELF addresses when it was last loaded */
     const struct os_file_image *image; /* of a plug-in, or NULL */
     bool is_program;
     bool is_in_snapshot; /* the image is, in the one being written */
@@ -24,9 +25,6 @@ INTERNAL struct lock sites_lock;
 
 /* Set once a table has had no room: one stack may then have been interned in two ways. */
 INTERNAL bool sites_ran_short;
-
-/* What was added to each one's ELF addresses when it was last loaded. */
-INTERNAL uintptr_t module_biases[MAX_MODULES];
 
 bool modules_contain(uintptr_t address);
 

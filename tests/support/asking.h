@@ -28,28 +28,34 @@ static inline bool is_sealed(int descriptor) {
     return seals > 0 && seals & F_SEAL_GROW;
 }
 
-/* Returns -1 unless there is a whole answer. */
-static inline int open_answer(uint32_t token) {
+static inline int find_answer(uint32_t token, bool only_whole) {
     char wanted[64], link[64], target[64];
     int length = snprintf(wanted, sizeof wanted, "/memfd:" REQUEST_ANSWER_NAME "%u ", token);
     for (int descriptor = 1040; descriptor > STDERR_FILENO; descriptor--) {
-        if (!is_sealed(descriptor)) continue;
+        if (fcntl(descriptor, F_GET_SEALS) < 0) continue;
         snprintf(link, sizeof link, "/proc/thread-self/fd/%d", descriptor);
         if (readlink(link, target, sizeof target) <= length || memcmp(target, wanted, length) != 0)
             continue;
-        /* The seal may have been that of the last answer, which had the same number. */
-        return is_sealed(descriptor) ? open(link, O_RDONLY) : -1;
+        return !only_whole || is_sealed(descriptor) ? open(link, O_RDONLY) : -1;
     }
     return -1;
 }
 
-/* While no other thread has a pause, the signal is served before the call that sends it returns. */
+/* Returns -1 unless there is a whole answer. */
+static inline int open_answer(uint32_t token) { return find_answer(token, true); }
+
+/* While no other thread has a pause, the signal is served before the call that sends it returns.
+ * Work that is left to a replica needs reminders. */
 static inline int ask_self(enum request_kind kind) {
     static uint32_t count;
     uint32_t token = request_token(kind, ++count);
     if (!is_listening()) return -1;
-    send_request(gettid(), token);
-    return open_answer(token);
+    for (;; usleep(500)) {
+        send_request(gettid(), token);
+        int answer = find_answer(token, false);
+        if (answer < 0 || is_sealed(answer)) return answer;
+        close(answer);
+    }
 }
 
 #endif
