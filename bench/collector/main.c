@@ -78,7 +78,8 @@ static void open_idle_connections(size_t count) {
 static void serve_while_inspected(struct mutator *mutator, const char *tenure) {
     char id[16];
     snprintf(id, sizeof id, "%d", getpid());
-    char *arguments[] = {"tenure", "inspect", "--log-file=/dev/null", id, NULL};
+    char *arguments[] = {(char[]){"tenure"}, (char[]){"inspect"}, (char[]){"--log-file=/dev/null"},
+                         id, NULL};
     pid_t child;
     if (posix_spawn(&child, tenure, NULL, NULL, arguments, (char *[]){NULL}))
         errx(EXIT_FAILURE, "cannot run %s", tenure);

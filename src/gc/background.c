@@ -31,8 +31,13 @@ static bool mark_and_write_map(void *argument) {
     job->collection->is_in_replica = true;
     job->mark(job->collection);
     if (job->collection->failure) return false;
-    garbage_map_write(map_of(result));
+    garbage_map_write(map_of(result), job->collection->background == BACKGROUND_BESIDE_YOUNG);
     result->outcome = job->collection->outcome;
+    size_t *marked = result->outcome.marked_bytes;
+    for (unsigned younger = 0; map_of(result)->is_of_oldest && younger < OLDEST; younger++) {
+        marked[OLDEST] += marked[younger];
+        marked[younger] = 0; /* They are not promoted. */
+    }
     result->outcome.background_time = os_now() - start;
     return true;
 }

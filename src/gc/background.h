@@ -1,5 +1,7 @@
-/* A long full collection marks in a replica, while the program runs. The pause only condemns.
- * Nothing else is collected until the replica's map of the garbage has been swept. */
+/* A long full collection marks in a replica, while the program runs.
+ *
+ * Where young collections are in use they go on meanwhile, and it is one of the oldest generation
+ * alone. Otherwise its pause condemns every block, and nothing else is collected until the end. */
 #pragma once
 
 #include "gc/collection.h"

@@ -1,5 +1,6 @@
 #include "gc/budget.h"
 
+#include "os/area.h"
 #include "os/clock.h"
 
 /* Small enough to be recycled within the last-level cache, and for short pauses if all survives. */
@@ -36,11 +37,11 @@ enum { FORCED_YOUNG_STREAK = 3, FORCED_PARTIAL_STREAK = 11 };
 /* Young collections that do not pay are tried again after this many full ones, then ever later. */
 enum { FIRST_FULL_RUN = 8, LONGEST_FULL_RUN = 64 };
 
-/* A young collection of a big heap gives up after this long, apart from looking at descriptors. A
- * few in a row show that they do not pay. */
-#define YOUNG_ALLOWANCE (8 * MILLISECOND)
+/* A young collection of a big heap gives up after this long, apart from looking at descriptors, and
+ * its budget aims at half of it. A few in a row that give up show that they do not pay. */
+#define YOUNG_ALLOWANCE (12 * MILLISECOND)
 #define DESCRIPTOR_ALLOWANCE (4 * MICROSECOND)
-enum { MAX_OVERDUE_STREAK = 2 };
+enum { MAX_OVERDUE_STREAK = 3 };
 
 /* Tries are many while an obstacle is new, and only some twenty for each doubling of the wait. */
 enum { WAITED_PER_RETRY_GAP = 32 };
@@ -64,15 +65,23 @@ static size_t old_bytes(struct budget *budget, struct heap_size size) {
     return excess_over(size.small_bytes + size.large_bytes, young_growth(budget, size));
 }
 
+static int young_due(const struct budget *budget, size_t growth, size_t allowed) {
+    if (budget->fulls_ahead || growth <= allowed) return NOTHING_DUE;
+    return budget->middle_bytes > budget->young / 2 ||
+           (budget->middle_bytes && budget->young_streak >= MAX_YOUNG_STREAK);
+}
+
+int budget_young_due(struct budget *budget, struct heap_size size) {
+    return young_due(budget, young_growth(budget, size), budget->young);
+}
+
 int budget_due(struct budget *budget, struct heap_size size) {
     size_t old = old_bytes(budget, size), young = young_growth(budget, size);
     budget->old_floor = min_size(budget->old_floor, old);
     size_t room = excess_over(budget->headroom, old - budget->old_floor);
     /* With little room left, young collections would come ever faster. */
     if (young >= room && (budget->fulls_ahead || room < budget->headroom / 3)) return OLDEST;
-    if (budget->fulls_ahead || young <= min_size(budget->young, room)) return NOTHING_DUE;
-    return budget->middle_bytes > budget->young / 2 ||
-           (budget->middle_bytes && budget->young_streak >= MAX_YOUNG_STREAK);
+    return young_due(budget, young, min_size(budget->young, room));
 }
 
 unsigned budget_forced_generation(const struct budget *budget) {
@@ -88,7 +97,7 @@ void budget_note_start(struct budget *budget, struct heap_size size) {
     size_t growth = growth_since_floors(budget, size);
     budget->program_frees = growth < (size.allocated_bytes - budget->allocated_at_start) / 4 * 3;
     budget->allocated_at_start = size.allocated_bytes;
-    budget->used_at_start = size.small_bytes + size.large_bytes;
+
     budget->young_floor = net_small(size);
 }
 
@@ -106,12 +115,11 @@ static void turn_to_fulls(struct budget *budget) {
 
 /* Compares pause per byte allocated. A young collection's counts for more, because of the write
  * faults that come with it and the garbage that it leaves behind. */
-static void judge_young(struct budget *budget, uint64_t pause) {
+static void judge_young(struct budget *budget, uint64_t pause, size_t limit) {
     double young_rate = 1.25 * (double)pause / (double)budget->young;
     if (!budget->full_pause || young_rate < (double)budget->full_pause / (double)budget->headroom)
         return;
-    if (budget->young >= young_limit(budget))
-        turn_to_fulls(budget); /* Else a bigger one is still to be tried. */
+    if (budget->young >= limit) turn_to_fulls(budget); /* Else a bigger one is still to be tried. */
 }
 
 void budget_note_outcome(struct budget *budget, struct heap_size size,
@@ -139,15 +147,20 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
         budget->young = max_size(budget->young / 2, MIN_YOUNG);
         if (budget->overdue_streak >= MAX_OVERDUE_STREAK) turn_to_fulls(budget);
     } else {
+        size_t limit = young_limit(budget);
+        if (outcome->has_allowance)
+            limit = clamp_size(budget->young / KIB * budget_young_allowance(budget) / 2 /
+                                   max_size(outcome->pause, 1) * KIB,
+                               MIN_YOUNG, limit);
         /* The first after a full collection scans all that was promoted, so it proves nothing. */
-        if (!generation && budget->partial_streak > 1) judge_young(budget, outcome->pause);
+        if (!generation && budget->partial_streak > 1) judge_young(budget, outcome->pause, limit);
         /* While nothing dies, a bigger budget saves only the work that every pause repeats. It at
          * most halves or doubles, so that one odd cycle does not set it. */
         size_t repeated = excess_over(
             work, budget->has_found_garbage ? 0 : TIMES_SURVIVORS_ARE_READ * budget->young);
         size_t wanted = clamp_size(ALLOCATION_PER_WORK * max_size(repeated, least_work),
                                    budget->young / 2, 2 * budget->young);
-        budget->young = clamp_size(wanted, MIN_YOUNG, young_limit(budget));
+        budget->young = clamp_size(wanted, MIN_YOUNG, max_size(limit, budget->young / 2));
     }
     /* A program that frees, and shows no garbage, is only growing. Young collections would trace
      * each of its blocks twice for nothing. */
@@ -171,9 +184,8 @@ bool budget_returns_to_young(const struct budget *budget) {
 }
 
 /* A program that has shown no garbage needs the memory anyway. */
-bool budget_outruns_marking(const struct budget *budget, struct heap_size size) {
-    return budget->has_found_garbage &&
-           size.small_bytes + size.large_bytes > budget->used_at_start + budget->headroom / 2;
+size_t budget_growth_beside_replica(const struct budget *budget) {
+    return budget->has_found_garbage ? budget->headroom / 2 : OS_HEAP_ROOM;
 }
 
 uint64_t budget_rest(const struct outcome *outcome, uint64_t untraced) {

@@ -20,7 +20,8 @@ struct outcome {
     size_t scanned_bytes; /* of roots and old blocks */
     size_t thread_count, mapping_count, descriptor_count;
     uint64_t pause, background_time; /* in nanoseconds */
-    bool is_overdue;                 /* it gave up, and all that it condemned grew old */
+    bool has_allowance;
+    bool is_overdue; /* it gave up, and all that it condemned grew old */
     size_t reclaimed_bytes, suspect_bytes;
 };
 
@@ -35,7 +36,7 @@ struct budget {
     size_t fulls_ahead, fulls_next_time; /* to run in place of young collections that did not pay */
     size_t overdue_streak;
     size_t last_reclaimed_bytes, root_bytes, descriptor_count; /* for guesses at the next one */
-    size_t allocated_at_start, used_at_start;
+    size_t allocated_at_start;
     bool program_frees; /* did much of its own freeing, in the last cycle */
     bool has_found_garbage;
 };
@@ -44,6 +45,9 @@ void budget_init(struct budget *budget);
 
 /* The generation to collect now, or NOTHING_DUE. Do not ask during a sweep. */
 int budget_due(struct budget *budget, struct heap_size size);
+
+/* The same while a replica marks the oldest generation. */
+int budget_young_due(struct budget *budget, struct heap_size size);
 
 /* The generation for a collection that is forced. */
 unsigned budget_forced_generation(const struct budget *budget);
@@ -61,8 +65,8 @@ uint64_t budget_young_allowance(const struct budget *budget);
 /* Whether young collections are to follow a full one that starts now. */
 bool budget_returns_to_young(const struct budget *budget);
 
-/* Whether the program has allocated all that it may while a replica marks. */
-bool budget_outruns_marking(const struct budget *budget, struct heap_size size);
+/* How far the heap may grow while a replica marks. */
+size_t budget_growth_beside_replica(const struct budget *budget);
 
 /* How long the program is to run before its budget may start another collection. `untraced` is the
  * processor time that this one took for all but tracing. */

@@ -31,16 +31,18 @@ static void condemn_and_mark(struct collection *collection) {
     collection->outcome = (struct outcome){.generation = collection->generation,
                                            .scanned_bytes = totals.scanned_bytes,
                                            .mapping_count = roots->mappings.count,
-                                           .descriptor_count = roots->descriptor_count,
+                                           .descriptor_count = roots->descriptors.count,
                                            .thread_count = roots->world.count,
+                                           .has_allowance = collection->allowance != 0,
                                            .is_overdue = totals.is_overdue};
     memcpy(collection->outcome.marked_bytes, totals.marked_bytes, sizeof totals.marked_bytes);
 }
 
 static void leave_to_replica(struct collection *collection) {
+    collection->is_in_background = true;
+    if (collection->background == BACKGROUND_BESIDE_YOUNG) return;
     generations_condemn(OLDEST);
     generations_reprieve();
-    collection->is_in_background = true;
     /* Every block that is there now will be old or dead, so no page points to a younger one. */
     if (collection->tracking && collection->background == BACKGROUND_BEFORE_YOUNG)
         roots_visit_memory(&collection->roots, NULL, remembered_forget_heap);

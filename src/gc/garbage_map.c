@@ -22,7 +22,10 @@ static uint64_t *bits_to_write(struct garbage_map *map, uintptr_t address, size_
 
 static void write_arena(struct garbage_map *map, const struct arena *arena) {
     for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
-        uint64_t dead = states_condemned(arena->states + first);
+        const uint8_t *states = arena->states + first;
+        uint64_t dead = map->is_of_oldest
+                            ? states_matching_in(states, OLDEST, generations.current[OLDEST] ^ 1)
+                            : states_condemned(states);
         if (!dead) continue;
         bits_to_write(map, arena->start, words_for_bits(arena->slot_count))[first / WORD_BITS] =
             dead;
@@ -30,7 +33,8 @@ static void write_arena(struct garbage_map *map, const struct arena *arena) {
     }
 }
 
-void garbage_map_write(struct garbage_map *map) {
+void garbage_map_write(struct garbage_map *map, bool is_of_oldest) {
+    map->is_of_oldest = is_of_oldest;
     map->word_count = map->unit_count = space.span / UNIT_BYTES;
     for (const struct extent *extent = extents.lowest; extent; extent = extent->above) {
         if (extent->use == EXTENT_ARENA && *summary_of_unit(extent->start) & SUMMARY_UNSWEPT)

@@ -5,7 +5,8 @@
 #include "heap/space.h"
 
 struct garbage_map {
-    size_t bytes; /* of all those blocks */
+    size_t bytes;      /* of all those blocks */
+    bool is_of_oldest; /* only, since young collections go on beside the replica */
     size_t unit_count, word_count;
     uint64_t words[]; /* first, for each unit, where its bits start and how many words they have */
 };
@@ -19,7 +20,7 @@ struct garbage_bits {
 size_t garbage_map_size(void);
 
 /* In a stopped world, once a full collection has marked. The map starts as zero. */
-void garbage_map_write(struct garbage_map *map);
+void garbage_map_write(struct garbage_map *map, bool is_of_oldest);
 
 /* Takes NULL for a map without garbage. */
 struct garbage_bits garbage_map_find(const struct garbage_map *map, uintptr_t address);

@@ -7,6 +7,7 @@
 #include "gc/sweep.h"
 #include "heap/cache.h"
 #include "heap/heap.h"
+#include "heap/huge_pages.h"
 #include "heap/purge.h"
 #include "os/area.h"
 #include "os/blame.h"
@@ -28,6 +29,9 @@ enum { SWEEP_PACE = 4, ARENAS_PER_POLL = 256 };
 /* A thread that outruns a replica takes one of these for each poll's worth. */
 #define NAP MILLISECOND
 
+/* Nobody waits on a process without a socket, so it may pause for this many times the heap. */
+enum { BATCH_JOB_FACTOR = 8 };
+
 /* What one step of a request sweeps: a few milliseconds' work. */
 enum { ARENAS_PER_STEP = 1024 };
 
@@ -42,11 +46,12 @@ static const char *stopped_reclaiming; /* why */
 static struct budget budget, budget_before_latest;
 static struct gc_totals totals;
 static size_t allocated_ever, allocated_since_forced;
-static bool is_marking, is_sweeping, has_said_why;
-static struct collection latest;
-static bool latest_counts; /* it has not failed, and neither has its replica */
+static bool is_pausing, is_marking, is_sweeping, has_said_why;
+static struct collection latest, in_replica;
+static size_t most_beside_replica; /* of bytes in use */
+static bool latest_counts;         /* it has not failed, and neither has its replica */
 static size_t reclaimed_before_latest;
-static size_t serial, last_thorough_serial; /* of the latest; of a full one that has reclaimed */
+static size_t serial, last_thorough_serial; /* of the latest; of one that left no garbage */
 static PER_PROCESS bool owes_log_line;
 
 /* By polls that found the lock taken. */
@@ -68,6 +73,16 @@ static struct heap_size heap_size(void) {
 
 static size_t reclaimed_bytes(void) { return LOAD(swept.small_bytes) + swept.large_bytes; }
 
+static bool is_beside_young(const struct collection *collection) {
+    return collection->is_in_background && collection->background == BACKGROUND_BESIDE_YOUNG;
+}
+
+static void note_start(void) {
+    reclaimed_before_latest = reclaimed_bytes();
+    budget_before_latest = budget;
+    budget_note_start(&budget, heap_size());
+}
+
 static void conclude(void) {
     static const char reasons[][sizeof "collect_every"] = {
         [FOR_BUDGET] = "budget",         [FOR_LIMIT] = "memory_limit",
@@ -78,9 +93,9 @@ static void conclude(void) {
     budget_note_outcome(&budget, heap_size(), outcome);
     bool overshoots = pacing_has_rest() || latest.is_in_background;
     purge_keep_for_gc(max_size(budget.headroom, overshoots ? outcome->reclaimed_bytes : 0));
-    if (outcome->generation == OLDEST && !outcome->suspect_bytes)
+    if (outcome->generation == OLDEST && !outcome->suspect_bytes && !is_beside_young(&latest))
         STORE(last_thorough_serial, serial);
-    ceiling_set(latest.reading);
+    if (!is_marking) ceiling_set(latest.reading);
     if (!owes_log_line) return;
 
     const size_t *count = totals.collections;
@@ -102,19 +117,29 @@ static void sweep(size_t bytes, size_t arenas) {
 /* If the replica has failed, the collection stays due. */
 static void look_for_map(void) {
     const struct garbage_map *map;
-    if (!is_marking || !background_is_over(&latest.outcome, &map)) return;
+    if (!is_marking || is_pausing || is_sweeping || !background_is_over(&in_replica.outcome, &map))
+        return;
+    STORE(is_marking, false);
+    bool is_protected = in_replica.tracking && in_replica.background >= BACKGROUND_BEFORE_YOUNG;
+    if (!is_protected) huge_pages_note_fork_over(); /* The kernel joins no protected pages. */
+    if (is_beside_young(&in_replica) && !map) {
+        background_discard();
+        return;
+    }
+    if (is_beside_young(&in_replica)) note_start();
+    latest = in_replica;
     latest_counts = map && !LOAD(stopped_reclaiming);
     totals.collections[OLDEST] += latest_counts;
     if (!latest_counts) budget = budget_before_latest;
     sweep_begin_by_map(map, latest_counts ? probation_judge(&latest, map) : GARBAGE_SPARED);
     STORE(is_sweeping, true);
-    STORE(is_marking, false);
 }
 
 /* Waits for a replica, for up to so many naps. Returns whether it is still marking. */
 static bool await_map(size_t naps) {
     for (; LOAD(is_marking); naps--) {
         lock_acquire(&sweep_lock);
+        sweep(SIZE_MAX, SIZE_MAX); /* of a young collection */
         look_for_map();
         lock_release(&sweep_lock);
         if (!naps || !LOAD(is_marking)) break;
@@ -159,20 +184,28 @@ static void postpone(uint64_t cost) {
 
 static bool awaits_retry(void) { return pacing_awaits_retry(allocated_ever); }
 
+static void leave_to_replica(void) {
+    in_replica = latest;
+    STORE(is_marking, true);
+    most_beside_replica = heap_used_bytes() + budget_growth_beside_replica(&budget);
+    ceiling_set_beside_replica(latest.reading);
+    if (is_beside_young(&latest)) budget = budget_before_latest;
+}
+
 /* `cost` is the processor time that it took. */
 static void note_pause_over(const struct collection *collection, uint64_t cost) {
     latest = *collection;
     owes_log_line = true;
     latest_counts = !latest.failure;
     STORE(is_sweeping, latest.condemned);
-    STORE(is_marking, latest.is_in_background);
-    if (is_marking) ceiling_set_beside_replica(latest.reading);
+    is_pausing = false;
+    if (latest.is_in_background) leave_to_replica();
     /* A fork is no overhead to rest from: it takes the place of tracing. */
     pacing_note_pause(&latest.outcome, latest.is_in_background ? 0 : cost - latest.tracing_time);
     totals.pause_nanoseconds += latest.outcome.pause;
     totals.longest_pause_nanoseconds =
         max_size(totals.longest_pause_nanoseconds, latest.outcome.pause);
-    totals.collections[latest.generation] += latest_counts && !is_marking;
+    totals.collections[latest.generation] += latest_counts && !latest.is_in_background;
     bool will_pass = latest.failure && os_unseen_will_pass(latest.failure);
     if (!will_pass) pacing_forget_obstacle();
     if (!latest.failure) return;
@@ -184,8 +217,9 @@ static void note_pause_over(const struct collection *collection, uint64_t cost) 
 }
 
 static int due_generation(void) {
-    bool is_busy = is_marking || is_sweeping;
-    int due = is_busy || awaits_retry() ? NOTHING_DUE : budget_due(&budget, heap_size());
+    if (is_sweeping || awaits_retry() || (is_marking && !is_beside_young(&in_replica)))
+        return NOTHING_DUE;
+    int due = (is_marking ? budget_young_due : budget_due)(&budget, heap_size());
     bool is_resting = due != NOTHING_DUE && pacing_is_resting() &&
                       budget_may_rest(&budget, heap_size(), reclaimed_bytes());
     return is_resting ? NOTHING_DUE : due;
@@ -193,13 +227,20 @@ static int due_generation(void) {
 
 /* Of a big heap, a full collection is for a replica, and so is a young one that takes too long. */
 static void bound_pause(struct collection *collection) {
-    size_t from = process_options.background_from;
-    bool is_long = from && budget_full_work(&budget, heap_size()) >= from;
-    if (is_long && collection->generation < OLDEST && collection->reason == FOR_BUDGET &&
+    size_t from = process_options.background_from, work = budget_full_work(&budget, heap_size());
+    bool is_long = from && work >= from, is_budgeted = collection->reason == FOR_BUDGET;
+    /* Where the program rewrites the heap meanwhile, copying pages costs more than marking them. */
+    bool prefers_speed = is_budgeted && !latest.roots.descriptors.has_sockets &&
+                         budget.has_found_garbage && work / BATCH_JOB_FACTOR < from;
+    if (is_long && collection->generation < OLDEST && is_budgeted && !prefers_speed &&
         background_is_at_hand() && !process_options.verify)
         collection->allowance = budget_young_allowance(&budget);
-    if (!is_long || collection->generation < OLDEST) collection->background = NO_BACKGROUND;
-    if (collection->background == BACKGROUND && budget_returns_to_young(&budget))
+    if (!is_long || collection->generation < OLDEST || (prefers_speed && budget.fulls_ahead))
+        collection->background = NO_BACKGROUND;
+    if (collection->background != BACKGROUND) return;
+    if (is_budgeted && !budget.fulls_ahead)
+        collection->background = BACKGROUND_BESIDE_YOUNG;
+    else if (budget_returns_to_young(&budget))
         collection->background = BACKGROUND_BEFORE_YOUNG;
 }
 
@@ -217,9 +258,8 @@ static bool plan(struct collection *collection, size_t coming_bytes) {
         skip();
         return false;
     }
-    reclaimed_before_latest = reclaimed_bytes();
-    budget_before_latest = budget;
-    budget_note_start(&budget, heap_size());
+    note_start();
+    is_pausing = true;
     bound_pause(collection);
     STORE(serial, serial + 1);
     return true;
@@ -290,7 +330,7 @@ static struct poll_verdict { bool is_forced, is_due, may_try, outruns_marking; }
     bool is_forced = every && allocated_since_forced >= every;
     if (is_forced) allocated_since_forced %= every;
     return (struct poll_verdict){is_forced, due_generation() != NOTHING_DUE, !awaits_retry(),
-                                 is_marking && budget_outruns_marking(&budget, heap_size())};
+                                 is_marking && heap_used_bytes() > most_beside_replica};
 }
 
 /* A thread sweeps its own shard first, and never waits for another's sweep. */
@@ -310,6 +350,8 @@ size_t gc_poll(size_t allocated_bytes) {
         lock_release(&sweep_lock);
     }
     stop_if_pointers_are_hidden();
+    if (!LOAD(is_marking)) huge_pages_rejoin_one();
+
     if (verdict.outruns_marking) await_map(polls);
     if (verdict.is_forced || verdict.is_due)
         collect((struct collection){0, verdict.is_forced ? FOR_INTERVAL : FOR_BUDGET,

@@ -19,7 +19,7 @@ static size_t next_offsets[ANY_SHARD + 1];
 /* The rest are settled before this is set. It is cleared once no arena is left to read them for. */
 static bool is_open;
 static enum garbage_fate fate;
-static bool goes_by_map;
+static bool goes_by_map, is_of_oldest;
 static const struct garbage_map *map;
 static uint8_t if_spared[STATE_COUNT], if_suspected[STATE_COUNT]; /* by condemned code, or else 0 */
 
@@ -49,7 +49,7 @@ static void begin(enum garbage_fate chosen) {
         if_suspected[state] = if_spared[state] ? generations.current[OLDEST] | STATE_SUSPECT : 0;
     for (size_t shard = 0; shard <= ANY_SHARD; shard++) STORE(next_offsets[shard], 0);
     __atomic_store_n(&is_open, true, __ATOMIC_RELEASE);
-    if (generations.collected < OLDEST) return;
+    if (generations.collected < OLDEST && !is_of_oldest) return;
     lock_acquire(&extents.lock);
     for (struct extent *extent = extents.lowest; extent; extent = extent->above)
         if (extent->use == EXTENT_LARGE) sweep_large(extent);
@@ -58,7 +58,7 @@ static void begin(enum garbage_fate chosen) {
 
 void sweep_begin(enum garbage_fate chosen) {
     ASSERT_WORLD_STOPPED();
-    goes_by_map = false;
+    goes_by_map = is_of_oldest = false;
     memcpy(if_spared, generations.promoted, sizeof if_spared);
     begin(chosen);
     if (chosen != GARBAGE_RECLAIMED) sweep_some(SIZE_MAX, SIZE_MAX);
@@ -67,12 +67,18 @@ void sweep_begin(enum garbage_fate chosen) {
 void sweep_begin_by_map(const struct garbage_map *given, enum garbage_fate chosen) {
     goes_by_map = true;
     map = given;
-    uint8_t oldest = generations.current[OLDEST];
+    is_of_oldest = map && map->is_of_oldest;
+    uint8_t oldest = generations.current[OLDEST], before = is_of_oldest ? oldest : oldest ^ 1;
     memset(if_spared, 0, sizeof if_spared);
-    for (unsigned generation = 0; generation <= generations.collected; generation++)
-        if_spared[generations.current[generation] ^ 1] = oldest;
-    if (generations.collected == OLDEST)
-        if_spared[(oldest ^ 1) | STATE_SUSPECT] = oldest | STATE_SUSPECT;
+    if (is_of_oldest || generations.collected == OLDEST) {
+        if_spared[before] = oldest;
+        if_spared[before | STATE_SUSPECT] = oldest | STATE_SUSPECT;
+    }
+    for (unsigned younger = 0; !is_of_oldest && younger < OLDEST; younger++)
+        if_spared[generations.current[younger] ^ 1] = oldest;
+    for (uintptr_t unit = space.base; is_of_oldest && space_contains(unit); unit += UNIT_BYTES)
+        if (garbage_map_find(map, unit).count && LOAD(*summary_of_unit(unit)))
+            summary_add(summary_of_unit(unit), SUMMARY_UNSWEPT);
     begin(chosen);
 }
 
@@ -135,18 +141,21 @@ static void reclaim(struct arena *arena, size_t first, uint64_t dead) {
     for (; dead; dead &= dead - 1) STORE(states[lowest_bit(dead)], STATE_RECLAIMED);
 }
 
-/* Returns the bytes freed. A slot that has been allocated again since the stop is not condemned, so
- * the map cannot be mistaken about it. */
+/* Returns the bytes freed. A listed slot can have been freed only through a hidden pointer, and if
+ * it has been allocated again, its code shows that. */
 static size_t sweep_arena(struct arena *arena) {
     struct garbage_bits listed = garbage_map_find(goes_by_map ? map : NULL, arena->start);
     enum garbage_fate own = LOAD(fate);
     size_t count = 0, lowest = SIZE_MAX;
     for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
-        uint64_t condemned = states_condemned(arena->states + first);
+        const uint8_t *states = arena->states + first;
+        uint64_t condemned = is_of_oldest
+                                 ? states_matching_in(states, OLDEST, generations.current[OLDEST])
+                                 : states_condemned(states);
         uint64_t dead = goes_by_map ? garbage_word(listed, first) : condemned;
         if (UNLIKELY(dead & ~condemned)) STORE(swept.met_freed_garbage, true);
         dead &= own == GARBAGE_SPARED ? 0 : condemned;
-        if (condemned != dead) recode(arena, first, condemned & ~dead, if_spared);
+        if (condemned != dead && !is_of_oldest) recode(arena, first, condemned & ~dead, if_spared);
         if (!dead) continue;
         if (own == GARBAGE_SUSPECTED) {
             recode(arena, first, dead, if_suspected);

@@ -89,3 +89,30 @@ void huge_pages_leave_to_system(uintptr_t start, uintptr_t end) {
     pages_note_huge(start, end);
     os_memory_map_neutral(start, end - start);
 }
+
+static size_t rejoin_offset = SIZE_MAX;
+
+void huge_pages_note_fork_over(void) { STORE(rejoin_offset, enabled ? 0 : SIZE_MAX); }
+
+/* The rest of a chunk with a page to spare would become resident. */
+static bool is_full_of_arenas(uintptr_t start) {
+    for (uintptr_t unit = start; unit < start + CHUNK_BYTES; unit += UNIT_BYTES)
+        if (!LOAD(*space_class(unit))) return false;
+    return space_count_flag(PAGE_DIRTY, start, start + CHUNK_BYTES) == CHUNK_BYTES &&
+           !space_count_flag(PAGE_MERGED, start, start + CHUNK_BYTES) &&
+           !space_count_flag(PAGE_ALTERED, start, start + CHUNK_BYTES);
+}
+
+void huge_pages_rejoin_one(void) {
+    size_t offset = LOAD(rejoin_offset);
+    if (offset == SIZE_MAX) return;
+    uintptr_t start = space.base + offset;
+    bool is_inside = space_contains(start + CHUNK_BYTES - 1);
+    if (!__atomic_compare_exchange_n(&rejoin_offset, &offset,
+                                     is_inside ? offset + CHUNK_BYTES : SIZE_MAX, false,
+                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED) ||
+        !is_inside || !is_full_of_arenas(start))
+        return;
+    pages_note_huge(start, start + CHUNK_BYTES);
+    os_memory_join_huge_page(start);
+}

@@ -22,3 +22,8 @@ bool huge_pages_offer_block(uintptr_t start, uintptr_t end, size_t size);
 /* Lets the system's own policy decide for clean pages, as it would under glibc. They must be reset
  * when they are freed. */
 void huge_pages_leave_to_system(uintptr_t start, uintptr_t end);
+
+/* A fork splits each huge page that is written while the child lives, and small pages make the next
+ * fork twenty times slower. After the first of these, each call of the second joins one chunk. */
+void huge_pages_note_fork_over(void);
+void huge_pages_rejoin_one(void);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "os/call.h"
@@ -38,7 +39,7 @@ static const char *visit_by_name(int descriptor, bool is_device,
     case KIND_COUNTER:
         return pass(visitor->counter, descriptor);
     case KIND_USERFAULTS:
-        visitor->has_userfaults |= descriptor != os_file_number(KEPT_TRACKER);
+        visitor->facts.has_userfaults |= descriptor != os_file_number(KEPT_TRACKER);
         return NULL;
     case KIND_HARMLESS:
         return NULL;
@@ -73,6 +74,7 @@ static const char *visit_descriptor(int descriptor, struct descriptor_visitor *v
     case S_IFIFO:
         return pass(visitor->pipe, descriptor);
     case S_IFSOCK:
+        visitor->facts.has_sockets |= descriptor > STDERR_FILENO;
         return pass(visitor->socket, descriptor);
     case S_IFCHR:
         if (os_kind_of_device(status.stx_rdev_major, status.stx_rdev_minor) == KIND_HARMLESS)
@@ -104,7 +106,7 @@ static const char *visit_polled(size_t first, size_t count, struct descriptor_vi
     if (os_call(poll, batch, count, 0) < 0) return "cannot poll the descriptors";
     for (size_t index = 0; index < count; index++) {
         if (batch[index].revents == POLLNVAL) continue;
-        visitor->count++;
+        visitor->facts.count++;
         if (is_idle_connection(&batch[index])) continue;
         const char *failure = visit_descriptor(batch[index].fd, visitor);
         if (failure) return failure;

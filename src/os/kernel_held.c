@@ -84,10 +84,9 @@ static const char *visit_timers(void) {
 const char *os_kernel_visit(struct kernel_visitor *kernel_visitor) {
     visitor = kernel_visitor;
     struct descriptor_visitor descriptors = {visit_pipe, visit_socket, visit_epoll, visit_counter,
-                                             .count = 0};
+                                             .facts = {0}};
     const char *failure = os_descriptors_visit(&descriptors);
-    visitor->descriptor_count = descriptors.count;
-    visitor->has_userfaults = descriptors.has_userfaults;
+    visitor->descriptors = descriptors.facts;
     return failure ? failure : visit_timers();
 }
 

@@ -1,6 +1,7 @@
 /* Finds the values that the kernel holds for this process. Needs a stopped world. */
 #pragma once
 
+#include "os/descriptors.h"
 #include "os/pages.h"
 #include "os/signals.h"
 
@@ -9,8 +10,7 @@ struct kernel_visitor {
     void (*value)(uintptr_t value); /* of a timer, an eventfd or an epoll entry */
 
     /* Results. */
-    size_t descriptor_count;
-    bool has_userfaults;
+    struct descriptor_facts descriptors;
     os_signal_set timer_signals;
 };
 

@@ -108,4 +108,11 @@ bool os_memory_fault_huge_page(uintptr_t start) {
     return true;
 }
 
+void os_memory_join_huge_page(uintptr_t start) {
+    enum { COLLAPSE = 25 }; /* from Linux 6.1 */
+    if (!os_memory_advise_huge(start, HUGE_PAGE_BYTES, true)) return;
+    os_call(madvise, start, HUGE_PAGE_BYTES, COLLAPSE);
+    os_memory_advise_huge(start, HUGE_PAGE_BYTES, false);
+}
+
 void os_memory_split_huge_page(uintptr_t page) { os_call(madvise, page, PAGE_BYTES, MADV_COLD); }

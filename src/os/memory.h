@@ -42,3 +42,6 @@ void os_memory_split_huge_page(uintptr_t page);
 
 /* Maps blank private pages over whatever is there, for a child that will write few of them. */
 bool os_memory_replace(uintptr_t start, size_t size);
+
+/* Copies small pages into one huge one, if the kernel can. Their contents stay. */
+void os_memory_join_huge_page(uintptr_t start);

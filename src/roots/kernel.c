@@ -138,8 +138,7 @@ const char *kernel_roots_visit(struct roots *roots, struct root_visitor *root_vi
 
     struct kernel_visitor kernel = {.data = visitor->kernel_data, .value = visitor->kernel_value};
     const char *failure = os_kernel_visit(&kernel);
-    roots->descriptor_count = kernel.descriptor_count;
-    roots->has_userfaults = kernel.has_userfaults;
+    roots->descriptors = kernel.descriptors;
     if (!failure) failure = visit_messages();
     if (failure) return failure;
     if (held->notifications.overflowed || has_notification_attributes)

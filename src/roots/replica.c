@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "heap/space.h"
 #include "os/clock.h"
 #include "os/memory_limit.h"
 #include "os/process.h"
@@ -95,9 +96,10 @@ bool replica_start(struct replica *replica, struct roots *roots, struct replica_
         return false;
     *unseen = capture_take(roots, known->ranges, known->count);
     /* A fork would wait for the thread that serves those faults, which is stopped. */
-    if (!roots->is_captured || roots->has_userfaults) return false;
+    if (!roots->is_captured || roots->descriptors.has_userfaults) return false;
 
     replica_discard(replica);
+    STORE(space.has_forked, true);
     struct board *board = os_area_share(replica->area, sizeof *board + work.result_bytes);
     enum os_side side =
         board ? os_child_start(replica->role, work.file, &board->is_apart) : OS_NO_CHILD;

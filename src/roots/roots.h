@@ -2,6 +2,7 @@
  * each go through it with a visitor of their own. */
 #pragma once
 
+#include "os/descriptors.h"
 #include "os/mappings.h"
 #include "os/pages.h"
 #include "world/stop.h"
@@ -12,9 +13,7 @@ struct roots {
     const char *unseen; /* why the list of mappings may lack some roots, or NULL */
     bool is_captured;   /* see capture.h */
 
-    /* After a visit. */
-    size_t descriptor_count;
-    bool has_userfaults;
+    struct descriptor_facts descriptors; /* after a visit */
 };
 
 /* Stops the world, lists the roots, and runs `work`, which may use os_try. Returns NULL, or why it
