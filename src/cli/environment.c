@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/options.h"
 #include "base/pools.h"
 #include "cli/support.h"
 
@@ -23,6 +22,10 @@ void environment_free(struct environment *environment) { free(environment->entri
 void environment_set(struct environment *environment, const char *name, const char *value) {
     if (envz_add(&environment->entries, &environment->size, name, value))
         errx(EXIT_TROUBLE, "out of memory");
+}
+
+void environment_unset(struct environment *environment, const char *name) {
+    envz_remove(&environment->entries, &environment->size, name);
 }
 
 static const char *get(const struct environment *environment, const char *name) {
@@ -46,12 +49,16 @@ void environment_preload(struct environment *environment, const char *library) {
 
 static void ignore(const char *complaint) { (void)complaint; }
 
-void environment_add_options(struct environment *environment, const char *pairs) {
-    if (pairs) set_joined(environment, "TENURE_OPTIONS", get(environment, "TENURE_OPTIONS"), pairs);
+struct options environment_options(const struct environment *environment) {
     struct options options = {0};
     options_parse(&options, get(environment, "TENURE_OPTIONS"), ignore);
+    return options;
+}
+
+void environment_add_options(struct environment *environment, const char *pairs) {
+    if (pairs) set_joined(environment, "TENURE_OPTIONS", get(environment, "TENURE_OPTIONS"), pairs);
     /* GLib does the same for itself under valgrind. */
-    if (options.mode == MODE_AUDIT &&
+    if (environment_options(environment).mode == MODE_AUDIT &&
         !envz_entry(environment->entries, environment->size, "G_SLICE"))
         environment_set(environment, "G_SLICE", pools[POOL_GLIB].value);
 }

@@ -1,3 +1,6 @@
+#include <stdlib.h>
+
+#include "cli/support.h"
 #include "shell.h"
 
 #define COMPARE "tenure compare --runs 2 --columns glibc,tenure "
@@ -54,7 +57,7 @@ TEST(flags_failed_runs) {
            COMPARE "sh -c 'test $TENURE_COLUMN = glibc || kill -9 $$'");
     expect(1, "WARNING: glibc: the command exited",
            COMPARE "sh -c 'test $TENURE_COLUMN = tenure || mkdir once'");
-    expect(1, "nothing to compare: under glibc, false exited with status 1", COMPARE "false");
+    expect(1, "nothing to compare: under glibc, the command exited with status 1", COMPARE "false");
 }
 
 TEST(flags_different_output) {
@@ -73,7 +76,7 @@ TEST(gives_every_run_the_same_input) {
 }
 
 TEST(measures_the_memory_of_descendants) {
-    expect(0, "peak memory\n  glibc *6[4-9].? MiB*largest process",
+    expect(0, "peak memory\n  glibc *6[4-9].? MiB*memory and faults are totals",
            "tenure compare -n1 --columns glibc sh -c 'dd if=/dev/zero of=/dev/null bs=64M count=1 "
            "status=none; :'");
 }
@@ -99,6 +102,89 @@ TEST(says_how_to_install_jemalloc) {
     expect(0, "apt install libjemalloc2*wall time",
            "mkdir hide && touch hide/libjemalloc.so.2 && LD_LIBRARY_PATH=hide tenure compare -n1 "
            "true");
+}
+
+TEST(gives_a_column_its_own_environment) {
+    expect(0, "tuned */libtenure.so*\ntenure - mode=manual\ntuned a=b:c mode=manual:markers=2\n",
+           "tenure compare -n1 --with tuned=tenure --env tuned:KNOB=a=b:c --columns tenure,tuned "
+           "--env tuned:TENURE_OPTIONS=markers=2 "
+           "sh -c 'echo $TENURE_COLUMN ${KNOB:--} $TENURE_OPTIONS >>knobs' && cat knobs");
+    expect(0, "with the --env of tenure: *misspelt",
+           COMPARE "--env tenure:TENURE_OPTIONS=misspelt=1 true");
+    expect(125, "expected COLUMN:NAME=VALUE", COMPARE "--env KNOB=a:b true");
+    expect(125, "--env names 'other'", COMPARE "--env other:KNOB=1 true");
+}
+
+static void expect_metric(const char *value, const char *pattern, const char *output) {
+    char *line = formatted("m (from the output)\n  glibc %12s +", value);
+    char *command = formatted("tenure compare -n1 --columns glibc --metric='m=%s' printf '%s'",
+                              pattern, output);
+    expect(0, line, command);
+    free(command);
+    free(line);
+}
+
+TEST(reads_the_last_match_of_a_metric) {
+    expect_metric("30.5", "^SET: ([0-9.]+)$", "SET: 10\\rSET: 20\\rSET: 30.5\\r\\nGET: 40\\n");
+    expect_metric("1234.5", "SET.*([0-9]+) requests", "SET: 1234.5 requests");
+    expect_metric("1234567", "([\\d,]+)\\s+ops", "\\0 1,234,567 ops");
+    expect_metric("100", "a,([0-9]+)", "a,100,200");
+    expect_metric("1.5", "p99=[0-9.]+", "p99=1.5");
+    expect_metric("-2000", "is (.*)", "is -2e3");
+    expect_metric("7", "p99\\n *(\\d+)", "p99\\r\\n  7\\r\\n8");
+    expect(0, "m (lower is better)\n  glibc    *5 +",
+           COMPARE "--metric='m:lower=[0-9]+' sh -c 'echo 5 >&2'");
+}
+
+#define BY_COLUMN(glibc, tenure) \
+    "sh -c 'test $TENURE_COLUMN = glibc && echo " glibc " || echo " tenure "'"
+
+TEST(keeps_a_metric_in_one_unit) {
+    expect(0, "glibc *1.8 ms *tenure *0.9 ms *0.50x",
+           COMPARE "--metric='m=[0-9.]+' " BY_COLUMN("1.8ms", "900us"));
+    expect(1, "WARNING: tenure: --metric m changed its unit from 'ms' to 'KB'",
+           COMPARE "--metric='m=[0-9.]+' " BY_COLUMN("1.8ms", "900KB"));
+}
+
+TEST(names_a_bad_metric) {
+    expect(125, "bad regular expression '(a' for --metric m: ", COMPARE "--metric='m=(a' true");
+    expect(125, "expected NAME[[]:lower|:higher]=REGEX", COMPARE "--metric=m:less=a true");
+    expect(125, "expected NAME[[]:lower|:higher]=REGEX", COMPARE "--metric=m true");
+    expect(125, "--metric names 'm' twice", COMPARE "--metric=m=a --metric=m=b true");
+    expect(1, "--metric m found no match for 'a'; the output ends 'b'",
+           COMPARE "--metric=m=a echo b");
+    expect(1, "matched 'nan', which is not a number", COMPARE "--metric='m=.+' echo nan");
+    expect(1, "matched '1,5', which is not a number", COMPARE "--metric='m=.+' echo 1,5");
+}
+
+/* Each column prints the next of its own numbers in each run; the first goes to the warm-up. */
+static void expect_verdict(const char *pattern, const char *flags, const char *a, const char *b,
+                           const char *c) {
+    char *command = formatted(
+        "for c in 'a %s' 'b %s' 'c %s'; do printf '%%s\\n' $c >${c%%%% *}; done; "
+        "tenure compare --with a=glibc --with b=glibc --with c=glibc --columns a,b,c %s sh -c "
+        "'f=$TENURE_COLUMN; echo 0$(head -n1 $f | tr -d a-c); sed -i 1d $f' | tail -n1",
+        a, b, c, flags);
+    expect(0, pattern, command);
+    free(command);
+}
+
+TEST(ends_with_a_verdict_that_is_true_to_the_noise) {
+    const char *low = "10 11 12 13 14", *near = "9 12 13 15 16", *high = "20 22 24 26 28";
+    expect_verdict("Verdict: m is lowest under b (0.50x that of c, but not clearly apart from a). "
+                   "Peak memory ",
+                   "-n5 --metric=m:lower=.+", near, low, high);
+    expect_verdict("Verdict: m is highest under c (1.85x that of a). ", "-n5 --metric=m:higher=.+",
+                   near, low, high);
+    /* A test of these two alone would tell them apart. */
+    expect_verdict("Verdict: m shows no clear difference. ", "-n5 --metric=m=.+", "10 11 12 13 21",
+                   high, high);
+    expect_verdict("Verdict: m shows no clear difference. ", "-n5 --metric=m=.+",
+                   "500 500 500 500 500", "501 501 501 501 501", "502 502 502 502 502");
+    expect_verdict("Verdict: none, since it takes 5 runs to tell 3 columns apart",
+                   "-n4 --metric=m=.+", low, low, high);
+    expect(1, "Verdict: none, since that takes two columns without a warning",
+           COMPARE "printenv TENURE_COLUMN");
 }
 
 TEST(names_bad_arguments) {
@@ -127,6 +213,11 @@ int main(void) {
         cmocka_unit_test(writes_json),
         cmocka_unit_test(adds_other_allocators),
         cmocka_unit_test(says_how_to_install_jemalloc),
+        cmocka_unit_test(gives_a_column_its_own_environment),
+        cmocka_unit_test(reads_the_last_match_of_a_metric),
+        cmocka_unit_test(keeps_a_metric_in_one_unit),
+        cmocka_unit_test(names_a_bad_metric),
+        cmocka_unit_test(ends_with_a_verdict_that_is_true_to_the_noise),
         cmocka_unit_test(names_bad_arguments),
     };
     return cmocka_run_group_tests(tests, shell_enter, shell_leave);

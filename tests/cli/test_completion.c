@@ -26,6 +26,8 @@ TEST(offers_values) {
     expect_offer("<definite,possible>", "report --show-leak-kinds = definite,p");
     expect_offer("<empty.c>", "audit --suppressions em");
     expect_offer("<empty.c>", "diff old em");
+    expect_offer("<addr2line*>", "compare --load = addr2l");
+    expect_offer("<glibc,jemalloc>", "compare --columns = glibc,j");
 }
 
 TEST(offers_a_command_and_then_no_more_flags) {

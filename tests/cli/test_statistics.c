@@ -15,17 +15,19 @@ TEST(summary_handles_short_series) {
 
 TEST(separate_series_differ_given_enough_samples) {
     const double low[] = {1, 2, 3, 4}, high[] = {5, 6, 7, 8};
-    assert_true(statistics_differ(low, high, STATISTICS_MIN_SAMPLES));
-    assert_true(statistics_differ(high, low, STATISTICS_MIN_SAMPLES));
-    assert_false(statistics_differ(low, high, STATISTICS_MIN_SAMPLES - 1));
-    assert_false(statistics_differ(low, low, STATISTICS_MIN_SAMPLES));
+    assert_true(statistics_differ(low, high, 4, 1));
+    assert_true(statistics_differ(high, low, 4, 1));
+    assert_false(statistics_differ(low, high, 3, 1));
+    assert_false(statistics_differ(low, low, 4, 1));
+    assert_false(statistics_differ(low, high, 4, 3));
+    assert_int_equal(statistics_least_samples(1), 4);
 }
 
 /* For seven samples a side, the published critical value of U is 8. */
 TEST(overlap_is_judged_by_the_critical_value) {
     const double series[] = {10, 20, 30, 40, 50, 60, 70};
-    assert_true(statistics_differ(series, (double[]){5, 65, 80, 80, 80, 80, 80}, 7));
-    assert_false(statistics_differ(series, (double[]){5, 55, 80, 80, 80, 80, 80}, 7));
+    assert_true(statistics_differ(series, (double[]){5, 65, 80, 80, 80, 80, 80}, 7, 1));
+    assert_false(statistics_differ(series, (double[]){5, 55, 80, 80, 80, 80, 80}, 7, 1));
 }
 
 int main(void) {

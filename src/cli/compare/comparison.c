@@ -11,33 +11,94 @@
 #include "cli/support.h"
 
 /* Kept from children, in whose peak memory a long series would otherwise show. */
-static double *allocate_samples(size_t runs) {
-    size_t size = runs * sizeof(double);
-    void *samples = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (samples == MAP_FAILED || madvise(samples, size, MADV_DONTFORK))
+static void *allocate_series(size_t runs, size_t each) {
+    size_t size = runs * each;
+    void *series = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (series == MAP_FAILED || madvise(series, size, MADV_DONTFORK))
         err(EXIT_TROUBLE, "cannot map memory for %zu runs", runs);
-    return samples;
+    return series;
 }
 
-static struct environment environment_for(const struct column *column) {
+static struct environment with_options(const struct comparison *comparison,
+                                       const struct column *column, const char *options) {
     struct environment environment = environment_inherit();
+    environment_add_options(&environment, options);
+    for (size_t i = 0; i < comparison->variable_count; i++) {
+        const struct variable *variable = &comparison->variables[i];
+        if (strcmp(variable->column, column->name) != 0) continue;
+        if (strcmp(variable->name, "TENURE_OPTIONS") == 0)
+            environment_add_options(&environment, variable->value);
+        else
+            environment_set(&environment, variable->name, variable->value);
+    }
     if (column->runtime) environment_preload(&environment, column->runtime);
     environment_preload(&environment, column->library);
-    environment_add_options(&environment, column->options);
     environment_set(&environment, "TENURE_COLUMN", column->name);
     return environment;
 }
 
+struct environment column_environment(const struct comparison *comparison,
+                                      const struct column *column) {
+    return with_options(comparison, column, NULL);
+}
+
+static void run_server(const struct comparison *comparison, const struct column *column,
+                       size_t round, const struct environment *environment, struct trial *trial) {
+    struct environment clients = environment_inherit();
+    environment_unset(&clients, "LD_PRELOAD");
+    environment_set(&clients, "TENURE_COLUMN", column->name);
+    server_run(trial, &(struct server_run){
+                          .service = &comparison->service,
+                          .command = &comparison->command,
+                          .environment = environment,
+                          .client_environment = &clients,
+                          .may_compact = column->compacts,
+                          .is_first = !round && column == comparison->columns && !column->runtime,
+                          .is_warm_up = !round,
+                      });
+    environment_free(&clients);
+}
+
+static void read_metrics(struct comparison *comparison, struct trial *trial) {
+    if (!comparison->metric_count || trial->failure) return;
+    char *output = streams_text(trial->output), *errors = streams_text(trial->errors);
+    for (size_t i = 0; i < comparison->metric_count && !trial->failure; i++)
+        trial->failure =
+            metric_read(&comparison->metrics[i], output, errors, &trial->figures[FIRST_METRIC + i]);
+    if (trial->failure) {
+        char *words = streams_last_lines(*output ? trial->output : trial->errors, 2);
+        char *failure = formatted("%s; the output ends '%s'", trial->failure, words);
+        free(words);
+        free(trial->failure);
+        trial->failure = failure;
+    }
+    free(output);
+    free(errors);
+}
+
+static void record(const struct comparison *comparison, struct column *column, size_t run,
+                   const struct trial *trial) {
+    for (size_t i = 0; i < FIRST_METRIC + comparison->metric_count; i++)
+        column->samples[i][run] = trial->figures[i];
+    column->timelines[run] = trial->sampler.timeline;
+    column->left_others |= trial->left_others;
+    column->is_overstated |= trial->sampler.is_overstated;
+}
+
 /* Round 0 is the warm-up. It carries the probe, so that the timed rounds need not. */
-static struct trial run_round(const struct comparison *comparison, struct column *column,
-                              size_t round) {
+static struct trial run_round(struct comparison *comparison, struct column *column, size_t round) {
     if (round == 0) progress_show("warming up: %s", column->name);
     if (round > 0) progress_show("run %zu of %zu: %s", round, comparison->runs, column->name);
 
-    const struct command *command = &comparison->command;
-    struct environment environment = environment_for(column);
-    struct trial trial = round ? trial_run(command, &environment)
-                               : proof_run(&column->proof, command, &environment, column->library);
+    struct environment environment = with_options(comparison, column, column->options);
+    column->compacts = environment_options(&environment).compact;
+    struct trial trial = trial_open();
+    if (round == 0) proof_begin(&environment);
+    if (comparison->service.load)
+        run_server(comparison, column, round, &environment, &trial);
+    else
+        trial_run(&trial, &comparison->command, &environment, column->compacts);
+    if (round == 0) column->proof = proof_end(&trial, column->library);
     environment_free(&environment);
     progress_clear();
 
@@ -50,9 +111,9 @@ static struct trial run_round(const struct comparison *comparison, struct column
         trial_close(&trial);
         return run_round(comparison, column, round);
     }
-    column->failure = trial_failure(&trial);
-    for (size_t metric = 0; round && metric < METRIC_COUNT; metric++)
-        column->samples[metric][round - 1] = trial.metrics[metric];
+    read_metrics(comparison, &trial);
+    if (trial.failure) column->failure = formatted("%s", trial.failure);
+    if (round > 0) record(comparison, column, round - 1, &trial);
     return trial;
 }
 
@@ -60,20 +121,21 @@ static void check_output(struct column *column, const struct trial *trial,
                          const struct trial *reference) {
     if (!streams_equal(trial->output, reference->output)) column->output_differs = true;
     if (!column->other_errors && !streams_equal(trial->errors, reference->errors))
-        column->other_errors = streams_last_line(trial->errors);
+        column->other_errors = streams_last_lines(trial->errors, 1);
 }
 
 void comparison_measure(struct comparison *comparison) {
     struct column *columns = comparison->columns;
     size_t count = comparison->column_count;
-    for (size_t i = 0; i < count; i++)
-        for (size_t metric = 0; metric < METRIC_COUNT; metric++)
-            columns[i].samples[metric] = allocate_samples(comparison->runs);
+    for (size_t i = 0; i < count; i++) {
+        for (size_t figure = 0; figure < FIRST_METRIC + comparison->metric_count; figure++)
+            columns[i].samples[figure] = allocate_series(comparison->runs, sizeof(double));
+        columns[i].timelines = allocate_series(comparison->runs, sizeof(struct timeline));
+    }
 
     struct trial reference = run_round(comparison, &columns[0], 0);
     if (columns[0].failure)
-        errx(EXIT_FAILURE, "nothing to compare: under %s, %s %s", columns[0].name,
-             comparison->command.arguments[0], columns[0].failure);
+        errx(EXIT_FAILURE, "nothing to compare: under %s, %s", columns[0].name, columns[0].failure);
 
     for (size_t round = 0; round <= comparison->runs; round++) {
         for (size_t turn = round == 0 ? 1 : 0; turn < count; turn++) {

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -22,6 +23,8 @@ typedef void *allocator(size_t size);
 __attribute__((weak)) allocator operator_new __asm__("_Znwm");
 __attribute__((weak)) void cxx_throw(void) __asm__("__cxa_throw");
 __attribute__((weak)) void tenure_function(void) __asm__("tenure_stats");
+
+extern void *stack_start __asm__("__libc_stack_end");
 
 static bool is_trial;
 
@@ -106,7 +109,9 @@ __attribute__((constructor)) static void report_providers(void) {
     const char *path = getenv(PROBE_FILE_VARIABLE);
     int file = path ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
     if (file >= 0) {
-        const char *fields[PROBE_FIELDS] = {program_invocation_name, "", "", ""};
+        char image[2 * sizeof stack_start + 1];
+        snprintf(image, sizeof image, "%lx", (unsigned long)stack_start);
+        const char *fields[PROBE_FIELDS] = {program_invocation_name, "", "", "", image};
         find_providers(fields);
         /* One write, so that the records of concurrent programs do not mix. */
         struct iovec record[PROBE_FIELDS];

@@ -10,6 +10,7 @@ enum probe_field {
     PROBE_MALLOC,  /* the file that serves its malloc, past any wrapper */
     PROBE_NEW, /* the file that serves its operator new; empty if that calls malloc, or is unused */
     PROBE_RUNTIME, /* its C++ runtime, if that file is a linked allocator; or empty */
+    PROBE_IMAGE,   /* where its stack starts, in hexadecimal, as in struct process */
     PROBE_FIELDS
 };
 

@@ -1,7 +1,10 @@
 #include "cli/compare/proof.h"
 
+#include <err.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/compare/probe.h"
@@ -15,6 +18,8 @@
 #else
 #define HARMLESS_PROGRAM "/proc/self/exe"
 #endif
+
+static char *records_directory, *records_path;
 
 /* The loader knows a library by the path that it was given, or by where it found a bare name. */
 static bool is_library(const char *provider, const char *library) {
@@ -34,14 +39,22 @@ static void judge_record(struct proof *proof, char *const fields[], const char *
     proof->stray = formatted("%s", fields[PROBE_PROGRAM]);
 }
 
-static struct proof read_records(FILE *records, const char *library) {
+static struct proof read_records(FILE *records, const char *library, struct processes residents) {
     struct proof proof = {0};
+    bool *has_reported = zeroed(residents.count, sizeof *has_reported);
     char *fields[PROBE_FIELDS] = {0};
     size_t capacities[PROBE_FIELDS] = {0};
     for (size_t i = 0; getdelim(&fields[i], &capacities[i], '\0', records) > 0;
-         i = (i + 1) % PROBE_FIELDS)
-        if (i == PROBE_FIELDS - 1) judge_record(&proof, fields, library);
+         i = (i + 1) % PROBE_FIELDS) {
+        if (i < PROBE_FIELDS - 1) continue;
+        judge_record(&proof, fields, library);
+        for (size_t j = 0; j < residents.count; j++)
+            has_reported[j] |= residents.entries[j].image == strtoul(fields[PROBE_IMAGE], NULL, 16);
+    }
+    for (size_t i = 0; i < residents.count && !proof.silent; i++)
+        if (!has_reported[i]) proof.silent = formatted("%s", residents.entries[i].name);
     for (size_t i = 0; i < PROBE_FIELDS; i++) free(fields[i]);
+    free(has_reported);
     return proof;
 }
 
@@ -50,35 +63,59 @@ void proof_free(struct proof *proof) {
     free(proof->stray);
     free(proof->new_provider);
     free(proof->runtime);
+    free(proof->silent);
 }
 
-struct trial proof_run(struct proof *proof, const struct command *command,
-                       struct environment *environment, const char *library) {
-    /* Reached through /proc, the file needs no name to clean up and no inherited descriptor. */
-    FILE *records = streams_temporary();
-    char *path = formatted("/proc/%d/fd/%d", getpid(), fileno(records));
+static void remove_records(void) {
+    if (records_path) unlink(records_path);
+    if (records_directory) rmdir(records_directory);
+    free(records_path);
+    free(records_directory);
+    records_path = records_directory = NULL;
+}
+
+/* A server may start as another user. So anybody may write to the file who knows its name, which
+ * only the command is told. */
+void proof_begin(struct environment *environment) {
+    static bool is_registered;
+    if (!is_registered) is_registered = atexit(remove_records) == 0;
+    char *parent = realpath(streams_directory(), NULL);
+    if (!parent || !(records_directory = mkdtemp(formatted("%s/tenure-XXXXXX", parent))))
+        err(EXIT_TROUBLE, "cannot create a directory in %s", streams_directory());
+    free(parent);
+    records_path = formatted("%s/XXXXXX", records_directory);
+    int file = mkostemp(records_path, O_CLOEXEC);
+    if (file < 0) err(EXIT_TROUBLE, "cannot create a file in %s", records_directory);
+    fchmod(file, S_IRUSR | S_IWUSR | S_IWGRP | S_IWOTH);
+    chmod(records_directory, S_IRWXU | S_IXGRP | S_IXOTH);
+    close(file);
     char *probe = library_find_probe();
-    environment_set(environment, PROBE_FILE_VARIABLE, path);
+    environment_set(environment, PROBE_FILE_VARIABLE, records_path);
     environment_preload(environment, probe);
-    struct trial trial = trial_run(command, environment);
-    *proof = read_records(records, library);
-    fclose(records);
     free(probe);
-    free(path);
-    return trial;
+}
+
+struct proof proof_end(const struct trial *trial, const char *library) {
+    FILE *records = fopen(records_path, "re");
+    if (!records) err(EXIT_TROUBLE, "cannot read %s", records_path);
+    struct proof proof = read_records(records, library, trial->residents);
+    fclose(records);
+    remove_records();
+    return proof;
 }
 
 /* dlopen cannot tell: it refuses allocators that need static thread-local storage. */
-bool proof_library_serves_malloc(const char *library) {
+bool proof_library_serves_malloc(const char *library, struct environment *environment,
+                                 char **remark) {
     const struct command harmless = {(char *[]){(char[]){"tenure"}, (char[]){"--version"}, NULL},
                                      HARMLESS_PROGRAM};
-    struct environment environment = environment_inherit();
-    environment_preload(&environment, library);
-    struct proof proof;
-    struct trial trial = proof_run(&proof, &harmless, &environment, library);
+    struct trial trial = trial_open();
+    proof_begin(environment);
+    trial_run(&trial, &harmless, environment, false);
+    struct proof proof = proof_end(&trial, library);
     bool serves = proof_holds(&proof);
+    *remark = streams_last_lines(trial.errors, 1);
     trial_close(&trial);
-    environment_free(&environment);
     proof_free(&proof);
     return serves;
 }

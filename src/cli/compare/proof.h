@@ -13,20 +13,27 @@ struct proof {
     /* If only its operator new strayed: where that was, and any C++ runtime that could displace it.
      */
     char *new_provider, *runtime;
+    char *silent; /* a process of the server that made no report, or NULL */
 };
 
-/* Runs the command with the probe added to an environment that preloads `library`. If there is a
- * stray program, the proof names its provider. */
-struct trial proof_run(struct proof *proof, const struct command *command,
-                       struct environment *environment, const char *library);
+/* These go around a trial, and add the probe to an environment that preloads `library`. If there is
+ * a stray program, the proof names its provider. */
+void proof_begin(struct environment *environment);
+struct proof proof_end(const struct trial *trial, const char *library);
 
 void proof_free(struct proof *proof);
 
 static inline bool proof_holds(const struct proof *proof) {
-    return proof->provider && !proof->stray;
+    return proof->provider && !proof->stray && !proof->silent;
 }
 
-/* Tells whether the loader finds the library and takes malloc from it. */
-bool proof_library_serves_malloc(const char *library);
+static inline const char *proof_provider(const struct proof *proof) {
+    return proof->provider && !proof->silent ? proof->provider : "unknown";
+}
+
+/* Tells whether the loader finds the library, which the environment preloads, and takes malloc from
+ * it. Gives the last line of standard error as a new string: the library's word on its settings. */
+bool proof_library_serves_malloc(const char *library, struct environment *environment,
+                                 char **remark);
 
 #endif

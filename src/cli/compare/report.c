@@ -1,50 +1,19 @@
 #include "cli/compare/report.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/compare/statistics.h"
-#include "cli/json.h"
+#include "cli/compare/figures.h"
+#include "cli/compare/remarks.h"
+#include "cli/compare/verdict.h"
 #include "cli/support.h"
 
-static const struct {
-    const char *heading, *key;
-} metric_names[METRIC_COUNT] = {
-    [METRIC_WALL] = {"wall time", "wall_seconds"},
-    [METRIC_CPU] = {"CPU time", "cpu_seconds"},
-    [METRIC_PEAK] = {"peak memory", "peak_bytes"},
-    [METRIC_FAULTS] = {"page faults", "page_faults"},
-};
-
-struct figure {
-    struct summary summary;
-    bool has_ratio;
-    double ratio; /* to the baseline's median */
-    bool within_noise;
-};
-
-static struct figure figure_of(const struct comparison *comparison, const struct column *column,
-                               enum metric metric) {
-    const double *samples = column->samples[metric];
-    const struct column *baseline = &comparison->columns[0];
-    struct figure figure = {.summary = statistics_summarize(samples, comparison->runs)};
-    double base = statistics_summarize(baseline->samples[metric], comparison->runs).median;
-    figure.has_ratio = !baseline->failure && base > 0;
-    if (!figure.has_ratio) return figure;
-    figure.ratio = figure.summary.median / base;
-    figure.within_noise = !statistics_differ(samples, baseline->samples[metric], comparison->runs);
-    return figure;
-}
-
-static char *with_unit(enum metric metric, double value) {
-    if (metric == METRIC_FAULTS) return formatted("%.0f", value);
-    if (metric == METRIC_PEAK) return formatted("%.1f MiB", value / (1 << 20));
-    return value < 1 ? formatted("%.2f ms", value * 1e3) : formatted("%.3f s", value);
-}
-
-static void print_metric(const struct comparison *comparison, enum metric metric, int name_width,
-                         FILE *stream) {
-    fprintf(stream, "\n%s\n", metric_names[metric].heading);
+static void print_figure(const struct comparison *comparison, const struct figure *figure,
+                         int name_width, FILE *stream) {
+    char *heading = figure_heading(figure);
+    fprintf(stream, "\n%s\n", heading);
+    free(heading);
     for (size_t i = 0; i < comparison->column_count; i++) {
         const struct column *column = &comparison->columns[i];
         fprintf(stream, "  %-*s", name_width, column->name);
@@ -52,62 +21,14 @@ static void print_metric(const struct comparison *comparison, enum metric metric
             fprintf(stream, " %12s\n", "failed");
             continue;
         }
-        struct figure figure = figure_of(comparison, column, metric);
-        struct summary summary = figure.summary;
-        char *median = with_unit(metric, summary.median);
-        fprintf(stream, " %12s +-%4.1f%%", median,
-                summary.median > 0 ? 100 * summary.spread / summary.median : 0);
+        struct result result = result_of(comparison, column, figure);
+        char *median = figure_value(figure, result.summary.median);
+        fprintf(stream, " %12s +-%4.1f%%", median, result.spread_percent);
         free(median);
-        if (i > 0 && figure.has_ratio)
-            fprintf(stream, " %6.2fx%s", figure.ratio, figure.within_noise ? "  within noise" : "");
+        if (i > 0 && result.has_ratio)
+            fprintf(stream, " %6.2fx%s", result.ratio, result.within_noise ? "  within noise" : "");
         fputc('\n', stream);
     }
-}
-
-static void add_sentence(json_t *sentences, char *text) {
-    json_array_append_new(sentences, json_taken_text(text));
-}
-
-/* Returns the reasons to distrust a column, as an array of strings. */
-static json_t *problems_of(const struct comparison *comparison, const struct column *column) {
-    json_t *problems = allocated(json_array());
-    const struct proof *proof = &column->proof;
-    if (column->failure) add_sentence(problems, formatted("the command %s", column->failure));
-    if (proof->stray)
-        add_sentence(problems,
-                     formatted("%s took %s from %s, not from %s, which cannot see that heap",
-                               proof->stray, proof->new_provider ? "operator new" : "malloc",
-                               proof->new_provider ? proof->new_provider : proof->provider,
-                               column->library));
-    if (!proof->provider)
-        add_sentence(problems, formatted("no program reported whose malloc it got"));
-    if (column->output_differs && column == comparison->columns)
-        add_sentence(problems,
-                     formatted("the output varies from run to run; --ignore-output allows that"));
-    else if (column->output_differs)
-        add_sentence(problems, formatted("the output differs from that of the first run under %s",
-                                         comparison->columns[0].name));
-    return problems;
-}
-
-static void print_remarks(const struct comparison *comparison, const struct column *column,
-                          FILE *stream) {
-    json_t *problems = problems_of(comparison, column);
-    for (size_t i = 0; i < json_array_size(problems); i++)
-        fprintf(stream, "WARNING: %s: %s\n", column->name,
-                json_string_value(json_array_get(problems, i)));
-    json_decref(problems);
-    if (column->compacts)
-        fprintf(stream,
-                "Note: %s: peak memory cannot show what compaction gains, which comes\n"
-                "after the peak. Watch Pss in /proc/PID/smaps_rollup, or use tenure inspect.\n",
-                column->name);
-    if (column->runtime)
-        fprintf(stream, "Note: %s: %s was preloaded too, to displace a linked operator new.\n",
-                column->name, basename(column->runtime));
-    if (column->other_errors)
-        fprintf(stream, "Note: %s: standard error differs from the first run's, and ends '%s'\n",
-                column->name, column->other_errors);
 }
 
 void report_text(const struct comparison *comparison, FILE *stream) {
@@ -118,47 +39,69 @@ void report_text(const struct comparison *comparison, FILE *stream) {
 
     fputs("malloc served by\n", stream);
     for (const struct column *column = columns; column < end; column++)
-        fprintf(stream, "  %-*s  %s\n", name_width, column->name,
-                column->proof.provider ? column->proof.provider : "unknown");
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        print_metric(comparison, metric, name_width, stream);
+        fprintf(stream, "  %-*s  %s\n", name_width, column->name, proof_provider(&column->proof));
+    struct figures figures = figures_of(comparison);
+    for (size_t i = 0; i < figures.count; i++)
+        print_figure(comparison, &figures.entries[i], name_width, stream);
 
-    fprintf(stream,
-            "\nMedians of %zu run%s, with their spread. Ratios are to %s; lower is better.\n",
-            comparison->runs, comparison->runs == 1 ? "" : "s", columns[0].name);
-    if (comparison->runs < STATISTICS_MIN_SAMPLES)
-        fprintf(stream, "It takes %d runs to tell a difference from noise.\n",
-                STATISTICS_MIN_SAMPLES);
-    if (columns[0].proof.programs > 1)
-        fprintf(stream,
-                "%zu programs ran: CPU time and faults are totals, and peak memory is that of\n"
-                "the largest process.\n",
-                columns[0].proof.programs);
-    for (const struct column *column = columns; column < end; column++)
-        print_remarks(comparison, column, stream);
+    fputc('\n', stream);
+    json_t *lines = remarks_all(comparison);
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        fprintf(stream, "%s\n", json_string_value(json_array_get(lines, i)));
+    json_decref(lines);
+    char *verdict = verdict_of(comparison);
+    fprintf(stream, "\nVerdict: %s\n", verdict);
+    free(verdict);
 }
 
-static json_t *metric_json(const struct comparison *comparison, const struct column *column,
-                           enum metric metric) {
+static json_t *figure_json(const struct comparison *comparison, const struct column *column,
+                           const struct figure *figure) {
     if (column->failure) return json_null();
-    struct figure figure = figure_of(comparison, column, metric);
+    struct result result = result_of(comparison, column, figure);
     json_t *samples = json_array();
     for (size_t run = 0; run < comparison->runs; run++)
-        json_array_append_new(samples, json_real(column->samples[metric][run]));
+        json_array_append_new(samples, json_real(column->samples[figure->index][run]));
     return json_pack(
-        "{sf sf so so so}", "median", figure.summary.median, "spread", figure.summary.spread,
-        "ratio", figure.has_ratio ? json_real(figure.ratio) : json_null(), "within_noise",
-        figure.has_ratio ? json_boolean(figure.within_noise) : json_null(), "samples", samples);
+        "{sf sf so so so}", "median", result.summary.median, "spread", result.summary.spread,
+        "ratio", result.has_ratio ? json_real(result.ratio) : json_null(), "within_noise",
+        result.has_ratio ? json_boolean(result.within_noise) : json_null(), "samples", samples);
+}
+
+static json_t *timeline_json(const struct timeline *timeline, bool has_load) {
+    json_t *seconds = json_array(), *bytes = json_array();
+    for (size_t i = 0; i < timeline->count; i++) {
+        json_array_append_new(seconds, json_real(timeline->points[i].seconds));
+        json_array_append_new(bytes, json_integer(llround(timeline->points[i].bytes)));
+    }
+    return json_pack("{so so so so}", "load_start",
+                     has_load ? json_real(timeline->load_start) : json_null(), "load_end",
+                     has_load ? json_real(timeline->load_end) : json_null(), "seconds", seconds,
+                     "bytes", bytes);
+}
+
+/* JSON's keys must be UTF-8 as its strings must. */
+static void set_member(json_t *object, const char *name, json_t *value) {
+    json_t *key = json_text(name);
+    json_object_set_new(object, json_string_value(key), value);
+    json_decref(key);
 }
 
 static json_t *column_json(const struct comparison *comparison, const struct column *column) {
-    json_t *object =
-        json_pack("{so so so so}", "name", json_text(column->name), "malloc_from",
-                  json_text(column->proof.provider), "problems", problems_of(comparison, column),
-                  "other_errors", json_text(column->other_errors));
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        json_object_set_new(object, metric_names[metric].key,
-                            metric_json(comparison, column, metric));
+    json_t *object = json_pack("{so so so so sn}", "name", json_text(column->name), "malloc_from",
+                               json_text(column->proof.silent ? NULL : column->proof.provider),
+                               "problems", remarks_problems(comparison, column), "other_errors",
+                               json_text(column->other_errors), "settled_bytes");
+    json_t *metrics = json_object(), *timelines = json_array();
+    struct figures figures = figures_of(comparison);
+    for (const struct figure *figure = figures.entries; figure < figures.entries + figures.count;
+         figure++)
+        set_member(figure->index < FIRST_METRIC ? object : metrics, figure->key,
+                   figure_json(comparison, column, figure));
+    for (size_t run = 0; !column->failure && run < comparison->runs; run++)
+        json_array_append_new(timelines,
+                              timeline_json(&column->timelines[run], comparison->service.load));
+    json_object_set_new(object, "metrics", metrics);
+    json_object_set_new(object, "timelines", timelines);
     return object;
 }
 
@@ -168,7 +111,9 @@ void report_json(const struct comparison *comparison, FILE *stream) {
         json_array_append_new(command, json_text(*argument));
     for (size_t i = 0; i < comparison->column_count; i++)
         json_array_append_new(columns, column_json(comparison, &comparison->columns[i]));
-    json_t *report = allocated(json_pack("{so si so}", "command", command, "runs",
-                                         (int)comparison->runs, "columns", columns));
+    json_t *report = allocated(
+        json_pack("{so so si so so}", "command", command, "load",
+                  json_text(comparison->service.load), "runs", (int)comparison->runs, "verdict",
+                  json_taken_text(verdict_of(comparison)), "columns", columns));
     json_print(report, stream);
 }

@@ -4,8 +4,9 @@
 
 #include "cli/compare/comparison.h"
 
-/* Both leave write errors for the caller to find on the stream. */
+/* These leave write errors for the caller to find on the stream. */
 void report_text(const struct comparison *comparison, FILE *stream);
 void report_json(const struct comparison *comparison, FILE *stream);
+void report_html(const struct comparison *comparison, FILE *stream);
 
 #endif

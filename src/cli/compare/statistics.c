@@ -29,10 +29,21 @@ struct summary statistics_summarize(const double *samples, size_t count) {
     return summary;
 }
 
-bool statistics_differ(const double *first, const double *second, size_t count) {
-    const double critical_z = 1.96, continuity_correction = 0.5;
-    double n = (double)count, u_from_mean = 0;
+static bool is_significant(double u_from_mean, size_t count, size_t pairs) {
+    const double level = 0.05, continuity_correction = 0.5, n = (double)count;
+    double z = (fabs(u_from_mean) - continuity_correction) / sqrt(n * n * (2 * n + 1) / 12);
+    return erfc(z / M_SQRT2) * (double)pairs < level;
+}
+
+bool statistics_differ(const double *first, const double *second, size_t count, size_t pairs) {
+    double u_from_mean = 0;
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < count; j++) u_from_mean += ascending(&first[i], &second[j]) / 2.0;
-    return fabs(u_from_mean) - continuity_correction > critical_z * sqrt(n * n * (2 * n + 1) / 12);
+    return is_significant(u_from_mean, count, pairs);
+}
+
+size_t statistics_least_samples(size_t pairs) {
+    size_t count = 1;
+    while (!is_significant((double)(count * count) / 2, count, pairs)) count++;
+    return count;
 }

@@ -1,7 +1,9 @@
 #include "cli/compare/streams.h"
 
+#include <ctype.h>
 #include <err.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,13 +15,17 @@
 /* A pipe that is silent for this long may have been inherited by accident, and never end. */
 enum { PATIENCE_MILLISECONDS = 2000 };
 
-enum { SHOWN_LINE_LENGTH = 300 };
+enum { SHOWN_LENGTH = 600 };
 
 static off_t input_start;
 
-FILE *streams_temporary(void) {
+const char *streams_directory(void) {
     const char *directory = getenv("TMPDIR");
-    if (!directory || !*directory) directory = P_tmpdir;
+    return directory && *directory ? directory : P_tmpdir;
+}
+
+FILE *streams_temporary(void) {
+    const char *directory = streams_directory();
     char *path = formatted("%s/tenure-XXXXXX", directory);
     int file = mkostemp(path, O_CLOEXEC);
     if (file < 0) err(EXIT_TROUBLE, "cannot create a file in %s", directory);
@@ -68,13 +74,34 @@ bool streams_equal(FILE *first, FILE *second) {
     }
 }
 
-char *streams_last_line(FILE *file) {
-    char tail[SHOWN_LINE_LENGTH];
-    off_t start = lseek(fileno(file), 0, SEEK_END) - (off_t)sizeof tail;
-    ssize_t end = pread(fileno(file), tail, sizeof tail, start > 0 ? start : 0);
-    if (end < 0) end = 0;
-    while (end > 0 && tail[end - 1] == '\n') end--;
-    const char *newline = memrchr(tail, '\n', (size_t)end);
-    const char *line = newline ? newline + 1 : tail;
-    return formatted("%.*s", (int)(tail + end - line), line);
+/* Leaves the offset alone, which a command that is still running shares. */
+static char *tail_of(FILE *file, size_t limit) {
+    struct stat status;
+    if (fstat(fileno(file), &status)) err(EXIT_TROUBLE, "cannot read the command's output");
+    size_t size = (size_t)status.st_size < limit ? (size_t)status.st_size : limit;
+    char *text = zeroed(size + 1, 1), *end = text;
+    ssize_t length = pread(fileno(file), text, size, status.st_size - (off_t)size);
+    for (ssize_t i = 0; i < length; i++) {
+        if (text[i] == '\r' && text[i + 1] == '\n') continue;
+        *end++ = (char)(text[i] == '\r' || !text[i] ? '\n' : text[i]);
+    }
+    *end = '\0';
+    return text;
+}
+
+char *streams_text(FILE *file) { return tail_of(file, INT_MAX / 2); }
+
+char *streams_last_lines(FILE *file, size_t count) {
+    char *text = tail_of(file, SHOWN_LENGTH), *end = text;
+    for (const char *next = text; *next; next++) {
+        bool is_line_start = end == text || end[-1] == '\n';
+        if (!is_line_start || !isspace((unsigned char)*next)) *end++ = *next;
+    }
+    while (end > text && isspace((unsigned char)end[-1])) end--;
+    char *start = end;
+    for (; start > text && (start[-1] != '\n' || --count); start--)
+        if (iscntrl((unsigned char)start[-1])) start[-1] = ' ';
+    char *line = formatted("%.*s", (int)(end - start), start);
+    free(text);
+    return line;
 }

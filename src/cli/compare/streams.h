@@ -11,12 +11,19 @@
 void streams_prepare_input(void);
 void streams_rewind_input(void);
 
+/* TMPDIR, or its default. */
+const char *streams_directory(void);
+
 /* Returns an empty, nameless file in TMPDIR that is closed on exec. */
 FILE *streams_temporary(void);
 
 bool streams_equal(FILE *first, FILE *second);
 
-/* Returns a new string, which is empty if the file holds no text. */
-char *streams_last_line(FILE *file);
+/* Returns all of a file as a new string. Each line ends in a newline, even one that ended in a
+ * carriage return or a zero. */
+char *streams_text(FILE *file);
+
+/* Returns the last lines that are not blank as one new line, which is empty if there are none. */
+char *streams_last_lines(FILE *file, size_t count);
 
 #endif

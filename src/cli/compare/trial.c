@@ -1,69 +1,71 @@
 #include "cli/compare/trial.h"
 
-#include <err.h>
-#include <signal.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "cli/compare/streams.h"
 #include "cli/support.h"
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+struct trial trial_open(void) {
+    return (struct trial){.output = streams_temporary(), .errors = streams_temporary()};
+}
+
+void trial_close(struct trial *trial) {
+    fclose(trial->output);
+    fclose(trial->errors);
+    free(trial->failure);
+    free(trial->residents.entries);
 }
 
 static double seconds(struct timeval time) {
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
-struct trial trial_run(const struct command *command, const struct environment *environment) {
-    struct trial trial = {.output = streams_temporary(), .errors = streams_temporary()};
-    char **variables = environment_vector(environment);
-    streams_rewind_input();
-    signal(SIGCHLD, SIG_DFL); /* if it came ignored, there would be no child to wait for */
-
-    /* The kernel carries a process's peak across exec. After vfork or posix_spawn that would be
-     * this program's whole peak; after fork it is only the few pages that it has written, which is
-     * less than any dynamically linked program needs. */
-    double start = now();
-    pid_t child = fork();
-    if (child < 0) err(EXIT_TROUBLE, "cannot start %s", command->arguments[0]);
-    if (child == 0) {
-        dup2(fileno(trial.output), STDOUT_FILENO);
-        dup2(fileno(trial.errors), STDERR_FILENO);
-        command_exec(command, variables);
-    }
-    struct rusage usage;
-    if (wait4(child, &trial.status, 0, &usage) < 0)
-        err(EXIT_TROUBLE, "cannot wait for %s", command->arguments[0]);
-    trial.metrics[METRIC_WALL] = now() - start;
-    trial.metrics[METRIC_CPU] = seconds(usage.ru_utime) + seconds(usage.ru_stime);
-    trial.metrics[METRIC_PEAK] = (double)usage.ru_maxrss * 1024;
-    trial.metrics[METRIC_FAULTS] = (double)(usage.ru_minflt + usage.ru_majflt);
-    free(variables);
-    return trial;
+void trial_add_usage(struct trial *trial, const struct job *job) {
+    const struct rusage *usage = &job->news.usage;
+    trial->figures[FIGURE_CPU] = seconds(usage->ru_utime) + seconds(usage->ru_stime);
+    trial->figures[FIGURE_FAULTS] = (double)(usage->ru_minflt + usage->ru_majflt);
+    trial->figures[FIGURE_PEAK] = trial->sampler.peak;
 }
 
-void trial_close(struct trial *trial) {
-    fclose(trial->output);
-    fclose(trial->errors);
+char *status_words(int status) {
+    if (WIFEXITED(status)) return formatted("exited with status %d", WEXITSTATUS(status));
+    return formatted("was killed by signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
 }
 
-char *trial_failure(const struct trial *trial) {
-    if (trial->status == 0) return NULL;
-    char *words = streams_last_line(trial->errors);
-    const char *colon = *words ? ": " : "";
-    int status = trial->status;
-    char *failure = WIFEXITED(status)
-                        ? formatted("exited with status %d%s%s", WEXITSTATUS(status), colon, words)
-                        : formatted("was killed by signal %d (%s)%s%s", WTERMSIG(status),
-                                    strsignal(WTERMSIG(status)), colon, words);
+char *with_last_words(char *phrase, FILE *file, size_t lines) {
+    char *words = streams_last_lines(file, lines);
+    char *whole = formatted("%s%s%s", phrase, *words ? ": " : "", words);
     free(words);
-    return failure;
+    free(phrase);
+    return whole;
+}
+
+char *job_failure(const struct job *job, const char *who, size_t lines) {
+    bool is_own = job->news.status != 0;
+    if (!is_own && !status_is_crash(job->news.orphan_status)) return NULL;
+    char *words = status_words(is_own ? job->news.status : job->news.orphan_status);
+    char *phrase = formatted("%s%s %s", is_own ? "" : "a descendant of ", who, words);
+    free(words);
+    char *errors = streams_last_lines(job->errors, 1);
+    FILE *file = *errors ? job->errors : job->output;
+    free(errors);
+    return with_last_words(phrase, file, lines);
+}
+
+void trial_run(struct trial *trial, const struct command *command,
+               const struct environment *environment, bool may_compact) {
+    struct job job = {.output = trial->output, .errors = trial->errors, .has_input = true};
+    job_start(&job, command, environment);
+    sampler_start(&trial->sampler, &job, may_compact);
+    while (!job.shared->has_exited) sampler_wait(&trial->sampler, INFINITY);
+    trial->left_others = job.shared->left_others;
+    if (trial->left_others) sampler_finish(&trial->sampler);
+    job_end(&job);
+    sampler_add_high_water(&trial->sampler, (double)job.news.usage.ru_maxrss * 1024);
+    trial->figures[FIGURE_WALL] = job.news.end - job.news.start;
+    trial_add_usage(trial, &job);
+    trial->failure = job_failure(&job, "the command", 1);
 }
