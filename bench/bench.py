@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import chart
@@ -32,6 +33,7 @@ def run_set(harness: Harness, chosen: WorkloadSet, report: Report) -> None:
     table, columns = chosen.table, chosen.columns
     headings = table.headings(columns)
     runs = f" Timed runs: {chosen.runs}." if chosen.is_timed else ""
+    runs += "".join(f" For {w.name}: {w.runs}." for w in chosen.workloads if w.runs)
     report.add(f"### {chosen.title}\n\n{table.legend(columns)}{runs}\n")
     report.add_row("workload", headings)
     report.add_row("-" * NAME_WIDTH, ["-" * (CELL_WIDTH - 1) + ":"] * len(headings))
@@ -50,8 +52,8 @@ def run_set(harness: Harness, chosen: WorkloadSet, report: Report) -> None:
             report.failed = True
             continue
         rows[workload.name] = row
-        cells = table.cells(row)
-        report.add_row(workload.name, [cells.get(heading, "failed") for heading in headings])
+        for name, cells in table.lines(workload, row).items():
+            report.add_row(name, [cells.get(heading, "failed") for heading in headings])
     if rows and table.compares_speed:
         panel = {name: speeds(row) for name, row in rows.items()}
         if len(rows) > 1:
@@ -81,7 +83,9 @@ def select(sets: dict[str, WorkloadSet], arguments: argparse.Namespace) -> list[
             sys.exit(f"bench: unknown set '{name}': expected all, or some of {', '.join(sets)}")
         chosen = sets[name]
         chosen.workloads = [w for w in chosen.workloads if arguments.filter.search(w.name)]
-        chosen.runs = arguments.runs or chosen.runs
+        if arguments.runs:
+            chosen.runs = arguments.runs
+            chosen.workloads = [replace(w, runs=0) for w in chosen.workloads]
         if chosen.workloads:
             selection.append(chosen)
     if not selection:

@@ -1,15 +1,27 @@
 """The sets of workloads, and the columns and table that suit each."""
 
+import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from harness import SMALL_PAGES, Workload
-from tables import FigureTable, OutcomeTable, PauseTable, RankingTable, SharingTable, Table
+from harness import SCRATCH, SMALL_PAGES, Service, Workload
+from tables import (
+    FigureTable,
+    OutcomeTable,
+    PauseTable,
+    RankingTable,
+    ServerTable,
+    SharingTable,
+    Table,
+)
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 AUDIT_SCRIPTS = PROGRAMS.parent / "audit"
+REDIS = ["sh", f"{PROGRAMS.parent}/servers/redis.sh"]
+POSTGRES = ["sh", f"{PROGRAMS.parent}/servers/postgres.sh"]
 
 # The columns of the audit set, whose names audit/under goes by.
 TOOLS = ["plain", "heaptrack", "audit", "audit-sampled"]
@@ -30,6 +42,36 @@ class WorkloadSet:
     is_timed: bool = True
 
 
+def redis(name: str, load: list[str], *flags: str, **service: Any) -> Workload:
+    command = ["redis-server", "--port", "0", "--unixsocket", f"{SCRATCH}/socket"]
+    command += ["--dir", SCRATCH, "--save", "", *flags]
+    steps = Service([*REDIS, "ready"], [*REDIS, *load], **service)
+    return Workload(name, command, "redis-server", {"PATH": SYSTEM_PATH}, steps)
+
+
+def following_malloc_conf(workload: Workload) -> Workload:
+    """Redis switches jemalloc's background thread itself, whatever MALLOC_CONF says."""
+    script = (
+        "case $MALLOC_CONF in *background_thread:true*) on=yes ;; *) on=no ;; esac;"
+        ' exec "$0" "$@" --jemalloc-bg-thread $on'
+    )
+    return replace(workload, command=["sh", "-c", script, *workload.command])
+
+
+def postgres() -> Workload:
+    programs = str(max(Path("/usr/lib/postgresql").glob("*/bin"), default="/usr/bin"))
+    step = {name: [*POSTGRES, name, programs] for name in ("prepare", "serve", "ready", "load")}
+    service = Service(step["ready"], step["load"], has_metrics=True, prepare=step["prepare"])
+    return Workload("postgres", step["serve"], f"{programs}/postgres", {}, service)
+
+
+def servers() -> list[Workload]:
+    writes = redis("redis", ["write", "200000"], has_metrics=True)
+    # jemalloc gives pages back over ten seconds.
+    eviction = replace(redis("redis-evict", ["evict"], settle_seconds=12), runs=1)
+    return [following_malloc_conf(writes), following_malloc_conf(eviction), postgres()]
+
+
 def real_programs() -> list[Workload]:
     environment = {"PATH": SYSTEM_PATH, "PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}
     commands = {
@@ -40,22 +82,17 @@ def real_programs() -> list[Workload]:
         "gawk": ["gawk", "-f", f"{PROGRAMS}/words.awk"],
         "sqlite3": ["sqlite3", ":memory:", f'.read "{PROGRAMS}/orders.sql"'],
         "ruby": ["ruby", "--disable-gems", f"{PROGRAMS}/reports.rb"],
-        "redis": ["sh", f"{PROGRAMS}/redis.sh"],
     }
-    needs = {"redis": "redis-server"}
-    return [
-        Workload(name, command, needs.get(name, command[0]), environment)
-        for name, command in commands.items()
-    ]
+    programs = [Workload(name, words, words[0], environment) for name, words in commands.items()]
+    return [*programs, redis("redis", ["write", "40000"])]
 
 
 def audited(workload: Workload, tenure: Path) -> Workload:
     environment = {**workload.environment, "BENCH_TENURE": str(tenure)}
-    if (AUDIT_SCRIPTS / workload.needs).exists():
-        environment["PATH"] = f"{AUDIT_SCRIPTS}:{SYSTEM_PATH}"
-        return replace(workload, environment=environment)
     command = [f"{AUDIT_SCRIPTS}/under", *workload.command]
-    return replace(workload, command=command, environment=environment)
+    if workload.service:
+        command = [*REDIS, "around", shlex.join(workload.service.load), *command]
+    return replace(workload, command=command, environment=environment, service=None)
 
 
 def collector_workload(built: Path, name: str, *arguments: object) -> Workload:
@@ -83,6 +120,12 @@ def all_sets(built: Path, chosen_columns: list[str]) -> dict[str, WorkloadSet]:
             "Allocator-bound", each_of("bench-alloc", "bench-alloc-cxx"), ranked, RankingTable()
         ),
         "programs": WorkloadSet("Real programs", real_programs(), ranked, RankingTable()),
+        "servers": WorkloadSet(
+            "Servers",
+            servers(),
+            ["jemalloc", "jemalloc-bg", *(c for c in allocators if c == "glibc"), "tenure"],
+            ServerTable(),
+        ),
         "startup": WorkloadSet(
             "Start-up", [own("one-block", "bench-startup")], allocators, runs=300
         ),
@@ -114,11 +157,11 @@ def all_sets(built: Path, chosen_columns: list[str]) -> dict[str, WorkloadSet]:
             "Compaction",
             [
                 own("cache", "bench-heap", "fragmentation", 10),
-                Workload(
+                redis(
                     "redis",
-                    ["sh", f"{PROGRAMS}/redis-fragmented.sh", f"{built}/bench-heap", "10"],
-                    "redis-server",
-                    {"PATH": SYSTEM_PATH},
+                    ["save", f"{built}/bench-heap", "10"],
+                    "--enable-debug-command",
+                    "local",
                 ),
             ],
             [*allocators, "tenure-compact"],

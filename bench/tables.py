@@ -2,7 +2,7 @@
 
 from statistics import geometric_mean, median
 
-from harness import PEERS, Record, Result
+from harness import PEERS, Record, Result, Workload
 
 MIB = 1 << 20
 LONG_PAUSE_MS = 5
@@ -54,6 +54,9 @@ class Table:
         name, baseline = next(iter(row.items()))
         cells[name] = f"{baseline.seconds * 1e3:.1f} ms / {baseline.peak_bytes / MIB:.0f} MiB"
         return cells
+
+    def lines(self, workload: Workload, row: Row) -> dict[str, Cells]:
+        return {workload.name: self.cells(row)}
 
     def summary(self, rows: list[Row]) -> Cells:
         speed, peak = geomeans([speeds(r) for r in rows]), geomeans([peaks(r) for r in rows])
@@ -138,6 +141,38 @@ class FigureTable(Table):
         if self.logged_column:
             cells["pauses"] = self.pauses(row[self.logged_column])
         return cells
+
+
+class ServerTable(Table):
+    """Gives each figure of a server a line of its own."""
+
+    compares_speed = False
+    FIGURES = (
+        ("rate", "requests/s", 1, ".0f"),
+        ("p99", "p99, ms", 1, ".2f"),
+        ("peak_bytes", "peak, MiB", MIB, ".1f"),
+        ("settled_bytes", "settled, MiB", MIB, ".1f"),
+    )
+
+    def legend(self, columns: list[str]) -> str:
+        return (
+            f"With the ratio to {columns[0]}; jemalloc-bg has its background thread on. Higher is"
+            " better for requests, and lower for the rest. A ~ marks a figure within the noise."
+        )
+
+    def lines(self, workload: Workload, row: Row) -> dict[str, Cells]:
+        lines = {}
+        settles = workload.service and workload.service.settle_seconds
+        for key, label, unit, style in self.FIGURES:
+            figures = [result.figures.get(key, {}) for result in row.values()]
+            if not figures[0] or (key == "settled_bytes" and not settles):
+                continue
+            lines[f"{workload.name}: {label}"] = {
+                column: "~" * (f is not figures[0] and len(f["samples"]) > 1 and f["within_noise"])
+                + f"{f['median'] / unit:{style}} ({f['ratio']:.2f})"
+                for column, f in zip(row, figures)
+            }
+        return lines
 
 
 class OutcomeTable(Table):
