@@ -35,21 +35,20 @@ class BenchError(Exception):
 
 @dataclass
 class Service:
-    """What makes a command a server. A load may print `rate=N` and `p99=MILLISECONDS`."""
+    """What makes a command a server. Its load prints `NAME=NUMBER` for each of the metrics."""
 
     ready: list[str]
     load: list[str]
     settle_seconds: int = 0
-    has_metrics: bool = False
+    metrics: tuple[str, ...] = ()
     prepare: list[str] = field(default_factory=list)
 
     def flags(self) -> list[str]:
-        metrics = [f"--metric={name}={name}=([0-9.]+)" for name in ("rate", "p99")]
         return [
             f"--ready={shlex.join(self.ready)}",
             f"--load={shlex.join(self.load)}",
             f"--settle={self.settle_seconds}",
-            *(metrics if self.has_metrics else []),
+            *(f"--metric={name}={name}=([0-9.]+)" for name in self.metrics),
         ]
 
 

@@ -16,6 +16,7 @@ from tables import (
     ServerTable,
     SharingTable,
     Table,
+    WaitTable,
 )
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
@@ -28,6 +29,8 @@ TOOLS = ["plain", "heaptrack", "audit", "audit-sampled"]
 
 # The distribution's programs, rather than a version manager's shims in front of them.
 SYSTEM_PATH = "/usr/bin:/bin"
+
+SPEED = ("rate", "p99")
 
 HELD = "MiB that the system holds for the process"
 
@@ -61,12 +64,12 @@ def following_malloc_conf(workload: Workload) -> Workload:
 def postgres() -> Workload:
     programs = str(max(Path("/usr/lib/postgresql").glob("*/bin"), default="/usr/bin"))
     step = {name: [*POSTGRES, name, programs] for name in ("prepare", "serve", "ready", "load")}
-    service = Service(step["ready"], step["load"], has_metrics=True, prepare=step["prepare"])
+    service = Service(step["ready"], step["load"], metrics=SPEED, prepare=step["prepare"])
     return Workload("postgres", step["serve"], f"{programs}/postgres", {}, service)
 
 
 def servers() -> list[Workload]:
-    writes = redis("redis", ["write", "200000"], has_metrics=True)
+    writes = redis("redis", ["write", "200000"], metrics=SPEED)
     # jemalloc gives pages back over ten seconds.
     eviction = replace(redis("redis-evict", ["evict"], settle_seconds=12), runs=1)
     return [following_malloc_conf(writes), following_malloc_conf(eviction), postgres()]
@@ -100,6 +103,26 @@ def collector_workload(built: Path, name: str, *arguments: object) -> Workload:
     script = 'exec "$0-$TENURE_COLUMN" "$@"'
     command = ["sh", "-c", script, f"{built}/bench", *map(str, arguments)]
     return Workload(name, command, f"{built}/bench-libgc")
+
+
+def wait_workloads(built: Path) -> list[Workload]:
+    def row(name: str, gigabytes: int, garbage: int, kind: str = "", **setting: str) -> Workload:
+        title = "-".join(filter(None, [name, f"{gigabytes}GB", kind]))
+        workload = collector_workload(built, title, name, 1024 * gigabytes, 1024 * garbage)
+        return replace(workload, environment=setting)
+
+    untracked = {"kind": "untracked", "TENURE_OPTIONS": "write_tracking=0"}
+    inspected = {"kind": "inspect", "BENCH_INSPECTOR": f"{built.parent}/tenure"}
+    return [
+        row("trees", 1, 3),
+        row("trees", 1, 3, **untracked),
+        row("hash-table", 1, 3),
+        row("hash-table", 1, 3, **untracked),
+        row("trees", 1, 0, **inspected),
+        row("trees", 4, 6),
+        row("trees", 4, 6, **untracked),
+        row("trees", 4, 0, **inspected),
+    ]
 
 
 def all_sets(built: Path, chosen_columns: list[str]) -> dict[str, WorkloadSet]:
@@ -197,17 +220,31 @@ def all_sets(built: Path, chosen_columns: list[str]) -> dict[str, WorkloadSet]:
             ],
             collectors,
             PauseTable(),
-            runs=3,
         ),
         "pauses": WorkloadSet(
             "Young pauses",
             [
                 collector_workload(built, "live-256MB", "trees", 256, 2000),
-                collector_workload(built, "live-2560MB", "trees", 2560, 2000),
                 collector_workload(built, "connections-10000", "trees", 256, 2000, 10_000),
             ],
             collectors,
             PauseTable(),
+            runs=1,
+        ),
+        "waits": WorkloadSet(
+            "Longest waits", wait_workloads(built), collectors, WaitTable(), runs=1
+        ),
+        "redis-waits": WorkloadSet(
+            "Longest waits in redis",
+            [
+                redis(
+                    "redis-1GB",
+                    ["operate", f"{built.parent}/tenure"],
+                    metrics=("rate", "filling", "collecting", "inspecting"),
+                )
+            ],
+            ["jemalloc", "tenure-collect"],
+            ServerTable(),
             runs=1,
         ),
         "objects": WorkloadSet(

@@ -150,13 +150,17 @@ class ServerTable(Table):
     FIGURES = (
         ("rate", "requests/s", 1, ".0f"),
         ("p99", "p99, ms", 1, ".2f"),
+        ("filling", "longest wait while it fills, ms", 1, ".1f"),
+        ("collecting", "longest wait in `control collect`, ms", 1, ".1f"),
+        ("inspecting", "longest wait in `inspect`, ms", 1, ".1f"),
         ("peak_bytes", "peak, MiB", MIB, ".1f"),
         ("settled_bytes", "settled, MiB", MIB, ".1f"),
     )
 
     def legend(self, columns: list[str]) -> str:
+        tuned = "; jemalloc-bg has its background thread on" * ("jemalloc-bg" in columns)
         return (
-            f"With the ratio to {columns[0]}; jemalloc-bg has its background thread on. Higher is"
+            f"With the ratio to {columns[0]}{tuned}. Higher is"
             " better for requests, and lower for the rest. A ~ marks a figure within the noise."
         )
 
@@ -258,3 +262,26 @@ class PauseTable(Table):
 
     def cells(self, row: Row) -> Cells:
         return super().cells(row) | {f"{c} pauses": Pauses(row[c].records).cell() for c in row}
+
+
+class WaitTable(Table):
+    """Shows the longest wait that each run recorded for itself, and what it used."""
+
+    compares_speed = False
+
+    def legend(self, columns: list[str]) -> str:
+        return (
+            "The longest wait for a request, in ms / seconds in all / seconds of processor time /"
+            " peak MiB. The last two include any replica. Lower is better."
+        )
+
+    def cells(self, row: Row) -> Cells:
+        return {column: self.figures(result) for column, result in row.items()}
+
+    @staticmethod
+    def figures(result: Result) -> str:
+        waits = [int(r["longest_wait_us"]) / 1e3 for r in result.records if "longest_wait_us" in r]
+        return (
+            f"{median(waits[1:]):.1f} / {result.seconds:.1f}"
+            f" / {result.figures['cpu_seconds']['median']:.1f} / {result.peak_bytes / MIB:.0f}"
+        )

@@ -51,6 +51,35 @@ save() {
     rm "$BENCH_SCRATCH/dump.rdb"
 }
 
+# sets LABEL COUNT: prints the longest wait among so many writes of random keys.
+sets() {
+    redis-benchmark -s "$socket" --csv -c 4 -P 32 -n "$2" -r 4000000 -d 400 -t set |
+        awk -F '"' -v label="$1" 'NR == 2 { print "rate=" $4, label "=" $16 }'
+}
+
+# beside LABEL COMMAND...: the longest wait of any write while the command runs on the server.
+beside() {
+    label=$1
+    shift
+    server=$(ask info server | tr -d '\r' | sed -n 's/^process_id://p')
+    touch "$BENCH_SCRATCH/busy"
+    (
+        trap 'rm "$BENCH_SCRATCH/busy"' EXIT
+        sleep 0.1
+        test "$TENURE_COLUMN" = jemalloc || "$@" "$server" >/dev/null
+    ) &
+    longest=$(while sets wait 300000 && test -e "$BENCH_SCRATCH/busy"; do :; done)
+    wait $!
+    echo "$label=$(echo "$longest" | sed 's/.*wait=//' | sort -n | tail -n 1)"
+}
+
+# operate TENURE: fills a gigabyte, and goes on writing through a collection and an inspection.
+operate() {
+    sets filling 2400000
+    beside collecting sh -c 'exec "$0" control "$1" collect' "$1"
+    beside inspecting "$1" inspect
+}
+
 # around LOAD SERVER...: the server's whole life, for a tool whose report at exit is to be timed.
 around() {
     load=$1
