@@ -60,6 +60,7 @@ static size_t unreported_bytes;
 bool gc_prepare(void) {
     tracking = process_options.write_tracking && process_options.mode == MODE_COLLECT;
     if (tracking) os_tracking_prepare();
+    generations_find_plain();
     lock_acquire(&sweep_lock);
     budget_init(&budget);
     lock_release(&sweep_lock);
@@ -92,7 +93,8 @@ static void conclude(void) {
     outcome->reclaimed_bytes = reclaimed_bytes() - reclaimed_before_latest;
     budget_note_outcome(&budget, heap_size(), outcome);
     bool overshoots = pacing_has_rest() || latest.is_in_background;
-    purge_keep_for_gc(max_size(budget.headroom, overshoots ? outcome->reclaimed_bytes : 0));
+    purge_keep_for_gc(max_size(budget.headroom, overshoots ? outcome->reclaimed_bytes : 0),
+                      pacing_has_rest() && latest.reason == FOR_BUDGET);
     if (outcome->generation == OLDEST && !outcome->suspect_bytes && !is_beside_young(&latest))
         STORE(last_thorough_serial, serial);
     if (!is_marking) ceiling_set(latest.reading);

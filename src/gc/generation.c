@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "os/process.h"
+
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 
 struct generations generations = {
@@ -11,6 +13,11 @@ static uint8_t condemned_summary(uint8_t summary, unsigned condemned) {
     unsigned spared = summary & (SUMMARY_UNSWEPT - 1) & ~condemned;
     return (uint8_t)(spared | (spared ? SUMMARY_SPARED : 0) |
                      (summary & condemned ? SUMMARY_UNSWEPT : 0));
+}
+
+void generations_find_plain(void) {
+    for (size_t state = STATE_FIRST_LIVE; state < STATE_SUSPECT; state++)
+        STORE(generations.is_plain[state], !generations.promoted[state] && !process_options.verify);
 }
 
 void generations_condemn(unsigned oldest) {
@@ -33,6 +40,8 @@ void generations_condemn(unsigned oldest) {
     else
         generations.spared[suspect] = OLDEST;
 
+    generations_find_plain();
+
     unsigned condemned = (2U << oldest) - 1;
     for (size_t index = 0; index * CHUNK_BYTES < space.span; index++) {
         uint8_t *summaries = space.chunks[index].summaries;
@@ -44,6 +53,7 @@ void generations_condemn(unsigned oldest) {
 void generations_reprieve(void) {
     ASSERT_WORLD_STOPPED();
     memset(generations.promoted, 0, sizeof generations.promoted);
+    generations_find_plain();
 }
 
 uintptr_t summaries_find(uintptr_t unit, unsigned bits) {

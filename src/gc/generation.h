@@ -28,6 +28,7 @@ struct generations {
     uint8_t current[GENERATION_COUNT];
     uint8_t promoted[STATE_COUNT]; /* what marking makes of a stale code; 0 for all other states */
     uint8_t spared[STATE_COUNT]; /* the generation of a block too old to be condemned, or else 0 */
+    bool is_plain[STATE_COUNT];  /* live, and `free` has nothing more to do about it */
     unsigned collected;          /* the oldest generation in the latest collection */
     bool has_suspects;           /* or has ever had */
 };
@@ -93,6 +94,9 @@ static inline void generation_note_large(struct extent *block) {
     block->annotation = 0;
     block->state = generations.current[OLDEST];
 }
+
+/* Call once the options are known. */
+void generations_find_plain(void);
 
 /* Starts a collection of this generation and the younger ones. The last sweep must be over. */
 void generations_condemn(unsigned oldest);

@@ -27,7 +27,7 @@ static bool search_paid; /* the last search for want of allowance found free pag
 static uint64_t epoch_start;
 
 /* A lost update to these costs a little time or memory, until the next epoch. */
-static size_t kept_for_program, kept_for_gc;
+static size_t kept_for_program, kept_for_gc, kept_for_rest;
 static size_t stale_bytes;
 static size_t refused_bytes,
     locked_bytes; /* idle ones that the kernel would not take: lately, and in all */
@@ -36,7 +36,8 @@ static size_t purged_bytes; /* ever, for want of allowance */
 
 static size_t allowance(void) {
     size_t used = LOAD(extents.arena_bytes) + LOAD(extents.large_bytes);
-    return max_size(retention_allowance(&retention, used) + min_size(LOAD(kept_for_gc), used),
+    return max_size(retention_allowance(&retention, used) +
+                        max_size(min_size(LOAD(kept_for_gc), used), LOAD(kept_for_rest)),
                     LOAD(kept_for_program));
 }
 
@@ -179,4 +180,7 @@ size_t purge_all(size_t keep) {
 }
 
 void purge_keep_for_program(size_t bytes) { STORE(kept_for_program, bytes); }
-void purge_keep_for_gc(size_t bytes) { STORE(kept_for_gc, bytes); }
+void purge_keep_for_gc(size_t bytes, bool is_resting) {
+    STORE(kept_for_rest, is_resting ? bytes : 0);
+    STORE(kept_for_gc, bytes);
+}

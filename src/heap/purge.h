@@ -23,7 +23,8 @@ size_t purge_all(size_t keep);
 
 /* The program, and the collector, can each ask for at least so much to be kept from now on. */
 void purge_keep_for_program(size_t bytes);
-void purge_keep_for_gc(size_t bytes);
+/* No more than the heap uses, unless the collector rests and all of it is about to be filled. */
+void purge_keep_for_gc(size_t bytes, bool is_resting);
 
 /* If set, it is called now and then while the program frees. */
 INTERNAL void (*purge_on_freeing)(void);

@@ -75,29 +75,36 @@ static void *allocate(size_t size, enum snapshot_allocator call) {
     return is_zero ? block : stateful_zero(block, bytes);
 }
 
-NEVER_INLINE static void finish_releasing(void *pointer, bool is_free) {
-    if (os_thread.deferred_stop) os_take_deferred_stop();
-    if (is_free) return;
+NEVER_INLINE static void release_slowly(void *pointer) {
     if (UNLIKELY(LOAD(generations.has_suspects))) misuse_check_suspect("free", pointer);
     samples_note_freed(block_starting_at((uintptr_t)pointer), until_sample());
     stateful_release(pointer);
 }
 
-ALWAYS_INLINE bool mark_free_if_plain(uintptr_t address) {
-    const struct arena *arena = arena_at(address);
-    if (UNLIKELY((uintptr_t)LOAD(arena->annotations) | LOAD(arena->sampled_slots)) &&
-        (LOAD(arena->annotations) || arena_may_have_sample(arena, arena_slot_of(arena, address))))
-        return false;
-    return stateful_mark_free_below(arena, address, STATE_SUSPECT);
-}
-
+/* No critical section: until its state is free the pointer keeps the block, and a stop that changes
+ * the codes in between only sends it the slow way. */
 static void release(void *pointer) {
     uintptr_t address = (uintptr_t)pointer;
-    size_t size_class = UNLIKELY(process_options.verify) ? 0 : space_class_or_0(address);
-    os_critical_enter();
-    bool is_free = LIKELY(cache_has_room(size_class)) && LIKELY(mark_free_if_plain(address)) &&
-                   cache_push(size_class, pointer);
-    if (UNLIKELY(os_critical_leave_owing_stop() || !is_free)) finish_releasing(pointer, is_free);
+    size_t offset = address - space.base;
+    if (LIKELY(offset < __atomic_load_n(&space.span, __ATOMIC_ACQUIRE))) {
+        uintptr_t owner =
+            LOAD(space.chunks[offset / CHUNK_BYTES].owners[space_unit_in_chunk(address)]);
+        const struct arena *arena = (const struct arena *)owner;
+        if (LIKELY(owner_is_arena(owner))) {
+            size_t slot = arena_slot_of(arena, address);
+            struct bin *bin = &thread_cache->bins[arena->size_class];
+            void **top = bin->top;
+            uint8_t *state = &arena->states[slot];
+            if (LIKELY(top < bin->limit && arena_slot_start(arena, slot) == address &&
+                       !LOAD(arena->annotations) && !arena_may_have_sample(arena, slot) &&
+                       LOAD(generations.is_plain[LOAD(*state)]))) {
+                STORE(*state, STATE_FREE);
+                bin_push(bin, top, pointer);
+                return;
+            }
+        }
+    }
+    release_slowly(pointer);
 }
 
 /* The size of an object from tenure_new, or 0 for any other block. */

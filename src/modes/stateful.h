@@ -58,19 +58,13 @@ ALWAYS_INLINE void *stateful_pop(size_t size_class, bool *is_zero) {
 }
 
 /* Marks the small block that starts here as free, in a critical section. Returns the state that it
- * had, or STATE_FREE if there is no such block, or if its state is `limit` or more. */
-ALWAYS_INLINE uint8_t stateful_mark_free_below(const struct arena *arena, uintptr_t address,
-                                               uint8_t limit) {
+ * had, or STATE_FREE if there is no such block. */
+ALWAYS_INLINE uint8_t stateful_mark_free(uintptr_t address) {
+    const struct arena *arena = arena_at(address);
     size_t slot = arena_slot_of(arena, address);
     uint8_t *place = &arena->states[slot], state = LOAD(*place);
-    if (UNLIKELY(arena_slot_start(arena, slot) != address ||
-                 (uint8_t)(state - STATE_FIRST_LIVE) >= limit - STATE_FIRST_LIVE ||
-                 state_is_stale(state)))
+    if (UNLIKELY(arena_slot_start(arena, slot) != address || !state_is_live(state)))
         return STATE_FREE;
     STORE(*place, STATE_FREE);
     return state;
-}
-
-ALWAYS_INLINE uint8_t stateful_mark_free(uintptr_t address) {
-    return stateful_mark_free_below(arena_at(address), address, UINT8_MAX);
 }
