@@ -150,6 +150,36 @@ static void a_pointer_leaves_a_block_that_is_wiped_for_children(void) {
     assert_pointer_is_captured(advised(table[1], MADV_WIPEONFORK));
 }
 
+static void a_pointer_leaves_a_file_that_is_then_truncated(void) {
+    int file = open("file", O_RDWR | O_CREAT, 0600);
+    MUST(ftruncate(file, PAGE) == 0);
+    void *volatile *slot = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0);
+    plant(slot);
+    pid_t replica = begin_and_hold();
+    move(slot, table);
+    MUST(ftruncate(file, 0) == 0);
+    resume_and_finish(replica);
+    check_block(table[0], "a private mapping of a file");
+}
+
+static void *collect_and_check(void *unused) {
+    plant(table);
+    assert_int_equal(tenure_collect(OLDEST), 0);
+    check_block(table[0], "the table");
+    return unused;
+}
+
+static void the_collecting_thread_has_a_shared_stack(void) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    grow_ballast(NODES);
+    MUST(pthread_attr_init(&attributes) == 0 &&
+         pthread_attr_setstack(&attributes, map_anonymous(MB, MAP_SHARED), MB) == 0);
+    MUST(pthread_create(&thread, &attributes, collect_and_check, NULL) == 0);
+    join(thread);
+    assert_false(last_was_in_background());
+}
+
 NOINLINE static void plant_across_pages(char *boundary) {
     void *block = new_block();
     memcpy(boundary - 3, &block, sizeof block);
@@ -336,6 +366,23 @@ static void a_hidden_block_that_is_freed_meanwhile_stops_reclaiming(void) {
     assert_fails(tenure_collect(OLDEST), -1, EAGAIN);
 }
 
+NOINLINE static void hide_large(void) { hidden = hide(touched(200 * KB)); }
+
+/* An automatic collection of the oldest generation, with young ones going on beside it. */
+static void a_block_in_the_place_of_a_hidden_one_stays(void) {
+    leak(40 * MB, BLOCK);
+    grow_ballast(2L * NODES);
+    assert_int_equal(tenure_collect(OLDEST), 0);
+    hide_large();
+    scrub();
+    while (!replica_of(gettid())) leak(300 * KB, 300 * KB);
+    size_t before = statistics().collections[OLDEST];
+    free(reveal(hidden));
+    for (int i = 0; i < 20; i++) table[i] = fill(touched(200 * KB), 200 * KB);
+    while (statistics().collections[OLDEST] == before) leak(300 * KB, 300 * KB);
+    for (int i = 0; i < 20; i++) assert_int_equal(tenure_generation(table[i]), OLDEST);
+}
+
 /* Young blocks hang on old ones all the while, whichever kind of collection is under way. */
 static void *hang_and_check(void *seed) {
     enum { HOLDERS = 200 * 1000, ROUNDS = 600 * 1000 };
@@ -355,6 +402,7 @@ static void *hang_and_check(void *seed) {
 }
 
 static void a_busy_leaking_program_loses_nothing(void) {
+    MUST(socket(AF_UNIX, SOCK_DGRAM, 0) >= 0); /* as a service has */
     pthread_t other = start_thread(hang_and_check, (void *)1);
     hang_and_check((void *)2);
     join(other);
@@ -372,6 +420,9 @@ static const struct scenario scenarios[] = {
     SCENARIO(a_pointer_leaves_a_block_that_is_wiped_for_children, BACKGROUND),
     SCENARIO(a_pointer_lies_across_two_shared_pages, BACKGROUND),
     SCENARIO(a_pointer_leaves_a_pipe, BACKGROUND),
+    SCENARIO(a_pointer_leaves_a_file_that_is_then_truncated, BACKGROUND),
+    SCENARIO(the_collecting_thread_has_a_shared_stack, BACKGROUND),
+    SCENARIO(a_block_in_the_place_of_a_hidden_one_stays, BACKGROUND),
     SCENARIO(the_program_cannot_tell, BACKGROUND),
     SCENARIO(a_killed_replica_costs_nothing_but_time, BACKGROUND),
     SCENARIO(it_outlives_the_thread_that_started_it, BACKGROUND),

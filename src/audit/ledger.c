@@ -60,7 +60,9 @@ static void count_shared_memory_once(void) {
     books->compaction = (struct snapshot_compaction){
         .merged_into_bytes = totals.now.shared_bytes,
         .free_bytes = totals.now.shared_bytes,
-        .rss_bytes = books->ledger.resident - books->ledger.swapped,
+        .rss_bytes = os_proc_is_in_replica()
+                         ? kilobytes_field(os_proc_read_program("status"), "\nVmRSS:")
+                         : books->ledger.resident - books->ledger.swapped,
         .pinned_large_bytes = extents.large_bytes,
         .pinned_stack_bytes = totals.unmerged_bytes[OBSTACLE_STACK],
         .pinned_protected_bytes = totals.unmerged_bytes[OBSTACLE_PROTECTED],

@@ -48,7 +48,7 @@ static bool visit_frame(const struct os_frame *frame, void *argument) {
     if (walk->is_skipping) {
         view->innermost = *frame;
         view->live_start = view->stack_end;
-        walk->is_skipping = modules_is_own(frame->code);
+        walk->is_skipping = os_is_own_address(frame->code);
     }
     if (frame->stack_pointer >= view->stack_start)
         view->live_start = min_size(view->live_start, frame->stack_pointer);

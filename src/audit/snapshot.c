@@ -227,11 +227,13 @@ static void examine_stopped_world(void *argument) {
     struct work *work = argument;
     struct snapshot *snapshot = work->snapshot;
     if (snapshot->is_in_replica) {
+        const char *unseen = NULL;
         struct replica_work job = {examine_in_replica, work, 0, KEPT_ANSWER};
         work->tally_copy = store_file_before_fork();
-        snapshot->is_in_replica =
-            replica_start(snapshot->replica, &work->live.roots, job, &(const char *){NULL});
+        snapshot->is_in_replica = replica_start(snapshot->replica, &work->live.roots, job, &unseen);
         store_file_in_parent(work->tally_copy);
+        if (unseen) work->live.roots.unseen = unseen;
+        if (!snapshot->is_in_replica) gc_finish_sweep();
     }
     if (!snapshot->is_in_replica) examine(work);
 }

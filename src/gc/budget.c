@@ -1,6 +1,5 @@
 #include "gc/budget.h"
 
-#include "os/area.h"
 #include "os/clock.h"
 
 /* Small enough to be recycled within the last-level cache, and for short pauses if all survives. */
@@ -95,7 +94,8 @@ static size_t growth_since_floors(struct budget *budget, struct heap_size size) 
 
 void budget_note_start(struct budget *budget, struct heap_size size) {
     size_t growth = growth_since_floors(budget, size);
-    budget->program_frees = growth < (size.allocated_bytes - budget->allocated_at_start) / 4 * 3;
+    budget->program_frees = growth < (size.allocated_bytes - budget->allocated_at_start) / 4 * 3 ||
+                            (size.has_freed && !budget->has_found_garbage);
     budget->allocated_at_start = size.allocated_bytes;
 
     budget->young_floor = net_small(size);
@@ -183,10 +183,7 @@ bool budget_returns_to_young(const struct budget *budget) {
     return budget->fulls_ahead <= 1 && (budget->has_found_garbage || !budget->program_frees);
 }
 
-/* A program that has shown no garbage needs the memory anyway. */
-size_t budget_growth_beside_replica(const struct budget *budget) {
-    return budget->has_found_garbage ? budget->headroom / 2 : OS_HEAP_ROOM;
-}
+size_t budget_growth_beside_replica(const struct budget *budget) { return budget->headroom / 2; }
 
 uint64_t budget_rest(const struct outcome *outcome, uint64_t untraced) {
     uint64_t overhead = excess_over(untraced, outcome->scanned_bytes / SCANNED_PER_NANOSECOND);

@@ -11,6 +11,7 @@ struct heap_size {
     size_t small_bytes, large_bytes; /* in use now, dead or alive */
     size_t swept_small_bytes;        /* ever */
     size_t allocated_bytes;          /* ever */
+    bool has_freed;                  /* the program has, more than a few times */
 };
 
 /* What a collection came to, known once its sweep is over. */

@@ -40,7 +40,10 @@ static void condemn_and_mark(struct collection *collection) {
 
 static void leave_to_replica(struct collection *collection) {
     collection->is_in_background = true;
-    if (collection->background == BACKGROUND_BESIDE_YOUNG) return;
+    if (collection->background == BACKGROUND_BESIDE_YOUNG) {
+        generations_renew_oldest();
+        return;
+    }
     generations_condemn(OLDEST);
     generations_reprieve();
     /* Every block that is there now will be old or dead, so no page points to a younger one. */
@@ -67,7 +70,7 @@ static void finish_in_pause(struct collection *collection) {
     if (collection->rehearsal && !collection->failure) collection->rehearsal();
     if (totals.is_overdue) {
         generations_reprieve();
-        sweep_begin_by_map(NULL, GARBAGE_SPARED);
+        sweep_begin_by_map(NULL, false, GARBAGE_SPARED);
     } else if (collection->failure || collection->rehearsal) {
         sweep_begin(GARBAGE_SPARED);
     } else {
@@ -92,6 +95,7 @@ static void mark_and_start_sweep(void *argument) {
         verify_states();
     }
 
+    if (!background_is_at_hand()) collection->allowance = 0;
     bool has_replica = wants_replica(collection) && background_start(collection, condemn_and_mark);
     if (collection->failure) return;
     if (has_replica && !process_options.verify) {

@@ -23,9 +23,8 @@ static uint64_t *bits_to_write(struct garbage_map *map, uintptr_t address, size_
 static void write_arena(struct garbage_map *map, const struct arena *arena) {
     for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
         const uint8_t *states = arena->states + first;
-        uint64_t dead = map->is_of_oldest
-                            ? states_matching_in(states, OLDEST, generations.current[OLDEST] ^ 1)
-                            : states_condemned(states);
+        uint64_t dead =
+            map->is_of_oldest ? states_earlier_oldest(states) : states_condemned(states);
         if (!dead) continue;
         bits_to_write(map, arena->start, words_for_bits(arena->slot_count))[first / WORD_BITS] =
             dead;

@@ -60,7 +60,7 @@ static size_t unreported_bytes;
 bool gc_prepare(void) {
     tracking = process_options.write_tracking && process_options.mode == MODE_COLLECT;
     if (tracking) os_tracking_prepare();
-    generations_find_plain();
+
     lock_acquire(&sweep_lock);
     budget_init(&budget);
     lock_release(&sweep_lock);
@@ -69,7 +69,8 @@ bool gc_prepare(void) {
 
 static struct heap_size heap_size(void) {
     return (struct heap_size){shards_used_bytes(), LOAD(extents.large_bytes),
-                              LOAD(swept.small_bytes), allocated_ever};
+                              LOAD(swept.small_bytes), allocated_ever,
+                              !LOAD(generations.frees_to_see)};
 }
 
 static size_t reclaimed_bytes(void) { return LOAD(swept.small_bytes) + swept.large_bytes; }
@@ -124,16 +125,13 @@ static void look_for_map(void) {
     STORE(is_marking, false);
     bool is_protected = in_replica.tracking && in_replica.background >= BACKGROUND_BEFORE_YOUNG;
     if (!is_protected) huge_pages_note_fork_over(); /* The kernel joins no protected pages. */
-    if (is_beside_young(&in_replica) && !map) {
-        background_discard();
-        return;
-    }
     if (is_beside_young(&in_replica)) note_start();
     latest = in_replica;
     latest_counts = map && !LOAD(stopped_reclaiming);
     totals.collections[OLDEST] += latest_counts;
     if (!latest_counts) budget = budget_before_latest;
-    sweep_begin_by_map(map, latest_counts ? probation_judge(&latest, map) : GARBAGE_SPARED);
+    sweep_begin_by_map(map, is_beside_young(&latest),
+                       latest_counts ? probation_judge(&latest, map) : GARBAGE_SPARED);
     STORE(is_sweeping, true);
 }
 
@@ -235,7 +233,7 @@ static void bound_pause(struct collection *collection) {
     bool prefers_speed = is_budgeted && !latest.roots.descriptors.has_sockets &&
                          budget.has_found_garbage && work / BATCH_JOB_FACTOR < from;
     if (is_long && collection->generation < OLDEST && is_budgeted && !prefers_speed &&
-        background_is_at_hand() && !process_options.verify)
+        !process_options.verify)
         collection->allowance = budget_young_allowance(&budget);
     if (!is_long || collection->generation < OLDEST || (prefers_speed && budget.fulls_ahead))
         collection->background = NO_BACKGROUND;

@@ -6,8 +6,12 @@
 
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 
+/* More than the C library makes for a program that leaves all to the collector. */
+enum { FREES_AS_EVIDENCE = 4096 };
+
 struct generations generations = {
-    .current = {STATE_FIRST_LIVE, STATE_FIRST_LIVE + 2, STATE_FIRST_LIVE + 4}};
+    .current = {STATE_FIRST_LIVE, STATE_FIRST_LIVE + 2, STATE_FIRST_LIVE + 4},
+    .frees_to_see = FREES_AS_EVIDENCE};
 
 static uint8_t condemned_summary(uint8_t summary, unsigned condemned) {
     unsigned spared = summary & (SUMMARY_UNSWEPT - 1) & ~condemned;
@@ -15,9 +19,19 @@ static uint8_t condemned_summary(uint8_t summary, unsigned condemned) {
                      (summary & condemned ? SUMMARY_UNSWEPT : 0));
 }
 
-void generations_find_plain(void) {
+static void find_plain(void) {
+    bool may_be_quick = !LOAD(generations.frees_to_see) && !process_options.verify;
     for (size_t state = STATE_FIRST_LIVE; state < STATE_SUSPECT; state++)
-        STORE(generations.is_plain[state], !generations.promoted[state] && !process_options.verify);
+        STORE(generations.is_plain[state], may_be_quick && !generations.promoted[state]);
+}
+
+void generations_note_free(void) {
+    unsigned left = LOAD(generations.frees_to_see);
+    if (!left) return;
+    os_critical_enter();
+    STORE(generations.frees_to_see, left - 1);
+    if (left == 1) find_plain();
+    os_critical_leave();
 }
 
 void generations_condemn(unsigned oldest) {
@@ -38,9 +52,10 @@ void generations_condemn(unsigned oldest) {
     if (oldest == OLDEST)
         generations.promoted[suspect ^ 1] = suspect;
     else
-        generations.spared[suspect] = OLDEST;
+        generations.spared[suspect] = generations.spared[suspect ^ 1] =
+            generations.spared[generations.current[OLDEST] ^ 1] = OLDEST;
 
-    generations_find_plain();
+    find_plain();
 
     unsigned condemned = (2U << oldest) - 1;
     for (size_t index = 0; index * CHUNK_BYTES < space.span; index++) {
@@ -53,7 +68,13 @@ void generations_condemn(unsigned oldest) {
 void generations_reprieve(void) {
     ASSERT_WORLD_STOPPED();
     memset(generations.promoted, 0, sizeof generations.promoted);
-    generations_find_plain();
+    find_plain();
+}
+
+void generations_renew_oldest(void) {
+    generations.current[OLDEST] ^= 1;
+    generations.has_earlier_oldest = true;
+    generations_reprieve();
 }
 
 uintptr_t summaries_find(uintptr_t unit, unsigned bits) {

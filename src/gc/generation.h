@@ -31,6 +31,9 @@ struct generations {
     bool is_plain[STATE_COUNT];  /* live, and `free` has nothing more to do about it */
     unsigned collected;          /* the oldest generation in the latest collection */
     bool has_suspects;           /* or has ever had */
+    bool has_earlier_oldest; /* blocks with that generation's other code, while a replica marks them
+                              */
+    unsigned frees_to_see;   /* by the slow path, before the program counts as one that frees */
 };
 
 INTERNAL struct generations generations;
@@ -72,6 +75,18 @@ ALWAYS_INLINE uint64_t states_condemned(const uint8_t *states) {
     return matches;
 }
 
+ALWAYS_INLINE uint64_t states_earlier_oldest(const uint8_t *states) {
+    return states_matching_in(states, OLDEST, generations.current[OLDEST] ^ 1);
+}
+
+/* The same for the blocks that are too old for the latest collection. */
+ALWAYS_INLINE uint64_t states_spared(const uint8_t *states) {
+    uint64_t matches = generations.has_earlier_oldest ? states_earlier_oldest(states) : 0;
+    for (unsigned generation = generations.collected + 1; generation <= OLDEST; generation++)
+        matches |= states_matching_in(states, generation, generations.current[generation]);
+    return matches;
+}
+
 ALWAYS_INLINE void summary_add(uint8_t *summary, unsigned bits) {
     if (UNLIKELY(!(LOAD(*summary) & bits))) __atomic_fetch_or(summary, bits, __ATOMIC_RELAXED);
 }
@@ -95,8 +110,8 @@ static inline void generation_note_large(struct extent *block) {
     block->state = generations.current[OLDEST];
 }
 
-/* Call once the options are known. */
-void generations_find_plain(void);
+/* Call for each `free` that takes the slow path. */
+void generations_note_free(void);
 
 /* Starts a collection of this generation and the younger ones. The last sweep must be over. */
 void generations_condemn(unsigned oldest);
@@ -104,6 +119,10 @@ void generations_condemn(unsigned oldest);
 /* For a collection that has not marked all that lives: the condemned blocks keep their codes until
  * the sweep, but none counts as stale, so the program can go on using them. */
 void generations_reprieve(void);
+
+/* For a replica that marks the oldest generation alone: its blocks get a reprieve, and young
+ * collections go on sparing them. Whatever grows old meanwhile can be told from them. */
+void generations_renew_oldest(void);
 
 /* The first unit at or after `unit` whose summary has one of these bits, or 0. */
 uintptr_t summaries_find(uintptr_t unit, unsigned bits);

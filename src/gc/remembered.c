@@ -63,11 +63,8 @@ static bool scan_arena_page(const struct arena *arena, uintptr_t page) {
     bool all_spared = true;
     for (size_t slot = arena_slot_of(arena, page); slot < end; slot = bits_next_word(slot)) {
         size_t first = align_down(slot, WORD_BITS);
-        uint64_t on_page = bits_word_mask(slot, end), spared = 0;
-        for (unsigned generation = generations.collected + 1; generation <= OLDEST; generation++)
-            spared |= states_matching_in(arena->states + first, generation,
-                                         generations.current[generation]) &
-                      on_page;
+        uint64_t on_page = bits_word_mask(slot, end);
+        uint64_t spared = states_spared(arena->states + first) & on_page;
         all_spared &= spared == on_page;
         if (!spared) continue;
         lowest = min_size(lowest, first + lowest_bit(spared));

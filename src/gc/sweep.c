@@ -64,11 +64,12 @@ void sweep_begin(enum garbage_fate chosen) {
     if (chosen != GARBAGE_RECLAIMED) sweep_some(SIZE_MAX, SIZE_MAX);
 }
 
-void sweep_begin_by_map(const struct garbage_map *given, enum garbage_fate chosen) {
+void sweep_begin_by_map(const struct garbage_map *given, bool only_oldest,
+                        enum garbage_fate chosen) {
     goes_by_map = true;
     map = given;
-    is_of_oldest = map && map->is_of_oldest;
-    uint8_t oldest = generations.current[OLDEST], before = is_of_oldest ? oldest : oldest ^ 1;
+    is_of_oldest = only_oldest;
+    uint8_t oldest = generations.current[OLDEST], before = oldest ^ 1;
     memset(if_spared, 0, sizeof if_spared);
     if (is_of_oldest || generations.collected == OLDEST) {
         if_spared[before] = oldest;
@@ -77,7 +78,7 @@ void sweep_begin_by_map(const struct garbage_map *given, enum garbage_fate chose
     for (unsigned younger = 0; !is_of_oldest && younger < OLDEST; younger++)
         if_spared[generations.current[younger] ^ 1] = oldest;
     for (uintptr_t unit = space.base; is_of_oldest && space_contains(unit); unit += UNIT_BYTES)
-        if (garbage_map_find(map, unit).count && LOAD(*summary_of_unit(unit)))
+        if (LOAD(*summary_of_unit(unit)) & 1 << OLDEST)
             summary_add(summary_of_unit(unit), SUMMARY_UNSWEPT);
     begin(chosen);
 }
@@ -149,13 +150,12 @@ static size_t sweep_arena(struct arena *arena) {
     size_t count = 0, lowest = SIZE_MAX;
     for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
         const uint8_t *states = arena->states + first;
-        uint64_t condemned = is_of_oldest
-                                 ? states_matching_in(states, OLDEST, generations.current[OLDEST])
-                                 : states_condemned(states);
+        uint64_t condemned =
+            is_of_oldest ? states_earlier_oldest(states) : states_condemned(states);
         uint64_t dead = goes_by_map ? garbage_word(listed, first) : condemned;
         if (UNLIKELY(dead & ~condemned)) STORE(swept.met_freed_garbage, true);
         dead &= own == GARBAGE_SPARED ? 0 : condemned;
-        if (condemned != dead && !is_of_oldest) recode(arena, first, condemned & ~dead, if_spared);
+        if (condemned != dead) recode(arena, first, condemned & ~dead, if_spared);
         if (!dead) continue;
         if (own == GARBAGE_SUSPECTED) {
             recode(arena, first, dead, if_suspected);
@@ -207,5 +207,6 @@ bool sweep_some(size_t bytes, size_t arenas) {
         lock_release(&shards[shard].lock);
     }
     STORE(is_open, false);
+    if (is_of_oldest) generations.has_earlier_oldest = false;
     return true;
 }

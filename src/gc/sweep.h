@@ -25,10 +25,9 @@ enum garbage_fate { GARBAGE_SPARED, GARBAGE_SUSPECTED, GARBAGE_RECLAIMED };
 void sweep_begin(enum garbage_fate fate);
 
 /* In place of that, at any time after generations_reprieve. The condemned blocks that the map does
- * not list, which with NULL are all, go to the oldest generation. A map of the oldest
- * generation needs no condemning, and changes only the blocks that it lists. It must last as the
- * sweep does. */
-void sweep_begin_by_map(const struct garbage_map *map, enum garbage_fate fate);
+ * not list, which with NULL are all, go to the oldest generation. After generations_renew_oldest
+ * only that generation is swept. The map must last as the sweep does. */
+void sweep_begin_by_map(const struct garbage_map *map, bool is_of_oldest, enum garbage_fate fate);
 
 /* Before sweep_begin. It may stop counting once past `limit`. */
 size_t sweep_condemned_bytes(size_t limit);

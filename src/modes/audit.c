@@ -74,7 +74,7 @@ NEVER_INLINE static uint32_t find_site_rarely(const struct cpu_frame *caller, bo
     /* A signal handler, or the C library, has come back into the allocator. */
     if (os_thread.critical_depth) return NO_FRAME;
     if (!os_unwinder_is_loaded())
-        return modules_is_own(caller->return_address)
+        return os_is_own_address(caller->return_address)
                    ? NO_FRAME
                    : frames_intern_code(FRAME_OMITTED, caller->return_address - 1);
     os_critical_enter();
@@ -216,7 +216,8 @@ ALWAYS_INLINE uint32_t find_free_site(struct cpu_frame caller) {
     if (UNLIKELY(LOAD(os_filter_bars_pauses))) return NO_FRAME;
     if (UNLIKELY(!thread.trace || os_thread.critical_depth)) return find_free_site_rarely(caller);
     os_critical_enter();
-    if (UNLIKELY(modules_is_own(caller.return_address))) trace_find_caller(thread.trace, &caller);
+    if (UNLIKELY(os_is_own_address(caller.return_address)))
+        trace_find_caller(thread.trace, &caller);
     uintptr_t call = caller.return_address;
     uint32_t site =
         frees_deserve_stack(call) || process_options.free_stacks

@@ -79,6 +79,7 @@ NEVER_INLINE static void release_slowly(void *pointer) {
     if (UNLIKELY(LOAD(generations.has_suspects))) misuse_check_suspect("free", pointer);
     samples_note_freed(block_starting_at((uintptr_t)pointer), until_sample());
     stateful_release(pointer);
+    generations_note_free();
 }
 
 /* No critical section: until its state is free the pointer keeps the block, and a stop that changes

@@ -68,12 +68,13 @@ enum os_side os_child_start(enum os_child_role role, enum kept_file kept, uint32
     long id = os_call(clone, CLONE_FILES | CLONE_UNTRACED);
     if (id < 0) return OS_NO_CHILD;
     if (id == 0) {
+        os_proc_note_program(parent_id);
         if (!close_all_but(descriptor) || !follow_parent()) os_child_exit();
         __atomic_store_n(is_apart, true, __ATOMIC_RELEASE);
         os_thread_set_name("tenure-replica");
         offer_to_be_killed_first();
         os_process_adopt_memory();
-        os_proc_note_program(parent_id);
+
         return OS_IN_CHILD;
     }
     STORE(children[role], (int)id);

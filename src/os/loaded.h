@@ -31,3 +31,9 @@ void *os_object_symbol(const struct link_map *object, const char *name);
 
 /* Its soname, or "". */
 const char *os_object_name(const struct link_map *object);
+
+/* Whether the address is in Tenure's own code or data. Needs no lock. */
+INTERNAL const char __ehdr_start[], _end[];
+ALWAYS_INLINE bool os_is_own_address(uintptr_t address) {
+    return address - (uintptr_t)__ehdr_start < (uintptr_t)_end - (uintptr_t)__ehdr_start;
+}

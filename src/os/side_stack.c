@@ -6,7 +6,9 @@
 
 #include "os/area.h"
 #include "os/call.h"
+#include "os/child.h"
 #include "os/clock.h"
+#include "os/proc.h"
 #include "os/process.h"
 #include "os/signals.h"
 
@@ -68,6 +70,8 @@ static void on_fault(int signal, siginfo_t *info, void *context) {
         /* Returning, and not jumping from here, lets the kernel restore the protection keys. */
         stack->fault = (uintptr_t)info->si_addr | (PAGE_BYTES - 1);
         cpu_redirect(context, recover);
+    } else if (os_proc_is_in_replica()) {
+        os_child_exit(); /* It may lack the stack of the thread that made it. */
     } else {
         os_signal_exchange(signal, &(struct os_signal_action){0}, NULL); /* Our own bug: crash. */
     }

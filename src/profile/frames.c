@@ -54,7 +54,7 @@ uint32_t frames_add(uint32_t caller, uint64_t place) {
 }
 
 uint32_t frames_intern_code(uint32_t caller, uintptr_t code) {
-    if (modules_is_own(code)) return caller;
+    if (os_is_own_address(code)) return caller;
     lock_acquire(&sites_lock);
     uint64_t place = place_of(modules_find(code), code);
     lock_release(&sites_lock);

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "os/image.h"
+#include "os/loaded.h"
 #include "os/lock.h"
 
 enum { NO_MODULE, MAX_MODULES = 1 << 14, MAX_BUILD_ID_BYTES = 64 };
@@ -42,9 +43,3 @@ void modules_note_unloaded(uintptr_t link_map);
 
 INTERNAL struct module *modules;
 INTERNAL size_t module_count;
-
-/* Whether the address is in Tenure's own code or data. Needs no lock. */
-INTERNAL const char __ehdr_start[], _end[];
-ALWAYS_INLINE bool modules_is_own(uintptr_t address) {
-    return address - (uintptr_t)__ehdr_start < (uintptr_t)_end - (uintptr_t)__ehdr_start;
-}

@@ -52,7 +52,7 @@ ALWAYS_INLINE const struct step *find_change(struct trace *trace, const struct s
 
 ALWAYS_INLINE uint32_t intern(uint32_t caller, const struct step *step) {
     uintptr_t address = step->at.return_address;
-    if (UNLIKELY(!address || modules_is_own(address))) return caller;
+    if (UNLIKELY(!address || os_is_own_address(address))) return caller;
     return frames_intern(caller, place_of(step->rule.step.module, address - 1));
 }
 
@@ -67,7 +67,7 @@ NEVER_INLINE static uint32_t intern_cut(const struct trace *trace, size_t kept, 
 
 ALWAYS_INLINE bool leave_own_frames(struct trace *trace, struct cpu_frame *at) {
     walker_begin(&trace->walker);
-    while (UNLIKELY(modules_is_own(at->return_address)))
+    while (UNLIKELY(os_is_own_address(at->return_address)))
         if (!walker_step(&trace->walker, at, rules_find(at->return_address).step)) return false;
     return true;
 }
@@ -132,7 +132,7 @@ struct slow_walk {
 
 static bool note_frame(const struct os_frame *frame, void *argument) {
     struct slow_walk *walk = argument;
-    if (!walk->count && modules_is_own(frame->code)) return true;
+    if (!walk->count && os_is_own_address(frame->code)) return true;
     struct step *step = &walk->steps[walk->count++];
     step->at = (struct cpu_frame){frame->code + 1, frame->stack_pointer,
                                   frame->saved[CPU_FRAME_POINTER_INDEX]};

@@ -5,12 +5,13 @@
 
 #include "heap/space.h"
 #include "os/area.h"
+#include "os/loaded.h"
 #include "os/side_stack.h"
 
 /* Copying more would lengthen the pause that the child is meant to shorten. */
 #define MAX_CAPTURE_BYTES (32 * MIB)
 
-enum record_kind { KERNEL_VALUE, KERNEL_DATA, STRETCH, STRETCH_PAGE };
+enum record_kind { KERNEL_VALUE, DATA, STRETCH, STRETCH_PAGES };
 
 /* Data and pages follow their record. */
 struct record {
@@ -50,11 +51,11 @@ static void add(enum record_kind kind, uintptr_t address, size_t bytes) {
 static void add_value(uintptr_t value) { add(KERNEL_VALUE, value, 0); }
 
 static void add_data(UNUSED struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
-    add(KERNEL_DATA, start, end - start);
+    add(DATA, start, end - start);
 }
 
 /* Keeps the page if an address ends on it, and the one before if the address began there. */
-static void add_page_if_needed(uintptr_t page, bool follows_page) {
+static void add_page_if_needed(enum record_kind kind, uintptr_t page, bool follows_page) {
     struct cpu_filter filter = space_address_filter();
     for (const char *at = (const char *)page; (uintptr_t)at < page + PAGE_BYTES;
          at += CPU_FILTER_STEP) {
@@ -63,34 +64,45 @@ static void add_page_if_needed(uintptr_t page, bool follows_page) {
             bool straddles = (uintptr_t)top - page < CPU_ADDRESS_BYTES - 1;
             if ((follows_page || !straddles) && !space_contains(cpu_address_ending_at(top)))
                 continue;
-            if (follows_page && straddles) add(STRETCH_PAGE, page - PAGE_BYTES, PAGE_BYTES);
-            add(STRETCH_PAGE, page, PAGE_BYTES);
+            size_t before = follows_page && straddles ? PAGE_BYTES : 0;
+            add(kind, page - before, before + PAGE_BYTES);
             return;
         }
     }
 }
 
 struct page_run {
+    struct range_visitor visitor;
+    enum record_kind kind;
+
     uintptr_t start, next, end;
 };
 
 static void search_run(void *argument) {
     struct page_run *run = argument;
     for (; run->next < run->end && !is_too_much; STORE(run->next, run->next + PAGE_BYTES))
-        add_page_if_needed(run->next, run->next > run->start);
+        add_page_if_needed(run->kind, run->next, run->next > run->start);
 }
 
-static void add_pages(UNUSED struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
-    struct page_run run = {start, start, end};
+static void add_pages(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {
+    struct page_run run = {*visitor, ((struct page_run *)visitor)->kind, start, start, end};
     while (os_try(search_run, &run)) {
         os_pages_note_fault(run.next);
         run.start = run.next += PAGE_BYTES;
     }
 }
 
+static void search(enum record_kind kind, const struct mapping *mapping, uintptr_t start,
+                   uintptr_t end) {
+    roots_visit_pages(mapping, start, end, &(struct page_run){{add_pages}, .kind = kind}.visitor);
+}
+
+/* The child cannot do without this thread's stack and storage. */
 static void add_stretch(const struct mapping *mapping, uintptr_t start, uintptr_t end) {
+    is_too_much |=
+        (uintptr_t)captured - start < end - start || (uintptr_t)&os_thread - start < end - start;
     add(STRETCH, start, end - start);
-    roots_visit_pages(mapping, start, end, &(struct range_visitor){add_pages});
+    search(STRETCH_PAGES, mapping, start, end);
 }
 
 static void add_if_uncopied(const struct mapping *mapping, uintptr_t start, uintptr_t end) {
@@ -98,6 +110,9 @@ static void add_if_uncopied(const struct mapping *mapping, uintptr_t start, uint
         add_stretch(mapping, start, end);
         return;
     }
+    /* Truncating a file takes even the written pages of its private mappings from a child. */
+    if (mapping->device && !space_contains(start) && !os_is_own_address(start))
+        search(DATA, mapping, start, end);
     while (next_uncopied < uncopied_end && next_uncopied->end <= start) next_uncopied++;
     for (const struct range *each = next_uncopied; each < uncopied_end && each->start < end; each++)
         add_stretch(mapping, max_size(start, each->start), min_size(end, each->end));
@@ -133,7 +148,8 @@ const char *capture_take(struct roots *roots, const struct range *uncopied, size
 
 bool capture_restore(struct roots *roots) {
     FOR_EACH_RECORD(record) {
-        if (record->kind == STRETCH_PAGE) memcpy((void *)record->address, record + 1, PAGE_BYTES);
+        if (record->kind == STRETCH_PAGES)
+            memcpy((void *)record->address, record + 1, record->bytes);
         if (record->kind != STRETCH) continue;
         if (!os_memory_replace(record->address, record->bytes)) return false;
         const struct mapping *mapping = os_mappings_find(&roots->mappings, record->address);
@@ -146,7 +162,7 @@ void capture_replay(struct root_visitor *visitor) {
     FOR_EACH_RECORD(record) {
         uintptr_t contents = (uintptr_t)(record + 1);
         if (record->kind == KERNEL_VALUE) visitor->kernel_value(record->address);
-        if (record->kind == KERNEL_DATA)
+        if (record->kind == DATA)
             visitor->kernel_data.visit(&visitor->kernel_data, contents, contents + record->bytes);
     }
 }

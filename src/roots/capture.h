@@ -1,5 +1,6 @@
 /* The roots that a child process does not get a copy of: what the kernel holds, shared memory, and
- * the ranges that the program has kept from its children. They are read in the stop. */
+ * the ranges that the program has kept from its children, or could take from them. They are read in
+ * the stop. */
 #pragma once
 
 #include "roots/roots.h"

@@ -99,16 +99,24 @@ static void *work(void *argument) {
         for (int i = 0; i < STEPS; i++) step(&seed);
         pthread_barrier_wait(&barrier);
         pthread_barrier_wait(&barrier);
+        sweep_shard(thread_cache->shard, SIZE_MAX, 8);
     }
     return NULL;
 }
 
-static void mark_from_places(unsigned generation) {
-    generations_condemn(generation);
-    mark_begin();
+/* Now and then nothing is marked, as when a replica has died, and the sweep promotes every block.
+ */
+static void mark_from_places(unsigned round) {
+    generations_condemn(round % GENERATION_COUNT);
+    if (round % 4 == 3) {
+        generations_reprieve();
+        sweep_begin_by_map(NULL, false, GARBAGE_SPARED);
+        return;
+    }
+    mark_begin(0, false);
     mark_range((uintptr_t)places, (uintptr_t)(places + PLACES));
     mark_finish();
-    sweep_begin();
+    sweep_begin(GARBAGE_RECLAIMED);
 }
 
 static void sweep_alongside(void) {
@@ -121,12 +129,14 @@ static void sweep_alongside(void) {
 
 int main(void) {
     pthread_t threads[THREADS];
-    MUST(mark_prepare(MARKERS) && pthread_barrier_init(&barrier, NULL, THREADS + 1) == 0);
+    runtime_mode();
+    process_options.markers = MARKERS;
+    MUST(mark_prepare() && pthread_barrier_init(&barrier, NULL, THREADS + 1) == 0);
     for (uintptr_t i = 0; i < THREADS; i++) threads[i] = start_thread(work, (void *)(i + 1));
     for (unsigned round = 0; round < ROUNDS; round++) {
         pthread_barrier_wait(&barrier);
         heap_verify();
-        if (runtime_collects()) mark_from_places(round % GENERATION_COUNT);
+        if (runtime_collects()) mark_from_places(round);
         pthread_barrier_wait(&barrier);
         if (runtime_collects()) sweep_alongside();
     }
