@@ -33,6 +33,11 @@ AC_PATH_PROG([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([Tenure needs protoc-c])])
 # Only the header: --debuginfod opens the library at run time.
 AC_CHECK_HEADER([elfutils/debuginfod.h], [], [AC_MSG_ERROR([Tenure needs libdebuginfod])])
+AC_ARG_VAR([DYGRAPHS], [the path of dygraph.min.js, version 2, which draws the HTML timeline])
+: "${DYGRAPHS:=/usr/share/javascript/dygraphs/dygraph.min.js}"
+AS_IF([test ! -f "$DYGRAPHS"],
+  [AC_MSG_WARN([$DYGRAPHS is missing, so HTML reports will have no chart; DYGRAPHS=FILE names another])
+   DYGRAPHS=])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 
 # Only the collector benchmark uses libgc.

@@ -166,7 +166,7 @@ static size_t enter_block(const struct region *region, size_t slot, struct snaps
     uint8_t kind = census.verdicts[block.number];
     *(kind == LEAK_DEFINITE || kind == LEAK_INDIRECT ? &cell->leaked : &cell->live) += requested;
     cell->pinned += share.stranded_bytes;
-    books->ledger.rounding += share.rounding_bytes;
+    cell->rounding += share.rounding_bytes;
     books->ledger.untouched += block.size - requested;
     add_to(&totals->kinds[kind], block.size);
     add_to(&totals->generations[share.generation], block.size);
@@ -228,7 +228,8 @@ void ledger_write(struct snapshot_totals *totals, const struct world *world) {
         ledger->live += cell.live;
         ledger->leaked += cell.leaked;
         ledger->pinned += cell.pinned;
-        ledger->releasable += cell.resident - held;
+        ledger->rounding += cell.rounding;
+        ledger->releasable += cell.releasable = cell.resident - held;
         output_records(&cell, 1);
     }
     ledger->pinned += books->compaction.free_bytes;

@@ -199,6 +199,7 @@ struct snapshot_cell {
     uint32_t use;
     uint32_t slot_bytes; /* of an arena */
     uint64_t resident, live, leaked, pinned;
+    uint64_t rounding, releasable; /* the rest is metadata; 0 in every cell if not recorded */
 };
 
 /* A hash of the functions on a site's stack, which outlasts the binaries that gave their names. */

@@ -59,20 +59,3 @@ void prepare(const char *command) { expect(0, "", command); }
 void require(const char *command) {
     if (shell_run(command) != 0) skip();
 }
-
-void expect_in_page(const char *pattern, const char *snapshot, const char *script) {
-    require("chromium --version");
-    setenv("SNAPSHOT", snapshot, 1);
-    setenv("SCRIPT", script, 1);
-    expect(
-        0, pattern,
-        "{ tenure report $SNAPSHOT --html=- >page.html; test $? = ${REPORT_STATUS:-0}; } && "
-        "printf '%s' \"<script>"
-        "const all = selector => [...document.querySelectorAll(selector)];"
-        "const texts = selector => all(selector).map(node => node.textContent).join('|');"
-        "const click = (selector, text) => all(selector).find(n => n.textContent == text).click();"
-        "document.documentElement.textContent = (() => { $SCRIPT })();</script>\" >>page.html && "
-        "HOME=$PWD timeout 60 chromium --headless --no-sandbox --disable-gpu "
-        "--disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' "
-        "--user-data-dir=profile --dump-dom page.html 2>/dev/null | grep -x '<html.*</html>'");
-}

@@ -23,8 +23,4 @@ void prepare(const char *command);
 /* Skips the test unless the command succeeds. */
 void require(const char *command);
 
-/* Runs a script in a snapshot's page, and checks the value that it returns. $REPORT_STATUS is the
- * status to expect of tenure report, if not 0. */
-void expect_in_page(const char *pattern, const char *snapshot, const char *script);
-
 #endif

@@ -40,19 +40,12 @@ TEST(other_snapshots_say_nothing_of_it) {
     prepare("tenure audit --log-file=plain true && ! grep Compaction plain");
 }
 
-TEST(the_page_shows_it) {
-    expect_in_page(
-        "Compaction: * merged into *#1.0 MiB|left alone: in the large object heap|*locked",
-        "unread", "return texts('#compaction:not([hidden]) h2') + '#' + texts('#compaction td');");
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(run_turns_compaction_on),
         cmocka_unit_test(the_text_says_what_was_merged_and_what_was_not),
         cmocka_unit_test(the_ledger_counts_shared_memory_once),
         cmocka_unit_test(other_snapshots_say_nothing_of_it),
-        cmocka_unit_test(the_page_shows_it),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);
 }

@@ -1,4 +1,4 @@
-/* JSON, folded stacks, and the page, which is opened in a browser. */
+/* JSON, folded stacks, and the page's data. page_test.py opens the page. */
 #include "shell.h"
 
 static int set_up(void **state) {
@@ -34,40 +34,12 @@ TEST(a_terminal_gets_only_text) {
     expect(0, "</script><!--<i>\n", "tenure report odd --json=- | jq -r '.process.command[1]'");
 }
 
-TEST(the_page_draws_sorts_filters_and_zooms) {
-    expect_in_page(
-        "definitely lost3.0 KiB*#7 parts#painted#lose_buffers*#keep_table*#keep_interior*#1 of * "
-        "sites"
-        "#all leaked bytes|main|lose_node|new_node|xmalloc#all live bytes|main|keep_table",
-        "saved",
-        "const first = () => all('#sites summary')[0].textContent, map = all('#map')[0];"
-        "const pixels = map.getContext('2d').getImageData(0, 0, map.width, map.height).data;"
-        "const seen = [texts('#leaks div'), all('#ledger tr').length + ' parts',"
-        "              pixels.some(Boolean) && 'painted', first()];"
-        "click('#sites th', 'reachable'); seen.push(first());"
-        "click('#sites th', 'possible'); seen.push(first());"
-        "all('#filter')[0].value = 'LOSE_BUF'; all('#filter')[0].dispatchEvent(new Event('input'));"
-        "seen.push(texts('#site-count'));"
-        "click('#flame button', 'lose_node'); seen.push(texts('#flame button'));"
-        "click('#measures button', 'live'); seen.push(texts('#flame button'));"
-        "return seen.join('#');");
-}
-
-TEST(the_page_keeps_names_as_text) {
-    expect_in_page(
-        ">0 elements#true#true#true<", "odd",
-        "const has = (selector, text) => texts(selector).includes(text);"
-        "return [all('img, b, i, [src], [href]').length + ' elements',"
-        "  has('h1', '<' + '/script><' + '!--<i>'), has('#flame button', '<b>bold;name'),"
-        "  has('#sites pre', '<img src=x')].join('#');");
-}
-
 TEST(a_page_with_many_tiles_says_how_the_process_ended) {
     expect(0, "[[]true,\"was killed by SIGABRT\"]",
            "ulimit -c 0; tenure audit -q --html=tiles.html "
            "perl -e '@all = map { [$_] } 1 .. 200000; kill ABRT => $$'; "
-           "sed -n 's|^<script id=\"data\"[^>]*>\\(.*\\)</script>$|\\1|p' tiles.html | "
-           "jq -c '[(.map | length > 64), .ending]'");
+           "sed -n 's,^<script id=\"data-\\(map\\|summary\\)\"[^>]*>\\(.*\\)</script>$,\\2,p' "
+           "tiles.html | jq -sc '[(.[0] | length > 64), .[1].ending]'");
 }
 
 TEST(reports_a_full_disk) {
@@ -82,6 +54,9 @@ TEST(needs_little_memory_for_many_sites) {
     expect(0, "8192",
            "ulimit -v 60000 && tenure report --num-callers=20 --json=- many.snapshot | grep -c "
            "'{\"id\"'");
+    expect(0, "8192",
+           "ulimit -v 60000 && tenure report --num-callers=20 --html=- many.snapshot | "
+           "grep -o '\",[0-9]*,\"malloc\"]' | wc -l");
     expect(125, "huge is not a Tenure snapshot",
            "truncate -s 20G huge && ulimit -v 60000 && tenure report huge");
 }
@@ -91,8 +66,6 @@ int main(void) {
         cmocka_unit_test(json_has_the_totals_and_sites_that_add_up),
         cmocka_unit_test(folds_stacks_from_the_outside_in),
         cmocka_unit_test(a_terminal_gets_only_text),
-        cmocka_unit_test(the_page_draws_sorts_filters_and_zooms),
-        cmocka_unit_test(the_page_keeps_names_as_text),
         cmocka_unit_test(a_page_with_many_tiles_says_how_the_process_ended),
         cmocka_unit_test(reports_a_full_disk),
         cmocka_unit_test(needs_little_memory_for_many_sites),

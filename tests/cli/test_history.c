@@ -63,10 +63,6 @@ TEST(the_timeline_is_bounded_and_shows_the_rise_and_fall) {
             "(.timeline | max_by(.bytes).bytes) == .peak.bytes' json");
     expect(0, "[[]\"fill (usage.c:*)\",20000000,\"keep_table (usage.c:*)\",70000]",
            "jq -c '[.timeline | max_by(.bytes).sites[] | .name, .bytes]' json");
-    expect_in_page(
-        ">Peak: 19.1 MiB after *#true#fill (usage.c:*)#all peak bytes|main|fill*<", "saved",
-        "return [texts('#peak'), all('#timeline g').length > 64,"
-        "  all('#timeline-sites td')[0].textContent, texts('#flame button')].join('#');");
 }
 
 TEST(the_text_leads_with_what_matters_most) {

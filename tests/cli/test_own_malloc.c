@@ -26,13 +26,6 @@ TEST(audit_never_calls_it_clean) {
            "echo \"[$(tenure run --mode=audit ./own 2>&1)]\"");
 }
 
-TEST(the_page_shows_no_figures) {
-    prepare("tenure audit --snapshot=saved ./own");
-    setenv("REPORT_STATUS", "125", 1);
-    expect_in_page(BLIND " true", "saved",
-                   "return texts('#notes li') + ' ' + all('main')[0].hidden");
-}
-
 TEST(inspect_says_so) {
     prepare("echo '#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
             "int main(void) { char line[64]; sprintf(line, \"tenure inspect %d\", getpid()); "
@@ -97,7 +90,6 @@ TEST(compare_follows_a_replaced_new) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(audit_never_calls_it_clean),
-        cmocka_unit_test(the_page_shows_no_figures),
         cmocka_unit_test(inspect_says_so),
         cmocka_unit_test(other_options_say_so),
         cmocka_unit_test(a_wrapper_is_audited_and_compared),

@@ -28,9 +28,6 @@ TEST(a_killed_command_gets_a_report) {
            "tenure report saved --json=- | jq -c '[.process.cause, .process.status, .ledger, "
            ".sites[0].reachable, (.timeline | max_by(.bytes).bytes)]'");
     expect(125, "was not examined", "tenure report saved --error-exitcode=1");
-    expect_in_page(">Peak: 19.1 MiB*#site|in use|*#true<", "saved",
-                   "return [texts('#peak'), texts('#sites th'),"
-                   "  all('#map')[0].parentNode.hidden].join('#');");
 }
 
 TEST(its_sites_are_those_of_a_full_snapshot) {

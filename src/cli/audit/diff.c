@@ -146,8 +146,8 @@ static void write_json(FILE *stream, const struct diff *diff, const struct setti
     const struct findings *old = diff->sides[OLD], *new = diff->sides[NEW];
     struct json_stream sites = json_stream_begin(
         stream,
-        json_pack("{si so so so}", "version", REPORT_JSON_VERSION, "old", data_report(old, 0),
-                  "new", data_report(new, 0), "growth",
+        json_pack("{si so so so}", "version", REPORT_JSON_VERSION, "old", data_report(old), "new",
+                  data_report(new), "growth",
                   growth_json(old->snapshot.totals->kinds, new->snapshot.totals->kinds,
                               both_have_kinds(diff))),
         "sites");

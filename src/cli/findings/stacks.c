@@ -67,6 +67,12 @@ bool stacks_is_below_main(const struct stacks *stacks, uint32_t index) {
     return has_symbol_prefix(stacks, index, "__libc_start_");
 }
 
+bool stacks_is_main(const struct stacks *stacks, uint32_t index) {
+    struct frames named = stacks_frame(stacks, index);
+    const char *symbol = named.entries[named.count - 1].symbol;
+    return symbol && strcmp(symbol, "main") == 0;
+}
+
 static uint32_t caller_of(const struct stacks *stacks, uint32_t index) {
     return stacks->snapshot->frames[index].caller;
 }
@@ -94,9 +100,7 @@ size_t stacks_shown_depth(const struct stacks *stacks, uint32_t stack, size_t de
          stack = caller_of(stacks, stack)) {
         if (count && stacks_is_below_main(stacks, stack)) break;
         count++;
-        struct frames named = stacks_frame(stacks, stack);
-        const char *symbol = named.entries[named.count - 1].symbol;
-        if (symbol && strcmp(symbol, "main") == 0) break;
+        if (stacks_is_main(stacks, stack)) break;
     }
     return count;
 }

@@ -23,6 +23,7 @@ struct frames stacks_frame(const struct stacks *stacks, uint32_t index);
 
 /* Whether the frame is where the C library starts the program, which tells the reader nothing. */
 bool stacks_is_below_main(const struct stacks *stacks, uint32_t index);
+bool stacks_is_main(const struct stacks *stacks, uint32_t index);
 
 /* How many real frames stacks_shown has. */
 size_t stacks_shown_depth(const struct stacks *stacks, uint32_t stack, size_t depth);

@@ -76,7 +76,7 @@ json_t *data_site_identity(const struct findings *findings, const struct site *s
         allocator_name(site->sum.allocator), "stack", data_stack(findings, site->sum.frame));
 }
 
-static json_t *path_json(const struct findings *findings, const struct snapshot_path *path) {
+json_t *data_path(const struct findings *findings, const struct snapshot_path *path) {
     if (!path) return json_null();
     json_t *steps = json_array();
     for (size_t i = 0; i < path->step_count; i++) {
@@ -107,12 +107,11 @@ static json_t *site_json(const struct findings *findings, const struct site *sit
                   data_number(sum->held_indirect_bytes), "generation_bytes", data_number(ages[0]),
                   data_number(ages[1]), data_number(ages[2]), "rounding_bytes",
                   data_number(sum->rounding_bytes), "pinned_bytes", data_number(sum->pinned_bytes),
-                  "hidden", data_amount(sum->hidden), "path", path_json(findings, site->path)));
+                  "hidden", data_amount(sum->hidden), "path", data_path(findings, site->path)));
     return object;
 }
 
-/* With a stream the sites go there, and the array stays empty. */
-static json_t *sites_json(const struct findings *findings, size_t top, struct json_stream *stream) {
+static void stream_sites(const struct findings *findings, struct json_stream *stream) {
     static const unsigned measures[] = {KINDS_LEAKED,
                                         KINDS_LIVE,
                                         MEASURE_PINNED,
@@ -123,26 +122,20 @@ static json_t *sites_json(const struct findings *findings, size_t top, struct js
                                         MEASURE_USAGE + USAGE_MAPPED,
                                         MEASURE_USAGE + USAGE_RECLAIMED};
     bool *listed = zeroed(findings->site_count, sizeof *listed);
-    json_t *sites = json_array();
     for (size_t i = 0; i < sizeof measures / sizeof *measures; i++) {
         struct ranking ranking = findings_rank(findings, measures[i]);
-        for (size_t rank = 0; rank < ranking.count && rank < top; rank++) {
+        for (size_t rank = 0; rank < ranking.count; rank++) {
             const struct site *site = ranking.sites[rank];
             if (listed[site - findings->sites]) continue;
             listed[site - findings->sites] = true;
-            progress_count("naming sites", stream ? stream->count : json_array_size(sites),
-                           findings->site_count);
+            progress_count("naming sites", stream->count, findings->site_count);
             size_t mark = words_mark();
-            if (stream)
-                json_stream_add(stream, site_json(findings, site));
-            else
-                json_array_append_new(sites, site_json(findings, site));
+            json_stream_add(stream, site_json(findings, site));
             words_release(mark);
         }
         free(ranking.sites);
     }
     free(listed);
-    return sites;
 }
 
 json_t *data_ledger(const struct snapshot_ledger *ledger) {
@@ -225,7 +218,7 @@ void data_note(const char *sentence, void *notes) {
     json_array_append_new(notes, json_text(sentence));
 }
 
-static json_t *figures_json(const struct findings *findings, size_t top) {
+static json_t *figures_json(const struct findings *findings) {
     const struct snapshot *snapshot = &findings->snapshot;
     json_t *leaks = json_null();
     if (snapshot_has(snapshot, SNAPSHOT_HAS_LEAK_KINDS)) {
@@ -233,12 +226,12 @@ static json_t *figures_json(const struct findings *findings, size_t top) {
         json_object_set_new(leaks, "suppressed", data_amount(findings->suppressed));
     }
     json_t *figures = json_pack(
-        "{so so so so so so so so so so}", "leaks", leaks, "in_use",
+        "{so so so so so so so so so s[]}", "leaks", leaks, "in_use",
         data_amount(generations_sum(snapshot->totals->generations)), "generations",
         generations_json(snapshot->totals->generations), "ledger", data_ledger(snapshot->ledger),
         "check_collect", check_json(findings), "suppressions", suppressions_json(findings),
         "size_classes", classes_json(snapshot), "large_heap", large_heap_json(snapshot->large_heap),
-        "compaction", compaction_json(snapshot), "sites", sites_json(findings, top, NULL));
+        "compaction", compaction_json(snapshot), "sites");
     static const char *const examined[] = {"generations", "ledger", "size_classes", "large_heap"};
     for (size_t i = 0; snapshot_is_of_tally(snapshot) && i < sizeof examined / sizeof *examined;
          i++)
@@ -253,12 +246,12 @@ static json_t *notes_json(const struct findings *findings) {
     return notes;
 }
 
-json_t *data_report(const struct findings *findings, size_t top) {
+json_t *data_report(const struct findings *findings) {
     json_t *report = json_pack("{si so}", "version", REPORT_JSON_VERSION, "process",
                                process_json(&findings->snapshot));
     if (snapshot_has_figures(&findings->snapshot)) {
         json_object_update_new(report, history_json(findings));
-        json_object_update_new(report, figures_json(findings, top));
+        json_object_update_new(report, figures_json(findings));
     }
     json_object_set_new(report, "misuse", misuse_json(findings));
     json_object_set_new(report, "notes", notes_json(findings));
@@ -267,7 +260,7 @@ json_t *data_report(const struct findings *findings, size_t top) {
 }
 
 void data_write(FILE *stream, const struct findings *findings, const struct settings *settings) {
-    json_t *report = data_report(findings, 0);
+    json_t *report = data_report(findings);
     json_object_set_new(report, "num_callers", data_number(findings->criteria->depth));
     json_object_set_new(report, "baseline", regressions_json(findings, settings));
     if (!snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS))
@@ -279,6 +272,6 @@ void data_write(FILE *stream, const struct findings *findings, const struct sett
     /* Naming the sites may add to the notes. */
     json_object_del(report, "notes");
     struct json_stream sites = json_stream_begin(stream, report, "sites");
-    json_decref(sites_json(findings, SIZE_MAX, &sites));
+    stream_sites(findings, &sites);
     json_stream_end(&sites, json_pack("{so}", "notes", notes_json(findings)));
 }

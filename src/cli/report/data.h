@@ -9,6 +9,7 @@ static inline json_t *data_number(uint64_t number) { return json_integer((json_i
 
 json_t *data_amount(struct snapshot_amount amount);
 json_t *data_stack(const struct findings *findings, uint32_t frame);
+json_t *data_path(const struct findings *findings, const struct snapshot_path *path);
 json_t *data_ledger(const struct snapshot_ledger *ledger);
 
 /* A note_taker, for an array. */
@@ -17,7 +18,7 @@ void data_note(const char *sentence, void *notes);
 /* A site's id, name, allocator and stack. */
 json_t *data_site_identity(const struct findings *findings, const struct site *site);
 
-/* Lists the sites that are among the `top` by some measure. */
-json_t *data_report(const struct findings *findings, size_t top);
+/* Its list of sites is empty. */
+json_t *data_report(const struct findings *findings);
 
 #endif

@@ -8,8 +8,8 @@
 
 enum { CHART_COLUMNS = 64, CHART_ROWS = 3 };
 
-static const char *const usage_keys[USAGE_COUNT] = {"in_use",    "peak",   "allocated",
-                                                    "temporary", "mapped", "reclaimed"};
+const char *const usage_keys[USAGE_COUNT] = {"in_use",    "peak",   "allocated",
+                                             "temporary", "mapped", "reclaimed"};
 
 struct share {
     uint64_t id, bytes;

@@ -7,6 +7,8 @@
 #include "cli/findings/findings.h"
 #include "cli/json.h"
 
+extern const char *const usage_keys[USAGE_COUNT]; /* "in_use" */
+
 /* The keys that a report has at its top, and on each site. What was not recorded is null. */
 json_t *history_json(const struct findings *findings);
 json_t *history_site_json(const struct findings *findings, const struct snapshot_site *site);

@@ -7,17 +7,6 @@
 #include "cli/report/words.h"
 #include "cli/support.h"
 
-struct regression {
-    struct site site; /* its ID is its key */
-    struct snapshot_amount before, now;
-};
-
-struct regressions {
-    struct regression *list; /* most growth first */
-    size_t count;
-    struct snapshot_amount before, now; /* in all */
-};
-
 static int by_growth(const void *first, const void *second) {
     const struct regression *a = first, *b = second;
     int order =
@@ -25,7 +14,8 @@ static int by_growth(const void *first, const void *second) {
     return order ? order : ORDER(a->site.id, b->site.id);
 }
 
-static struct regressions find(const struct findings *findings, const struct settings *settings) {
+struct regressions regressions_find(const struct findings *findings,
+                                    const struct settings *settings) {
     unsigned kinds = settings->error_kinds;
     struct regressions found = {.before = amounts_sum(settings->baseline.totals.kinds, kinds),
                                 .now = findings_total(findings, kinds)};
@@ -44,23 +34,25 @@ static struct regressions find(const struct findings *findings, const struct set
     return found;
 }
 
-static bool is_worse(struct regressions found) {
+bool regressions_are_worse(struct regressions found) {
     return found.count || amount_has_grown(found.before, found.now);
 }
 
+const char *regressions_verdict(struct regressions found) {
+    if (found.count) return words("%s new or grown", words_count(found.count, "leak"));
+    return regressions_are_worse(found) ? "more is leaked" : "no leak is new or has grown";
+}
+
 bool regressions_exist(const struct findings *findings, const struct settings *settings) {
-    struct regressions found = find(findings, settings);
+    struct regressions found = regressions_find(findings, settings);
     free(found.list);
-    return is_worse(found);
+    return regressions_are_worse(found);
 }
 
 void regressions_print(FILE *stream, const struct findings *findings,
                        const struct settings *settings) {
-    struct regressions found = find(findings, settings);
-    fprintf(stream, "\nAgainst the baseline: %s\n  %s then, %s now\n",
-            found.count       ? words("%s new or grown", words_count(found.count, "leak"))
-            : is_worse(found) ? "more is leaked"
-                              : "no leak is new or has grown",
+    struct regressions found = regressions_find(findings, settings);
+    fprintf(stream, "\nAgainst the baseline: %s\n  %s then, %s now\n", regressions_verdict(found),
             words_amount(found.before), words_amount(found.now));
     for (size_t i = 0; i < found.count && i < settings->top_leaks; i++) {
         const struct regression *each = &found.list[i];
@@ -77,15 +69,13 @@ void regressions_print(FILE *stream, const struct findings *findings,
 }
 
 json_t *regressions_json(const struct findings *findings, const struct settings *settings) {
-    if (!settings->baseline.report_count ||
-        !snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS))
-        return json_null();
-    struct regressions found = find(findings, settings);
+    if (!regressions_apply(findings, settings)) return json_null();
+    struct regressions found = regressions_find(findings, settings);
     json_t *grown = json_array();
     for (size_t i = 0; i < found.count; i++)
         json_array_append_new(grown, json_pack("{ss so so}", "key", words_id(found.list[i].site.id),
                                                "old", data_amount(found.list[i].before), "new",
                                                data_amount(found.list[i].now)));
     free(found.list);
-    return json_pack("{sb so}", "is_worse", is_worse(found), "grown", grown);
+    return json_pack("{sb so}", "is_worse", regressions_are_worse(found), "grown", grown);
 }

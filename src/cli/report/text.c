@@ -90,9 +90,7 @@ void text_write(FILE *stream, const struct findings *findings, const struct sett
     /* The leaks of a program that was cut short would only distract. */
     if (snapshot_has_figures(&findings->snapshot) &&
         (!findings->snapshot.misuse_count || settings->criteria.is_verbose)) {
-        if (settings->baseline.report_count &&
-            snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS))
-            regressions_print(stream, findings, settings);
+        if (regressions_apply(findings, settings)) regressions_print(stream, findings, settings);
         text_overview(stream, findings, settings);
         if (!settings->totals_only) text_sites(stream, findings, settings);
         if (!settings->totals_only && !snapshot_is_of_tally(&findings->snapshot) &&

@@ -97,14 +97,21 @@ const char *words_printable(const char *text) {
 
 void words_shorten_names(bool is_wanted) { shortens_names = is_wanted; }
 
+const char *words_location(const struct frame *frame) {
+    if (frame->file && frame->line) return words("%s:%d", basename(frame->file), frame->line);
+    return frame->function && frame->module ? kept(frame_place(frame)) : NULL;
+}
+
+const char *words_argument(const char *argument) {
+    bool is_plain = *argument && !strpbrk(argument, " \t\n'\"\\$`*?[;&|<>(){}#~!");
+    return is_plain ? argument : kept(shell_quoted(argument));
+}
+
 const char *words_frame(const struct frame *frame) {
     const char *text = kept(frame_name(frame));
     if (shortens_names) text = kept(name_shortened(text));
-    if (frame->file && frame->line)
-        text = words("%s (%s:%d)", text, basename(frame->file), frame->line);
-    else if (frame->function && frame->module)
-        text = words("%s (%s+0x%" PRIx64 ")", text, basename(frame->module), frame->offset);
-    return words_printable(text);
+    const char *location = words_location(frame);
+    return words_printable(location ? words("%s (%s)", text, location) : text);
 }
 
 const char *words_headline(const struct findings *findings, uint32_t stack) {
@@ -118,8 +125,7 @@ const char *words_command(const struct snapshot *snapshot) {
     size_t at = snapshot->process->command;
     for (size_t i = 0; i < snapshot->process->argument_count; i++) {
         const char *argument = snapshot->strings + at;
-        const char *quote = !*argument || strpbrk(argument, " \t\n") ? "'" : "";
-        line = words("%s%s%s%s%s", line, i ? " " : "", quote, argument, quote);
+        line = words("%s%s%s", line, i ? " " : "", words_argument(argument));
         if (strlen(line) > MAX_COMMAND_BYTES)
             return words_printable(words("%.*s...", MAX_COMMAND_BYTES, line));
         at += strlen(argument) + 1;

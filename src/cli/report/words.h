@@ -21,6 +21,12 @@ const char *words_id(uint64_t site_id);
 /* For the frames that follow. At first they are whole. */
 void words_shorten_names(bool is_wanted);
 
+/* As in "config.c:12", or NULL if the frame's name says all that is known. */
+const char *words_location(const struct frame *frame);
+
+/* Quoted if a shell would need that. */
+const char *words_argument(const char *argument);
+
 /* Escapes whatever would act on a terminal, or start a line, instead of being shown. */
 const char *words_printable(const char *text);
 
