@@ -53,7 +53,7 @@ def site_rows(page):
         const rows = [], [next] = all('#sites .pager button + button');
         for (;; next.click()) {
           for (const row of all('#sites tbody tr'))
-            rows.push([row.querySelector('summary').innerText, +row.cells[2].innerText.replaceAll(',', '')]);
+            rows.push([row.querySelector('summary > code').innerText, +row.cells[2].innerText.replaceAll(',', '')]);
           if (!next || next.disabled) return rows;
         }""")
 
@@ -71,8 +71,8 @@ def test_the_verdict_opens_on_leaks_and_blames_their_roots(page):
           *(amount(report["leaks"][kind]) for kind in list(LABELS)[:4]))
     page.click("#verdict-leaks button", "new_node")
     [site] = [site for site in report["sites"] if site["held_indirect_bytes"]]
-    holds(page.text("#sites tr:has([open])"), "at malloc", "by xmalloc", "by new_node", "[inlined]",
-          "by lose_node", "by main", site["id"], amount(site["definite"]), "through them 24 bytes")
+    holds(page.text("#sites tr:has([open])"), "through them 24 bytes", "at malloc", "by xmalloc", "by new_node", "[inlined]",
+          "by lose_node", "by main", site["id"], amount(site["definite"]))
     assert page.texts("[open] .stack li")[-1].startswith("by main ")
     page.click("#verdict-leaks button", "still reachable")
     page.click("#sites summary", "keep_table")
@@ -133,7 +133,7 @@ def test_the_filter_sees_every_frame_and_shows_its_match(page):
     equal(page.texts("#sites mark"), [report["sites"][0]["id"]])
     page.fill("#filter", "subjects/")
     page.click("#whole-names")
-    equal(page.texts("#sites summary mark"), ["subjects/"] * 4)
+    equal(page.texts("#sites summary > code mark"), ["subjects/"] * 4)
 
 
 def test_the_flame_graph_loses_no_byte_and_keeps_the_way_out_near(page):
@@ -240,10 +240,10 @@ def test_what_is_worst_comes_first(page):
     shell("tenure audit --check-collect --collect-every=1M --snapshot=unsafe.s ./disguise xor")
     page.open("unsafe.s")
     holds(page.text("#verdict .alarm:first-child"), "UNSAFE", "777 bytes", "hold (disguise.c")
-    shell("! tenure audit --snapshot=misuse.s ./misuse twice")
+    shell("! tenure audit --snapshot=misuse.s ./misuse late")
     page.open("misuse.s")
     holds(page.text("#verdict .alarm:first-child"), "Double free", "second_free", "first freed",
-          "first_free", "allocated", "make")
+          "first_free", "--free-stacks", "allocated", "make")
     shell("tenure audit --json=known.json ./usage k")
     page.open("leaks.s", "--baseline=known.json")
     holds(page.text("#verdict .alarm:first-child"), "3 leaks new or grown", "lose_buffers", "new",
@@ -266,7 +266,8 @@ def test_a_heap_that_was_not_examined_is_never_called_clean(page):
     inspect("--sample=8K", "f", "tenure inspect --quick")
     for snapshot, words in ("killed.s", "killed by SIGKILL"), ("live.s", "peaked at about"):
         report = page.open(snapshot)
-        holds(page.text("body"), words, "leaks were not looked for", amount(report["in_use"]), "not examined")
+        holds(page.text("body"), "not examined", "leaks were not looked for", amount(report["in_use"]))
+        holds(page.text("body"), words)
         equal(sections(page), ["verdict", "history", "sites", "flame"])
         assert "still reachable" not in page.text("body")
     inspect("--inspect", "kl", "tenure inspect")
@@ -276,7 +277,7 @@ def test_a_heap_that_was_not_examined_is_never_called_clean(page):
     shell("$CC -fno-builtin $SUBJECTS/../../replacing/own_malloc.c $SUBJECTS/leaks.c -o own && "
           "tenure audit --snapshot=own.s ./own")
     page.open("own.s", status=125)
-    holds(page.text("main"), "could not be examined", "its own malloc")
+    holds(page.text("main"), "its own malloc", "could not be examined")
     equal(sections(page), ["verdict"])
 
 

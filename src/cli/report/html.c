@@ -5,6 +5,7 @@
 #include "cli/report/formats.h"
 #include "cli/report/html_data.h"
 #include "cli/report/ledger.h"
+#include "cli/report/misuse.h"
 #include "cli/report/text.h"
 #include "cli/report/words.h"
 
@@ -51,15 +52,17 @@ static json_t *summary_json(const struct findings *findings) {
                                                     [TOPIC_MEMORY] = "memory"};
     const struct snapshot *snapshot = &findings->snapshot;
     const struct snapshot_misuse *misuse = snapshot->misuse;
-    return json_pack(
-        "{so ss ss sb so ss so so so s{so so so ss}}", "command", command_json(snapshot), "ending",
-        words_ending(snapshot), "topic", topics[text_leading_topic(findings)], "fragmented",
-        ledger_is_fragmented(snapshot->ledger), "parts", parts_json(snapshot), "not_heap",
-        ledger_split(snapshot->ledger), "compaction", compaction_words(snapshot->compaction),
-        "suppressed_indirectly", data_amount(findings->suppressed_indirectly), "depth",
-        data_number(findings->criteria->depth), "misuse", "call", data_number(misuse->frame),
-        "freed", data_number(misuse->free_frame), "allocated",
-        data_number(misuse->allocation_frame), "allocator", allocator_name(misuse->allocator));
+    return json_pack("{so ss ss sb so ss so so so s{so so so ss ss?}}", "command",
+                     command_json(snapshot), "ending", words_ending(snapshot), "topic",
+                     topics[text_leading_topic(findings)], "fragmented",
+                     ledger_is_fragmented(snapshot->ledger), "parts", parts_json(snapshot),
+                     "not_heap", ledger_split(snapshot->ledger), "compaction",
+                     compaction_words(snapshot->compaction), "suppressed_indirectly",
+                     data_amount(findings->suppressed_indirectly), "depth",
+                     data_number(findings->criteria->depth), "misuse", "call",
+                     data_number(misuse->frame), "freed", data_number(misuse->free_frame),
+                     "allocated", data_number(misuse->allocation_frame), "allocator",
+                     allocator_name(misuse->allocator), "advice", misuse_advice(snapshot));
 }
 
 void html_write(FILE *stream, const struct findings *findings, const struct settings *settings) {

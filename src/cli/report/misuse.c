@@ -37,6 +37,13 @@ const char *misuse_words(const struct snapshot_misuse *misuse) {
                  call_of(misuse), misuse->address, place_of(misuse));
 }
 
+const char *misuse_advice(const struct snapshot *snapshot) {
+    const struct snapshot_frame *caller =
+        &snapshot->frames[snapshot->frames[snapshot->misuse->free_frame].caller];
+    if (caller == snapshot->frames || caller->module || caller->offset) return NULL;
+    return "--free-stacks records them, also for a call that frees very often.";
+}
+
 void misuse_print(FILE *stream, const struct findings *findings) {
     const struct snapshot *snapshot = &findings->snapshot;
     const struct snapshot_misuse *misuse = snapshot->misuse;
@@ -45,11 +52,7 @@ void misuse_print(FILE *stream, const struct findings *findings) {
     if (misuse->free_frame) {
         fputs("  The block was first freed\n", stream);
         text_call(stream, findings, "free or realloc", misuse->free_frame);
-        const struct snapshot_frame *caller =
-            &snapshot->frames[snapshot->frames[misuse->free_frame].caller];
-        if (caller != snapshot->frames && !caller->module && !caller->offset)
-            fputs("    --free-stacks records them, also for a call that frees very often.\n",
-                  stream);
+        if (misuse_advice(snapshot)) fprintf(stream, "    %s\n", misuse_advice(snapshot));
     }
     if (misuse->allocation_frame) {
         fputs("  The block was allocated\n", stream);

@@ -9,6 +9,9 @@
 const char *misuse_words(const struct snapshot_misuse *misuse);
 void misuse_print(FILE *stream, const struct findings *findings);
 
+/* How to get the outer frames of the first free, or NULL if none is missing. */
+const char *misuse_advice(const struct snapshot *snapshot);
+
 /* null if there was none. */
 json_t *misuse_json(const struct findings *findings);
 

@@ -90,7 +90,7 @@ class FlameGraph {
     (this.rows[row] ??= []).push(added);
     box.onmousemove = () => this.choose(added);
     box.onclick = () => this.zoom(row ? node : node.parent ?? node);
-    if (isCut || (node.isGroup && row)) return added;
+    if (isCut || share < FLAME_MIN_SHARE || (node.isGroup && row)) return added;
     for (const child of node.visibleChildren(this.search, whole)) {
       const below = this.addBox(child, row + 1, left, pixels, added);
       added.below ??= below;

@@ -125,6 +125,14 @@ function frameLabel(frame, isWhole = showsWhole()) {
   return location ? `${name} (${location})` : name;
 }
 
+const wholeLabel = remembered(frame => frameLabel(+frame, true));
+
+/**
+ * One line of code is often many sites, which differ only in their callers.
+ * @param {number} site
+ */
+const siteName = site => wholeLabel(`${sites[site][1]}`);
+
 /**
  * A stack's frames, innermost first.
  * @param {number} call

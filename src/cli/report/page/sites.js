@@ -137,16 +137,15 @@ class SiteList {
     const match = frames.find(frame => search.frames[frame]);
     const caller = frames.slice(frames.indexOf(headline) + 1).find(frame => !codeFrames[frame].isStandard);
     /** @param {string} words @param {string} text */
-    const line = (words, text) => element('div', {className: 'match quiet'}, words, code(...marked(text, search.text)));
+    const line = (words, text) => element('span', {className: 'aside quiet'}, words, code(...marked(text, search.text)));
     /** @type {Child[]} */
-    const cell = [disclosure([code(...marked(frameLabel(headline), search.text))],
-        () => this.details(site, key, call, stacks, search))];
-    if (search.text && match === undefined) cell.push(line('site ', id));
-    else if (match !== undefined && !search.frames[headline]) cell.push(line('through ', frameLabel(match)));
-    else if (caller !== undefined) cell.push(line('from ', frameLabel(caller)));
+    const label = [code(...marked(frameLabel(headline), search.text))];
+    if (search.text && match === undefined) label.push(line('site ', id));
+    else if (match !== undefined && !search.frames[headline]) label.push(line('through ', frameLabel(match)));
+    else if (caller !== undefined) label.push(line('from ', frameLabel(caller)));
     const held = bySite('held-bytes')[site];
-    if (held) cell.push(element('div', {className: 'match'}, throughWords(held)));
-    return cell;
+    if (held) label.push(element('span', {className: 'aside'}, throughWords(held)));
+    return disclosure(label, () => this.details(site, key, call, stacks, search));
   }
 
   /** @param {number} site @param {string} key @param {number} call @param {number} stacks @param {Search} search */

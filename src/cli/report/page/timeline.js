@@ -7,13 +7,17 @@ const OTHER_COLOUR = '#98a1ab', MAPPED_COLOUR = '#b5651d';
 const bytesAt = (point, name) => total(point.sites, site => site.name === name ? site.bytes : 0);
 
 /**
- * The names of sites, each with the IDs that have it. The largest at any time comes first.
+ * The names of sites, each with the IDs that have it here, and how many sites have it in all.
+ * The largest at any time comes first.
  * @param {Point[]} points
  */
 function rankedNames(points) {
+  const namesakes = new Map(groupedBy([...sites.keys()], siteName).map(group => [siteName(group[0]), group.length]));
   return groupedBy(points.flatMap(point => point.sites), site => site.name).map(group => {
-    const [{name}] = group;
-    return {name, ids: [...new Set(group.map(site => site.id))], most: Math.max(...points.map(point => bytesAt(point, name)))};
+    const [{id, name}] = group, site = siteWithId(id);
+    return {name, ids: [...new Set(group.map(each => each.id))],
+            siteCount: site === undefined ? 1 : namesakes.get(siteName(site)) ?? 1,
+            most: Math.max(...points.map(point => bytesAt(point, name)))};
   }).sort((a, b) => b.most - a.most);
 }
 
@@ -92,15 +96,17 @@ class Timeline {
     find('#moment-words').textContent = this.slider.ariaValueText =
         `${at === this.peak ? 'The peak, from' : 'From'} ${seconds(point.seconds)}: ${about}${exactSize(point.bytes)}` +
         (point.mapped_bytes ? `, and ${size(point.mapped_bytes)} mapped` : '');
-    /** @param {string} fill @param {Child} name @param {number} bytes */
-    const item = (fill, name, bytes) =>
-      element('li', {}, swatch(fill), name, element('span', {className: 'number'}, bytes ? size(bytes) : '–'));
+    const rest = Math.max(0, point.bytes - total(point.sites, site => site.bytes));
+    /** @param {string} fill @param {Child} name @param {string} figure */
+    const item = (fill, name, figure) => element('li', {}, swatch(fill), name, element('span', {className: 'number'}, figure));
     const listed = this.names.filter(({name}, rank) => rank < SITE_COLOURS.length || bytesAt(point, name));
     const legend = find('#moment-sites');
-    legend.replaceChildren(
-        ...listed.map(({ids, name}, rank) => item(SITE_COLOURS[rank] ?? OTHER_COLOUR,
-            this.siteList.linkById(ids, name, at === this.peak ? 'peak' : ''), bytesAt(point, name))),
-        item(OTHER_COLOUR, 'all other sites', Math.max(0, point.bytes - total(point.sites, site => site.bytes))));
+    legend.replaceChildren(...listed.map(({ids, name, siteCount}, rank) => {
+      // Other sites of the same name may be among the rest.
+      const known = point.sites.filter(site => site.name === name).length;
+      return item(SITE_COLOURS[rank] ?? OTHER_COLOUR, this.siteList.linkById(ids, name, at === this.peak ? 'peak' : ''),
+          known ? `${rest && known < siteCount ? '≥ ' : ''}${size(bytesAt(point, name))}` : '–');
+    }), item(OTHER_COLOUR, 'all other sites', size(rest)));
     // What is below must not jump back and forth as the pointer moves.
     legend.style.minHeight = `${legend.offsetHeight}px`;
   }

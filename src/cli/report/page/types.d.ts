@@ -53,7 +53,7 @@ interface Summary {
   compaction: {summary: string; pins: Record<string, string>};
   suppressed_indirectly: Amount;
   depth: number;
-  misuse: {call: number; freed: number; allocated: number; allocator: string};
+  misuse: {call: number; freed: number; allocated: number; allocator: string; advice: string | null};
 }
 
 interface RootPath {

@@ -9,14 +9,10 @@ const NOTABLE_BYTES = 1 << 20;
 const card = (id, tone, heading, ...content) =>
   element('article', {id: `verdict-${id}`, className: tone}, element('h2', {}, heading), ...content);
 
-/**
- * One line of code is often many sites, which differ only in their callers.
- * @param {SiteList} siteList @param {string} key
- */
+/** @param {SiteList} siteList @param {string} key */
 function culprits(siteList, key) {
   const weigh = weigher(key), bytes = bySite(`${key}-bytes`);
-  const label = remembered(frame => frameLabel(+frame, true));
-  const ranked = groupedBy(sitesWith(key), site => label(`${sites[site][1]}`))
+  const ranked = groupedBy(sitesWith(key), siteName)
       .map(group => ({group, own: total(group, site => bytes[site]), weight: total(group, weigh)}))
       .sort((a, b) => b.weight - a.weight);
   const list = element('ul', {className: 'culprits'}, ...ranked.slice(0, CULPRITS).map(({group, own, weight}) =>
@@ -33,9 +29,9 @@ function culprits(siteList, key) {
 
 function misuseCard() {
   if (!report.misuse) return;
-  const {call, freed, allocated, allocator} = summary.misuse;
+  const {call, freed, allocated, allocator, advice} = summary.misuse;
   return card('misuse', 'alarm', capitalised(report.misuse.description), stackList(report.misuse.call, call),
-      ...freed ? [element('h3', {}, 'The block was first freed'), stackList('free or realloc', freed)] : [],
+      ...freed ? [element('h3', {}, 'The block was first freed'), stackList('free or realloc', freed), advice ?? ''] : [],
       ...allocated ? [element('h3', {}, 'The block was allocated'), stackList(allocator, allocated)] : [],
       paragraph(quiet('That cut the program short, so it may not really leak what is listed below.')));
 }

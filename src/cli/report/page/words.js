@@ -13,7 +13,7 @@ const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? '' : 's'
 const amountWords = ({bytes, blocks}) => `${count(bytes, 'byte')} in ${count(blocks, 'block')}`;
 
 /** @param {number} value */
-const seconds = value => `${value.toFixed(value < 1 ? 3 : 2)} s`;
+const seconds = value => `${value.toFixed(value < 1 ? 3 : 2)}\u00a0s`;
 
 /** @param {string} text */
 const capitalised = text => text.charAt(0).toUpperCase() + text.slice(1);
