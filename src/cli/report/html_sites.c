@@ -47,11 +47,11 @@ static json_t *frame_json(const struct frame *frame) {
     char *whole = frame_name(frame), *brief = name_shortened(whole);
     const char *path = frame->file && frame->line ? frame->file : frame->module;
     const char *location = words_location(frame);
-    json_t *row =
-        json_pack("[o o o o b b]", printable_json(brief),
-                  printable_json(strcmp(whole, brief) ? whole : NULL), printable_json(location),
-                  printable_json(location ? words("%.*s", (int)(basename(path) - path), path) : ""),
-                  frame->inlined, wrappers_is_standard(frame));
+    json_t *row = json_pack(
+        "[o o o o b b]", printable_json(brief), printable_json(strcmp(whole, brief) ? whole : NULL),
+        printable_json(location),
+        printable_json(location && path ? words("%.*s", (int)(basename(path) - path), path) : ""),
+        frame->inlined, wrappers_is_standard(frame));
     free(whole);
     free(brief);
     words_release(mark);
