@@ -8,11 +8,11 @@
 struct __attribute__((may_alias)) epitaph {
     uint64_t allocator : ORIGIN_ALLOCATOR_BITS;
     uint64_t site : ORIGIN_SITE_BITS, free_site : ORIGIN_SITE_BITS;
-    uint64_t check : 12; /* of the address, since a slot that was never used may hold anything */
+    uint64_t check : 14; /* of the address, since a slot that was never used may hold anything */
 };
 
 ALWAYS_INLINE struct epitaph epitaph_of(uintptr_t start, struct origin origin, uint32_t free_site) {
-    return (struct epitaph){origin.allocator, origin.site, free_site, hash_bits(start, 12) | 1};
+    return (struct epitaph){origin.allocator, origin.site, free_site, hash_bits(start, 14) | 1};
 }
 
 /* A whole stack for every free would cost as much again as those of the allocations. So a call that
@@ -31,7 +31,8 @@ ALWAYS_INLINE bool frees_deserve_stack(uintptr_t return_address) {
 
 /* Frees a live slot, in a critical section. The caller then gives it to a cache. */
 ALWAYS_INLINE void frees_note_small(struct block block, uint32_t free_site) {
-    *(struct epitaph *)origin_of(block) = epitaph_of(block.start, *origin_of(block), free_site);
+    struct epitaph epitaph = epitaph_of(block.start, *origin_of(block), free_site);
+    origin_store(origin_of(block), &epitaph);
     STORE(block.arena->states[block.slot], STATE_FREE);
 }
 

@@ -7,7 +7,6 @@
 #include "audit/quarantine.h"
 #include "audit/rehearsal.h"
 #include "heap/heap.h"
-#include "heap/metadata.h"
 #include "modes/mode.h"
 #include "modes/stateful.h"
 #include "os/filter.h"
@@ -35,7 +34,7 @@ static void on_thread_exit(UNUSED void *unused) {
     struct trace *trace = thread.trace;
     thread.is_exiting = true;
     thread.trace = NULL;
-    if (trace) metadata_free(trace, trace_bytes());
+    trace_delete(trace);
 }
 
 bool audit_mode_prepare(void) {
@@ -78,13 +77,12 @@ NEVER_INLINE static uint32_t find_site_rarely(const struct cpu_frame *caller, bo
                    ? NO_FRAME
                    : frames_intern_code(FRAME_OMITTED, caller->return_address - 1);
     os_critical_enter();
-    struct trace *trace = thread.trace;
-    if (!trace && (trace = metadata_allocate(trace_bytes()))) trace_init(trace);
+    struct trace *trace = thread.trace ?: trace_new();
     uint32_t site = trace ? traced_and_verified(trace, caller) : NO_FRAME;
     if (is_welcomed && !thread.is_exiting)
         thread.trace = trace;
-    else if (trace)
-        metadata_free(trace, trace_bytes());
+    else
+        trace_delete(trace);
     os_critical_leave();
     return site;
 }
@@ -149,7 +147,7 @@ ALWAYS_INLINE void *take_small(size_t size, size_t size_class, uint32_t site,
     os_critical_enter();
     void *block = take_from_bin(size_class);
     if (LIKELY(block)) {
-        *origin_of(small_block_at((uintptr_t)block)) = origin;
+        origin_store(origin_of(small_block_at((uintptr_t)block)), &origin);
         counts_allocated((uintptr_t)block, origin, size);
     }
     os_critical_leave();
@@ -219,10 +217,9 @@ ALWAYS_INLINE uint32_t find_free_site(struct cpu_frame caller) {
     if (UNLIKELY(os_is_own_address(caller.return_address)))
         trace_find_caller(thread.trace, &caller);
     uintptr_t call = caller.return_address;
-    uint32_t site =
-        frees_deserve_stack(call) || process_options.free_stacks
-            ? trace_site(thread.trace, &caller)
-            : frames_intern(FRAME_OMITTED, place_of(rules_find(call).step.module, call - 1));
+    uint32_t site = frees_deserve_stack(call) || process_options.free_stacks
+                        ? trace_site(thread.trace, &caller)
+                        : trace_call_alone(thread.trace, call);
     os_critical_leave();
     return site;
 }

@@ -31,3 +31,11 @@ ALWAYS_INLINE struct origin *origin_of(struct block block) {
     return (struct origin *)(LIKELY(block.arena) ? &arena_origins(block.arena)[block.slot]
                                                  : &block.large->origin);
 }
+
+/* Takes an origin, or what stands in for one. gcc would store each field by itself, and so wait for
+ * the word that it replaces to come from memory. */
+ALWAYS_INLINE void origin_store(struct origin *place, const void *fields) {
+    uint64_t word;
+    __builtin_memcpy(&word, fields, sizeof word);
+    STORE(*(uint64_t *)(void *)place, word);
+}

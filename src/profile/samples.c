@@ -33,11 +33,9 @@ struct search {
 
 static void find_site(UNUSED const ucontext_t *context, void *argument) {
     struct search *search = argument;
-    struct trace *trace = metadata_allocate(trace_bytes());
-    if (!trace) return;
-    trace_init(trace);
-    search->frame = trace_site(trace, &search->caller);
-    metadata_free(trace, trace_bytes());
+    struct trace *trace = trace_new();
+    if (trace) search->frame = trace_site(trace, &search->caller);
+    trace_delete(trace);
 }
 
 /* As a pause, because the thread's own stack may be too small for libunwind. */

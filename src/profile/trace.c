@@ -1,6 +1,9 @@
 #include "profile/trace.h"
 
-#include "profile/frames.h"
+#include <string.h>
+
+#include "heap/metadata.h"
+#include "profile/shortcuts.h"
 #include "profile/walker.h"
 
 struct step {
@@ -9,18 +12,45 @@ struct step {
     uint32_t site; /* of the stack from here outward */
 };
 
+/* So seldom does a walk leave a shortcut, which favours the common stacks and costs others little.
+ */
+enum { WALKS_PER_SHORTCUT = 31 };
+
+enum { KNOWN_CALL_BITS = 5 };
+
 struct trace {
-    size_t era, depth;
+    size_t era, depth, walks;
     struct walker walker;
+    struct known_call {
+        uintptr_t return_address;
+        uint32_t site;
+    } calls[1 << KNOWN_CALL_BITS];
+    struct shortcuts *shortcuts;            /* NULL until there is one */
     struct step last[TRACE_MAX_DEPTH];      /* outermost first */
     struct step fresh[TRACE_MAX_DEPTH + 1]; /* innermost first */
 };
 
-size_t trace_bytes(void) { return sizeof(struct trace); }
+NEVER_INLINE static void forget(struct trace *trace) {
+    trace->era = LOAD(rules.era);
+    trace->depth = trace->walks = 0;
+    if (trace->shortcuts) metadata_free(trace->shortcuts, sizeof *trace->shortcuts);
+    trace->shortcuts = NULL;
+    memset(trace->calls, 0, sizeof trace->calls);
+}
 
-void trace_init(struct trace *trace) {
-    trace->era = trace->depth = 0;
+struct trace *trace_new(void) {
+    struct trace *trace = metadata_allocate(sizeof *trace);
+    if (!trace) return NULL;
     trace->walker = (struct walker){0};
+    trace->shortcuts = NULL;
+    forget(trace);
+    return trace;
+}
+
+void trace_delete(struct trace *trace) {
+    if (!trace) return;
+    forget(trace);
+    metadata_free(trace, sizeof *trace);
 }
 
 /* Follows the last trace outward from `step`, reading just what a walk would read. Returns NULL if
@@ -74,6 +104,57 @@ ALWAYS_INLINE bool leave_own_frames(struct trace *trace, struct cpu_frame *at) {
 
 void trace_find_caller(struct trace *trace, struct cpu_frame *at) { leave_own_frames(trace, at); }
 
+uint32_t trace_call_alone(struct trace *trace, uintptr_t return_address) {
+    if (UNLIKELY(trace->era != LOAD(rules.era))) forget(trace);
+    struct known_call *call = &trace->calls[hash_bits(return_address, KNOWN_CALL_BITS)];
+    if (UNLIKELY(call->return_address != return_address)) {
+        uint64_t place = place_of(rules_find(return_address).step.module, return_address - 1);
+        *call = (struct known_call){return_address, frames_intern(FRAME_OMITTED, place)};
+    }
+    return call->site;
+}
+
+static bool add_check(struct shortcut *shortcut, uintptr_t address, uintptr_t value) {
+    size_t index = (address - shortcut->start.stack_pointer) / sizeof address;
+    shortcut->checks[shortcut->count++] = value << CHECK_INDEX_BITS | index;
+    return index <= UINT16_MAX && address % sizeof address == 0 && cpu_is_user_address(value);
+}
+
+/* Of the last trace, if all its frames are plain ones in modules. */
+NEVER_INLINE static void add_shortcut(struct trace *trace, const struct cpu_frame *start) {
+    struct shortcuts *all = trace->shortcuts ?: metadata_allocate(sizeof *all);
+    if (!all) return;
+    const size_t head = sizeof(struct shortcut) / sizeof *all->words;
+    if (!trace->shortcuts || all->used + head + 2 * trace->depth > SHORTCUT_WORDS) {
+        memset(all->sets, 0, sizeof all->sets);
+        all->used = 1;
+        trace->shortcuts = all;
+    }
+    const struct step *step = &trace->last[trace->depth - 1];
+    struct shortcut *shortcut = (void *)&all->words[all->used];
+    *shortcut = (struct shortcut){{start->return_address, start->stack_pointer, 0}, step->site, 0};
+    uintptr_t saved_at = 0; /* where the frame pointer was last restored from */
+    for (; step > trace->last; step--) {
+        struct frame_rule rule = step->rule.step;
+        const struct cpu_frame *caller = &step[-1].at;
+        if (rule.kind == RULE_BY_RECIPE || rule.module == NO_MODULE) return;
+        if (rule.kind == RULE_FROM_FRAME_POINTER) {
+            if (!saved_at) shortcut->start.frame_pointer = step->at.frame_pointer;
+            if (saved_at && !add_check(shortcut, saved_at, step->at.frame_pointer)) return;
+        }
+        if (!add_check(shortcut, caller->stack_pointer - CPU_RETURN_ADDRESS_DEPTH,
+                       caller->return_address))
+            return;
+        if (rule.frame_pointer_depth) saved_at = caller->stack_pointer - rule.frame_pointer_depth;
+    }
+    if (step->rule.step.module == NO_MODULE || !shortcut->count) return;
+    shortcut->checks[shortcut->count] = shortcut->checks[shortcut->count - 1];
+    uint16_t *set = shortcuts_set(all, start);
+    memmove(set + 1, set, (SHORTCUT_WAYS - 1) * sizeof *set);
+    *set = (uint16_t)all->used;
+    all->used += head + align_up(shortcut->count, 2);
+}
+
 /* A run of generated frames is judged as a whole, at the first of them. */
 ALWAYS_INLINE union rule rule_of(struct trace *trace, const struct cpu_frame *at, size_t count) {
     const union rule outermost = {.step = {.kind = RULE_OUTERMOST}};
@@ -85,14 +166,9 @@ ALWAYS_INLINE union rule rule_of(struct trace *trace, const struct cpu_frame *at
     return walker_can_cross(&trace->walker, *at) ? rule : outermost;
 }
 
-uint32_t trace_site(struct trace *trace, const struct cpu_frame *start) {
-    if (UNLIKELY(trace->era != LOAD(rules.era))) {
-        trace->era = LOAD(rules.era);
-        trace->depth = 0;
-    }
+NEVER_INLINE static uint32_t site_by_walking(struct trace *trace, const struct cpu_frame *start) {
     struct cpu_frame at = *start;
-    if (!leave_own_frames(trace, &at)) return trace_site_slowly(trace);
-
+    walker_begin(&trace->walker);
     /* Only the first `kept` steps of the last trace may still be part of this one. */
     size_t kept = trace->depth, count = 0;
     for (;;) {
@@ -122,7 +198,22 @@ uint32_t trace_site(struct trace *trace, const struct cpu_frame *start) {
         trace->last[kept].site = site = intern(site, &trace->fresh[count]);
     }
     trace->depth = kept;
+    if (UNLIKELY(++trace->walks == WALKS_PER_SHORTCUT)) {
+        trace->walks = 0;
+        add_shortcut(trace, start);
+    }
     return site;
+}
+
+NEVER_INLINE static uint32_t site_past_own_frames(struct trace *trace, struct cpu_frame at) {
+    return leave_own_frames(trace, &at) ? trace_site(trace, &at) : trace_site_slowly(trace);
+}
+
+uint32_t trace_site(struct trace *trace, const struct cpu_frame *start) {
+    if (UNLIKELY(modules_is_own(start->return_address))) return site_past_own_frames(trace, *start);
+    if (UNLIKELY(trace->era != LOAD(rules.era))) forget(trace);
+    uint32_t site = trace->shortcuts ? shortcuts_find(trace->shortcuts, start) : NO_FRAME;
+    return site ?: site_by_walking(trace, start);
 }
 
 struct slow_walk {
