@@ -3,7 +3,7 @@
  * start-up. */
 #pragma once
 
-#include "modes/manual.h"
+#include "modes/sampled.h"
 #include "runtime/runtime.h"
 
 #define FAST_PATH EXPORT __attribute__((aligned(CACHE_LINE_BYTES)))
@@ -13,7 +13,7 @@ ALWAYS_INLINE bool is_fast_size(size_t size) {
 }
 
 ALWAYS_INLINE void *allocate(size_t size, enum snapshot_allocator call) {
-    void *block = is_fast_size(size) ? manual_pop(size_class_of(size)) : NULL;
+    void *block = is_fast_size(size) ? manual_pop(size_class_of(size)) : sampled_pop(size);
     return LIKELY(block) ? block : runtime_mode_or_starting()->allocate(size, call);
 }
 

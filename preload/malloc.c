@@ -15,15 +15,17 @@ FAST_PATH void *calloc(size_t count, size_t each) {
     size_t size;
     if (__builtin_mul_overflow(count, each, &size)) size = SIZE_MAX;
     /* A bigger block may have pages that need not be touched. */
-    void *block =
-        is_fast_size(size) && size <= 4 * PAGE_BYTES ? manual_pop(size_class_of(size)) : NULL;
+    void *block = is_fast_size(size) && size <= 4 * PAGE_BYTES ? manual_pop(size_class_of(size))
+                                                               : sampled_pop(size);
     return LIKELY(block) ? memset(block, 0, size)
                          : runtime_mode_or_starting()->allocate(size, BY_CALLOC);
 }
 
 NEVER_INLINE static void *move_small(void *block, size_t size, size_t size_class) {
     size_t wanted = size_with_headroom(class_slot_bytes[size_class], size);
-    void *moved = manual_pop(size_class_of(is_fast_size(wanted) ? wanted : size));
+    void *moved = is_fast_size(wanted) ? manual_pop(size_class_of(wanted))
+                  : is_fast_size(size) ? manual_pop(size_class_of(size))
+                                       : sampled_pop(wanted);
     if (UNLIKELY(!moved)) return runtime_mode()->reallocate(block, size);
     memcpy(moved, block, min_size(size, class_slot_bytes[size_class]));
     manual_push(size_class, block, false);
@@ -33,7 +35,8 @@ NEVER_INLINE static void *move_small(void *block, size_t size, size_t size_class
 ALWAYS_INLINE void *reallocate(void *block, size_t size) {
     if (!block) return allocate(size, BY_REALLOC);
     size_t size_class = safety_class_of(block), slot_bytes = class_slot_bytes[size_class];
-    if (UNLIKELY(!size_class || !size || !is_fast_size(size) || safety_suspects(block)))
+    if (UNLIKELY(!size_class || !size || !(is_fast_size(size) || sampled_is_quick(size)) ||
+                 safety_suspects(block)))
         return runtime_mode()->reallocate(block, size);
     if (size <= slot_bytes && !slot_is_wasteful(slot_bytes, size)) return block;
     return move_small(block, size, size_class);

@@ -30,9 +30,6 @@ struct mode {
 
 INTERNAL const struct mode manual_mode, sampled_mode, collect_mode, audit_mode;
 
-/* Call once the heap is ready. */
-void sampled_mode_prepare(void);
-
 /* `alignment` is a power of two. */
 __attribute__((malloc)) void *mode_allocate(const struct mode *mode, size_t size, size_t alignment,
                                             enum snapshot_allocator call);

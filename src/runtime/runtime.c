@@ -8,6 +8,7 @@
 #include "gc/gc.h"
 #include "heap/heap.h"
 #include "modes/audit.h"
+#include "modes/sampled.h"
 #include "objects/objects.h"
 #include "os/blame.h"
 #include "os/child.h"
