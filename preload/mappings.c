@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 
+#include "audit/near_limit.h"
 #include "modes/audit.h"
 #include "os/next.h"
 #include "profile/mapped.h"
@@ -9,8 +10,10 @@
 
 EXPORT void *mmap(void *start, size_t size, int protection, int flags, int file, off_t offset) {
     void *result = NEXT(mmap)(start, size, protection, flags, file, offset);
-    if (result != MAP_FAILED && audit_mode_sees_mappings())
+    if (result != MAP_FAILED && audit_mode_sees_mappings()) {
         mapped_add((uintptr_t)result, size, audit_mode_mapping_owner(protection != PROT_NONE));
+        near_limit_poll(protection & PROT_WRITE && flags & MAP_ANONYMOUS ? size : 0);
+    }
     return result;
 }
 

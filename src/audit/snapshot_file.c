@@ -51,6 +51,11 @@ static const char *supersede_tally(const void *bytes, size_t length, bool is_wri
     return is_added ? store_file_path() : NULL;
 }
 
+void snapshot_file_write_early(const void *bytes, size_t length) {
+    name_in(directory);
+    if (!write_temporary(bytes, length)) os_path_replace(temporary, wanted);
+}
+
 int snapshot_file_write(const void *bytes, size_t length, const char **path, bool *is_misplaced) {
     *path = NULL;
     *is_misplaced = false;

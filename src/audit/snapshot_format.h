@@ -57,7 +57,8 @@ enum snapshot_cause {
     CAUSE_IMMEDIATE_EXIT, /* _exit, _Exit or quick_exit */
     CAUSE_SIGNAL,
     CAUSE_INSPECT,
-    CAUSE_UNSEEN, /* from a tally, whose process may have ended in any way or not at all */
+    CAUSE_UNSEEN,     /* from a tally, whose process may have ended in any way or not at all */
+    CAUSE_NEAR_LIMIT, /* on memory; the process went on */
 };
 
 enum snapshot_flag {
@@ -81,6 +82,7 @@ struct snapshot_process {
     uint64_t run_nanoseconds;       /* since the process started or was forked */
     uint64_t sample_bytes;          /* if not 0, the sites' figures are estimates */
     uint64_t checks, failed_checks; /* the marks of check_collect, done and given up */
+    uint64_t examined_nanoseconds;  /* if not 0, all but the history is from this earlier time */
 };
 
 enum snapshot_module_flag { MODULE_IS_PROGRAM = 1, MODULE_WAS_UNLOADED = 2 };

@@ -16,8 +16,8 @@ const struct option_spec option_specs[] = {
     {FIELD(collect_every, OPTION_SIZE), 0, 0, SIZE_MAX / 2, "a size such as 8M",
      "force a collection whenever this many bytes have been allocated"},
     {FIELD(memory_limit, OPTION_SIZE), 0, 16 * MIB, SIZE_MAX / 8, "a size of 16M or more",
-     "in collect mode, collect sooner to stay under this much memory (default: the cgroup's "
-     "limit)"},
+     "near this much memory, collect sooner, or in audit mode take a snapshot (default: the "
+     "cgroup's limit)"},
     {FIELD(markers, OPTION_COUNT), 0, 1, OPTIONS_MAX_MARKERS, "a number from 1 to 64",
      "threads that mark in a long collection (default: one for each idle processor, up to 8)"},
     {FIELD(background_from, OPTION_SIZE), 48 * MIB, 0, SIZE_MAX / 2, "a size such as 48M",

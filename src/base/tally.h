@@ -15,7 +15,7 @@
 #define TALLY_SUFFIX ".tally"
 
 /* It rises at any change to these structures. */
-enum { TALLY_VERSION = 1 };
+enum { TALLY_VERSION = 2 };
 
 enum { TALLY_POINTS = 128, TALLY_ALIGNMENT = 8, DRAFT_LINES = 64, DRAFT_HINT_BITS = 9 };
 
@@ -71,7 +71,8 @@ struct tally_draft {
 struct tally {
     char magic[8];
     uint32_t version, pid, parent_pid;
-    uint16_t mode, is_forked;
+    uint16_t mode;
+    uint8_t is_forked, has_executed; /* the second, in a file that could not be removed */
     uint64_t sample_bytes;
     uint64_t start_time, start_uptime; /* on the real-time and the monotonic clock */
     uint64_t file_bytes;               /* as much of it as is in its file */

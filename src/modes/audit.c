@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "audit/frees.h"
+#include "audit/near_limit.h"
 #include "audit/quarantine.h"
 #include "audit/rehearsal.h"
 #include "heap/heap.h"
@@ -133,48 +134,50 @@ ALWAYS_INLINE struct block small_block_at(uintptr_t start) {
     return (struct block){start, arena->slot_bytes, NULL, arena, arena_slot_of(arena, start)};
 }
 
-ALWAYS_INLINE void *take_from_bin(size_t size_class) {
-    bool is_zero = false;
-    void *block = stateful_pop(size_class, &is_zero);
-    if (UNLIKELY(!block)) return stateful_take_small(size_class);
-    return is_zero ? block : stateful_zero(block, class_slot_bytes[size_class]);
+/* A snapshot must never find a block without its origin, so these share a critical section with
+ * taking it. */
+ALWAYS_INLINE void note_allocated(struct block block, size_t size, uint32_t site,
+                                  enum snapshot_allocator call) {
+    struct origin origin = new_origin(site, call, block.bytes - size);
+    origin_store(origin_of(block), &origin);
+    counts_allocated(block.start, origin, size);
 }
 
-/* A snapshot must never find a block without its origin. */
-ALWAYS_INLINE void *take_small(size_t size, size_t size_class, uint32_t site,
-                               enum snapshot_allocator allocator) {
-    struct origin origin = new_origin(site, allocator, class_slot_bytes[size_class] - size);
+NEVER_INLINE static void *take_slowly(size_t size, size_t size_class, size_t alignment,
+                                      uint32_t site, enum snapshot_allocator call) {
     os_critical_enter();
-    void *block = take_from_bin(size_class);
-    if (LIKELY(block)) {
-        origin_store(origin_of(small_block_at((uintptr_t)block)), &origin);
-        counts_allocated((uintptr_t)block, origin, size);
+    void *pointer = size_class ? stateful_take_small(size_class)
+                               : stateful_take_large(size + PADDING, alignment);
+    if (pointer) note_allocated(block_starting_at((uintptr_t)pointer), size, site, call);
+    os_critical_leave();
+    if (pointer) near_limit_poll(size);
+    return pointer;
+}
+
+ALWAYS_INLINE void *take_small(size_t size, uint32_t site, enum snapshot_allocator call) {
+    size_t size_class = size_class_of(size + PADDING);
+    bool is_zero = false;
+    os_critical_enter();
+    void *pointer = stateful_pop(size_class, &is_zero);
+    if (LIKELY(pointer)) {
+        struct block block = small_block_at((uintptr_t)pointer);
+        if (!is_zero) stateful_zero(pointer, block.bytes);
+        note_allocated(block, size, site, call);
     }
     os_critical_leave();
-    return block;
+    return LIKELY(pointer) ? pointer : take_slowly(size, size_class, MIN_ALIGNMENT, site, call);
 }
 
 static void *take(size_t size, size_t size_class, size_t alignment, enum snapshot_allocator call) {
     struct cpu_frame caller = CPU_CALLER_FRAME();
-    uint32_t site = find_site(size, &caller);
-    if (size_class) return take_small(size, size_class, site, call);
-
-    os_critical_enter();
-    void *pointer = stateful_take_large(size + PADDING, alignment);
-    struct block block = block_starting_at((uintptr_t)pointer);
-    if (block.start) {
-        *origin_of(block) = new_origin(site, call, block.bytes - size);
-        counts_allocated(block.start, *origin_of(block), size);
-    }
-    os_critical_leave();
-    return pointer;
+    return take_slowly(size, size_class, alignment, find_site(size, &caller), call);
 }
 
 static void *allocate(size_t size, enum snapshot_allocator call) {
     if (UNLIKELY(size >= heap_large_threshold))
         return mode_allocate(&audit_mode, size, MIN_ALIGNMENT, call);
     struct cpu_frame caller = CPU_CALLER_FRAME();
-    void *block = take_small(size, size_class_of(size + PADDING), find_site(size, &caller), call);
+    void *block = take_small(size, find_site(size, &caller), call);
     return LIKELY(block) ? block : mode_allocate(&audit_mode, size, MIN_ALIGNMENT, call);
 }
 
@@ -312,8 +315,18 @@ static void *reallocate(void *pointer, size_t size) {
     os_critical_enter();
     retire(block);
     os_critical_leave();
-    void *result = mode_reallocate(&resizing_mode, pointer, size);
+    /* The commonest case is done here, where no trace has frames of ours to leave. */
+    struct cpu_frame caller = CPU_CALLER_FRAME();
+    bool is_outgrown = size >= block.bytes && size < heap_large_threshold;
+    void *result = is_outgrown ? take_small(size, find_site(size, &caller), BY_REALLOC) : NULL;
+    if (result) {
+        memcpy(result, pointer, usable_size(&block));
+        dispose_of(block, caller, true);
+        return result;
+    }
+    result = mode_reallocate(&resizing_mode, pointer, size);
     if (size && (!result || result == pointer)) count_in_place(pointer, !result);
+    if (result == pointer && size > block.bytes) near_limit_poll(size - block.bytes);
     return result;
 }
 

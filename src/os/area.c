@@ -20,6 +20,7 @@
 
 static uintptr_t first_area;
 static size_t mapped[AREA_COUNT];
+THREAD_LOCAL size_t os_areas_allowance = SIZE_MAX;
 
 uintptr_t os_areas_place(void) {
     uint64_t random = os_random();
@@ -82,7 +83,10 @@ void *os_area_grow(enum area_name name, size_t size) {
     if (size <= mapped[name]) return start;
     if (size >= (name == AREA_METADATA ? METADATA_ROOM : AREA_ROOM) / 8 * 7) return NULL;
     size = align_up(max_size(size, mapped[name] + min_size(mapped[name] / 4, MIB)), GROWTH_STEP);
-    if (!map_more(name, (uintptr_t)start + mapped[name], size - mapped[name])) return NULL;
+    size_t more = size - mapped[name];
+    if (more > os_areas_allowance || !map_more(name, (uintptr_t)start + mapped[name], more))
+        return NULL;
+    os_areas_allowance -= more;
     __atomic_store_n(&mapped[name], size, __ATOMIC_RELEASE);
     return start;
 }

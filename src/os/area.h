@@ -68,6 +68,9 @@ void *os_area_grow(enum area_name name, size_t size);
 /* The same for an area that is not mapped, as memory that a child will share. */
 void *os_area_share(enum area_name name, size_t size);
 
+/* How many more bytes this thread may add to the areas. It starts with no limit. */
+INTERNAL THREAD_LOCAL size_t os_areas_allowance;
+
 /* os_memory_map, for which Tenure's own tables give way at the limit on locked memory. If that is
  * not enough, the result is OS_NO_MEMORY. */
 enum os_map_result os_areas_map_beside(uintptr_t start, size_t size);

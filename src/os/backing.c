@@ -11,6 +11,7 @@
 #include "os/file.h"
 #include "os/memory.h"
 #include "os/path.h"
+#include "os/porter.h"
 
 static const char *file_path;
 static struct stat identity;
@@ -25,7 +26,9 @@ static bool is_at_its_path(void) { return is_ours(AT_FDCWD, file_path, AT_SYMLIN
 
 int os_backing_create(const char *path) {
     long descriptor = os_path_open_new(path);
-    if (descriptor < 0) return (int)-descriptor;
+    int error = (int)-descriptor;
+    if (error == ENOENT) descriptor = os_porter_ask(PORTER_TALLY);
+    if (descriptor < 0) return error;
     file_path = path;
     os_call(fcntl, descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
     os_file_close(KEPT_BACKING);
@@ -36,10 +39,10 @@ int os_backing_create(const char *path) {
 
 bool os_backing_hold(void) {
     if (os_file_descriptor(KEPT_BACKING) >= 0) return true;
-    if (!is_at_its_path()) return false;
+    enum { FLAGS = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK };
     int descriptor =
-        os_file_keep(KEPT_BACKING, os_call(openat, AT_FDCWD, file_path,
-                                           O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+        os_file_keep(KEPT_BACKING, is_at_its_path() ? os_call(openat, AT_FDCWD, file_path, FLAGS)
+                                                    : os_porter_ask(PORTER_TALLY));
     if (is_ours(descriptor, "", AT_EMPTY_PATH)) return true;
     os_file_close(KEPT_BACKING);
     return false;

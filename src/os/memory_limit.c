@@ -1,10 +1,14 @@
 #include "os/memory_limit.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "os/cpu.h"
+#include "os/call.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/lock.h"
 #include "os/proc.h"
 
 /* The first version of cgroups gives nearly 2^63 for no limit, and the second a word. */
@@ -98,3 +102,19 @@ bool os_memory_fits_twice(size_t limit) {
     if (limit) room = min_size(room, excess_over(limit, resident * PAGE_BYTES));
     return excess_over(resident, shared) * PAGE_BYTES <= room;
 }
+
+/* Processes in one container see one directory there, and so do those in none. */
+bool os_memory_take_turn(uint64_t patience) {
+    int root =
+        os_file_keep(KEPT_TURN, os_call(openat, AT_FDCWD, "/sys/fs/cgroup", O_RDONLY | O_CLOEXEC));
+    for (uint64_t start = os_now(); os_call(flock, root, LOCK_EX | LOCK_NB) == -EWOULDBLOCK;) {
+        if (os_now() - start > patience) {
+            os_file_close(KEPT_TURN);
+            return false;
+        }
+        os_wait(&(uint32_t){0}, 0, MILLISECOND);
+    }
+    return true;
+}
+
+void os_memory_end_turn(void) { os_file_close(KEPT_TURN); }

@@ -13,6 +13,7 @@
 #include "os/call.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/porter.h"
 #include "os/process.h"
 #include "os/signals.h"
 
@@ -21,7 +22,7 @@ enum { PATH_BYTES = 96 };
 /* Whether /proc belongs to an outer PID namespace, and so has other numbers for our threads. */
 static enum { NOT_ASKED, OWN_NUMBERS, OUTER_NUMBERS } numbering;
 
-static PER_PROCESS int sealed; /* the kept descriptor, if os_proc_seal made it */
+static PER_PROCESS int sealed; /* the kept descriptor, if it is on a mount of its own */
 
 static const char *obstacle;
 
@@ -40,7 +41,10 @@ static int open_threads(void) {
     sealed = 0;
     long opened = os_call(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     obstacle = os_blame_for_pauses((int)-opened, "cannot read /proc/self/task");
-    return os_file_keep(KEPT_THREADS, opened);
+    if (opened != -ENOENT) return os_file_keep(KEPT_THREADS, opened);
+    descriptor = os_file_keep(KEPT_THREADS, os_porter_ask(PORTER_THREADS));
+    sealed = os_file_number(KEPT_THREADS);
+    return descriptor;
 }
 
 int os_proc_threads(void) {
@@ -70,9 +74,8 @@ void os_proc_release(bool despite_threads) {
 void os_proc_seal(void) {
     if (sealed && os_file_descriptor(KEPT_THREADS) == sealed) return;
     os_proc_close();
-    enum { NO_SYMBOLIC_LINKS = 0x200000, CLONE_TREE = 1 };
-    const uint64_t attributes[4] = {NO_SYMBOLIC_LINKS};
-    long tree = os_call(open_tree, AT_FDCWD, "/proc/self", CLONE_TREE | O_CLOEXEC);
+    const uint64_t attributes[4] = {SEAL_NO_SYMBOLIC_LINKS};
+    long tree = os_call(open_tree, AT_FDCWD, "/proc/self", SEAL_CLONE_TREE | O_CLOEXEC);
     if (tree < 0) return;
     if (os_call(mount_setattr, tree, "", AT_EMPTY_PATH, attributes, sizeof attributes) == 0)
         os_file_keep(KEPT_THREADS,

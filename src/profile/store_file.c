@@ -67,13 +67,16 @@ bool store_file_add_snapshot(const void *bytes, size_t length) {
 }
 
 void store_file_before_exec(void) {
-    if (has_file) has_tried_exec = store_file_remove();
+    if (!has_file) return;
+    has_tried_exec = true;
+    the_tally->has_executed = !store_file_remove();
 }
 
 void store_file_revive(void) {
     if (LIKELY(!has_tried_exec)) return;
     has_tried_exec = false;
-    create();
+    the_tally->has_executed = false;
+    if (!has_file) create();
 }
 
 struct range store_file_before_fork(void) {
@@ -89,5 +92,6 @@ void store_file_in_child(struct range copy_for_child) {
     has_file = can_extend = has_tried_exec = false;
     if (!os_backing_replace(AREA_TALLY, copy_for_child)) return;
     file_bytes = the_tally->snapshot_bytes = 0;
+    the_tally->has_executed = false;
     store_claim = &store_sole_claim;
 }

@@ -16,7 +16,7 @@ struct step {
  */
 enum { WALKS_PER_SHORTCUT = 31 };
 
-enum { KNOWN_CALL_BITS = 5 };
+enum { KNOWN_CALL_BITS = 8 };
 
 struct trace {
     size_t era, depth, walks;

@@ -10,6 +10,7 @@
 #include "os/clock.h"
 #include "os/filter.h"
 #include "os/message.h"
+#include "os/porter.h"
 #include "os/process.h"
 #include "os/signals.h"
 #include "os/socket.h"
@@ -141,6 +142,7 @@ void ending_before_exec(void) {
 /* The C library registers the call that runs destructors only after all constructors of libraries,
  * so this handler runs after it. */
 void ending_start(void) {
+    os_porter_prepare();
     snapshot_file_prepare(process_options.snapshot);
     on_exit(on_exit_called, NULL);
     at_quick_exit(on_quick_exit);

@@ -35,9 +35,11 @@ TEST(totals_and_sites_are_dhats) {
         "{bytes: map(.bytes) | add, blocks: map(.blocks) | add}))' json");
 }
 
+/* With time in instructions, it is chance whether massif looks while the buffer is largest. */
 TEST(the_peak_is_massifs) {
     require("valgrind --version");
-    prepare("valgrind -q --tool=massif --peak-inaccuracy=0 --massif-out-file=massif ./usage kcg && "
+    prepare("valgrind -q --tool=massif --peak-inaccuracy=0 --time-unit=B "
+            "--massif-out-file=massif ./usage kcg && "
             "theirs=$(sed -n 's/mem_heap_B=//p' massif | sort -n | tail -1) && " AUDIT(
                 "kcg") " && test $(jq .peak.bytes json) = $theirs");
 }

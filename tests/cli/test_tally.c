@@ -81,6 +81,72 @@ TEST(a_process_in_a_chroot_gets_a_full_report) {
     expect(0, "still reachable from fill", BARE("") "./usage DJf && tenure report left/s");
 }
 
+#define LOST_IN_CHILD "forked child*exited with status 0*definitely lost from lose_large"
+
+/* W fails if a descriptor leads out. */
+TEST(so_does_a_child_that_is_forked_inside) {
+    require("test $(id -u) = 0 && unshare -m true");
+    expect(137, LOST_IN_CHILD, "tenure audit ./usage JFlW");
+    expect(137, LOST_IN_CHILD, "tenure audit ./usage JFiDlW");
+    expect(137, "forked child*10,485,760 bytes in 10 blocks in use", "tenure audit ./usage JFlK");
+}
+
+TEST(the_porter_serves_only_descendants) {
+    require("test $(id -u) = 0");
+    prepare("mkfifo name hold; tenure audit --json=served sh -c "
+            "'echo $TENURE_PORTER >name; read line <hold; :' 2>text & "
+            "TENURE_PORTER=$(cat name) tenure run --mode=audit --snapshot=/missing/s ./usage kK; "
+            "echo >hold; wait; test -s served && ! grep keep_table text");
+}
+
+#define LIMITED "tenure audit --memory-limit=64M "
+#define EARLY "Leak kinds and resident memory are from a snapshot taken near the limit"
+#define ONLY_TALLY "The heap was not examined"
+
+/* The block whose allocation brings on the snapshot is not lost either. */
+TEST(a_snapshot_near_the_limit_serves_after_a_kill) {
+    expect(137, "was killed by SIGKILL*" EARLY,
+           LIMITED "--json=json --snapshot=saved ./usage uuuuuK");
+    expect(
+        0, "[[]76021760,76021760,true,true,[[]0,39321600]]",
+        "tenure report saved --json=- | jq -c '[.peak.bytes, (.timeline | max_by(.bytes).bytes), "
+        "(.leaks.definite.bytes | . > 12e6 and . < 24e6), .ledger.resident < 60e6, "
+        "(.sites | max_by(.peak.bytes) | [.definite.bytes, .in_use.bytes])]'");
+    expect(125, EARLY, "tenure report saved --errors-for-leak-kinds=none --error-exitcode=1");
+    expect(0, "left no snapshot*" EARLY "*definitely lost from outgrow",
+           BARE("") "--memory-limit=64M ./usage iuuuuK; tenure report left/s");
+}
+
+TEST(the_last_snapshot_replaces_it) {
+    expect(0, "exited with status 0*definitely lost: 29,360,016 bytes", LIMITED "./usage uuuu");
+    expect(137, ONLY_TALLY, LIMITED "./usage uK");
+}
+
+TEST(one_large_block_may_reach_the_limit) {
+    expect(137, EARLY "*209,715,200 bytes in 1 block still reachable", LIMITED "./usage AK");
+    expect(137, EARLY "*definitely lost from outgrow", LIMITED "./usage arwuuuuK");
+    expect(137, ONLY_TALLY, LIMITED "./usage karK");
+}
+
+TEST(none_is_taken_without_room) { expect(137, ONLY_TALLY, LIMITED "./usage uubuK"); }
+
+TEST(the_default_limit_is_the_cgroups) {
+    require("unshare -rm mount -t tmpfs none /sys/fs/cgroup");
+    expect(137, EARLY,
+           "unshare -rm sh -c 'mount -t tmpfs none /sys/fs/cgroup && (cd /sys/fs/cgroup && "
+           "ln -s . memory && echo 1000000000 | tee memory.max >memory.limit_in_bytes && "
+           "printf \"anon 900000000\\ntotal_rss 900000000\\n\" >memory.stat) && "
+           "exec tenure audit ./usage lK'");
+}
+
+TEST(a_common_stack_is_told_from_its_likeness) {
+    expect(
+        0, "[[]1000,1000,1000,1000]",
+        "$CC -g -O0 -pthread -w $SUBJECTS/usage.c -o framed && tenure audit -q --json=- ./framed v "
+        "| jq -c '[.sites[].allocated.blocks]'");
+    prepare("tenure audit -q --verify ./usage s");
+}
+
 /* AddressSanitizer judges this too. */
 TEST(a_damaged_tally_is_refused_or_read_soundly) {
     expect(137, "", BARE("") "./usage kfcmK");
@@ -112,6 +178,14 @@ int main(void) {
         cmocka_unit_test(a_running_descendant_is_not_reported),
         cmocka_unit_test(a_limit_on_files_cuts_the_tally_short),
         cmocka_unit_test(a_process_in_a_chroot_gets_a_full_report),
+        cmocka_unit_test(so_does_a_child_that_is_forked_inside),
+        cmocka_unit_test(the_porter_serves_only_descendants),
+        cmocka_unit_test(a_snapshot_near_the_limit_serves_after_a_kill),
+        cmocka_unit_test(the_last_snapshot_replaces_it),
+        cmocka_unit_test(one_large_block_may_reach_the_limit),
+        cmocka_unit_test(none_is_taken_without_room),
+        cmocka_unit_test(the_default_limit_is_the_cgroups),
+        cmocka_unit_test(a_common_stack_is_told_from_its_likeness),
         cmocka_unit_test(a_damaged_tally_is_refused_or_read_soundly),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);

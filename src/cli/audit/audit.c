@@ -5,7 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/porter.h"
 #include "cli/audit/inbox.h"
+#include "cli/audit/porter.h"
 #include "cli/audit/supervisor.h"
 #include "cli/command.h"
 #include "cli/environment.h"
@@ -15,6 +17,7 @@
 #include "cli/report/outputs.h"
 #include "cli/subcommands.h"
 #include "cli/support.h"
+#include "cli/symbols/module.h"
 
 enum { KEY_TRACE_CHILDREN = 0x100 };
 
@@ -43,12 +46,14 @@ static error_t parse_argument(int key, char *argument, struct argp_state *state)
 }
 
 /* In the child, which alone knows its ID before it runs. */
-static _Noreturn void become_command(struct request *request, const char *library) {
+static _Noreturn void become_command(struct request *request, const char *library,
+                                     const char *porter) {
     option_flags_append(&request->options, formatted("mode=audit:summary=0:only_pid=%d",
                                                      request->traces_children ? 0 : getpid()));
     struct environment environment = environment_inherit();
     environment_preload(&environment, library);
     environment_add_options(&environment, request->options);
+    environment_set(&environment, PORTER_VARIABLE, porter);
     /* For the checks that the program asks for, which must come to the same verdict as ours. */
     char *self = realpath("/proc/self/exe", NULL), *flags = request->settings.verdict_flags;
     if (self)
@@ -61,8 +66,7 @@ static bool report_on(struct outputs *outputs, const char *inbox, pid_t pid, enu
                       struct ending ending) {
     struct bytes snapshot;
     char *name = formatted("the snapshot of process %d", pid);
-    bool is_taken = inbox_take(inbox, pid, role == THE_PROCESS, &snapshot);
-    tally_replace(&snapshot, ending);
+    bool is_taken = inbox_take(inbox, pid, ending, &snapshot);
     bool reported = is_taken && outputs_write(outputs, snapshot, name, role);
     free(name);
     free(snapshot.data);
@@ -128,9 +132,13 @@ int audit_main(int argc, char **argv) {
     char *inbox = inbox_create();
     on_exit(remove_on_failure, inbox);
     option_flags_append_path(&request.options, "snapshot", inbox_pattern(inbox));
+    char *porter = porter_open();
     pid_t command = supervisor_fork();
-    if (command == 0) become_command(&request, library);
+    if (command == 0) become_command(&request, library, porter);
     free(library);
+    free(porter);
+    porter_start(inbox);
+    module_read_ahead();
     int status = supervisor_wait(command);
 
     /* Asked first: one that ends later than this is still found, in the directory that stays. */

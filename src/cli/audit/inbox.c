@@ -12,6 +12,7 @@
 
 #include "base/tally.h"
 #include "base/text.h"
+#include "cli/findings/overlay.h"
 #include "cli/support.h"
 
 #define SUFFIX ".snapshot"
@@ -64,30 +65,64 @@ static int open_left(const char *path) {
     return open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 }
 
+/* Another user may have put a link in its place. */
+int inbox_open_tally(const char *inbox, pid_t pid) {
+    char *path = formatted("%s/%d" SUFFIX TALLY_SUFFIX, inbox, pid);
+    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+    free(path);
+    struct stat status;
+    if (file < 0 || (!fstat(file, &status) && S_ISREG(status.st_mode) && status.st_nlink == 1))
+        return file;
+    close(file);
+    return -1;
+}
+
 /* A process holds a lock on its tally for as long as it runs. */
 static bool is_locked(int file) {
     struct flock lock = {.l_type = F_RDLCK};
     return file >= 0 && fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-bool inbox_take(const char *inbox, pid_t pid, bool has_ended, struct bytes *snapshot) {
+static bool read_left(int file, const char *path, struct bytes *bytes) {
+    if (file < 0) return false;
+    bool is_read = bytes_read(bytes, file);
+    if (!is_read) warn("cannot read %s", path);
+    return is_read;
+}
+
+bool inbox_take(const char *inbox, pid_t pid, struct ending ending, struct bytes *snapshot) {
     char *path = formatted("%s/%d" SUFFIX, inbox, pid), *tally = formatted("%s" TALLY_SUFFIX, path);
+    struct bytes last = {0};
     *snapshot = (struct bytes){0};
     /* In this order, a process that ends meanwhile is found one way or the other. */
-    int file = open_left(tally), whole = open_left(path);
-    bool is_running = whole < 0 && !has_ended && is_locked(file);
-    bool complete =
-        !is_running && (whole >= 0 || file >= 0) && bytes_read(snapshot, whole >= 0 ? whole : file);
-    if (!complete && !is_running) warn("cannot read %s", path);
+    int file = open_left(tally);
+    bool is_child = ending.cause == CAUSE_UNSEEN, is_running = is_child && is_locked(file);
+    int whole = open_left(path);
+    if (file < 0 && whole < 0) warn("cannot read %s", path);
+    bool is_taken = read_left(whole, path, snapshot);
+    bool is_early = is_taken && file >= 0 && overlay_is_early(*snapshot);
+    if (is_taken && !is_early) {
+        is_running = false;
+    } else if (is_running) {
+        is_taken = false;
+    } else if (read_left(file, tally, &last)) {
+        is_taken = !is_child || !tally_has_executed(last);
+        tally_replace(&last, ending);
+        if (is_early) overlay_add(&last, *snapshot);
+        struct bytes early = *snapshot;
+        *snapshot = last;
+        last = early;
+    }
     if (file >= 0) close(file);
     if (whole >= 0) close(whole);
     if (!is_running) {
         unlink(path);
         unlink(tally);
     }
+    free(last.data);
     free(path);
     free(tally);
-    return complete;
+    return is_taken;
 }
 
 void inbox_remove(const char *inbox) {

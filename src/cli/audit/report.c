@@ -1,7 +1,10 @@
 /* tenure report: reports on a snapshot in a file. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/tally.h"
+#include "cli/findings/overlay.h"
+#include "cli/findings/tally.h"
 #include "cli/report/outputs.h"
 #include "cli/subcommands.h"
 #include "cli/support.h"
@@ -35,5 +38,12 @@ int report_main(int argc, char **argv) {
     tally = formatted("%s" TALLY_SUFFIX, request.path);
     if (access(request.path, F_OK) && !access(tally, F_OK)) request.path = tally;
     snapshot = findings_read_bytes(request.path);
+    if (!access(tally, R_OK) && overlay_is_early(snapshot)) {
+        struct bytes early = snapshot;
+        snapshot = findings_read_bytes(request.path = tally);
+        tally_replace(&snapshot, (struct ending){.cause = CAUSE_UNSEEN});
+        overlay_add(&snapshot, early);
+        free(early.data);
+    }
     return outputs_report_one(&request.settings, snapshot, request.path);
 }

@@ -71,29 +71,55 @@ static void *copy_records(struct section section, size_t record_bytes, size_t *c
     return records;
 }
 
+#define EACH_SECTION(DO)                                  \
+    DO(SECTION_PROCESS, process, process_count);          \
+    DO(SECTION_STRINGS, strings, string_bytes);           \
+    DO(SECTION_MODULES, modules, module_count);           \
+    DO(SECTION_FRAMES, frames, frame_count);              \
+    DO(SECTION_SITES, sites, site_count);                 \
+    DO(SECTION_TOTALS, totals, totals_count);             \
+    DO(SECTION_MISUSE, misuse, misuse_count);             \
+    DO(SECTION_IMAGES, images, image_words);              \
+    DO(SECTION_WISHES, wishes, wishes_count);             \
+    DO(SECTION_KEYS, keys, key_count);                    \
+    DO(SECTION_PATHS, paths, path_count);                 \
+    DO(SECTION_STEPS, steps, step_count);                 \
+    DO(SECTION_LEDGER, ledger, ledger_count);             \
+    DO(SECTION_CLASSES, classes, class_count);            \
+    DO(SECTION_LARGE_HEAP, large_heap, large_heap_count); \
+    DO(SECTION_MAP, cells, cell_count);                   \
+    DO(SECTION_COMPACTION, compaction, compaction_count); \
+    DO(SECTION_HISTORY, history, history_count);          \
+    DO(SECTION_TIMELINE, points, point_count)
+
 static void copy_sections(struct snapshot *snapshot, const struct section sections[]) {
 #define COPY(type, array, count) \
     snapshot->array = copy_records(sections[type], sizeof *snapshot->array, &snapshot->count)
-    COPY(SECTION_PROCESS, process, process_count);
-    COPY(SECTION_STRINGS, strings, string_bytes);
-    COPY(SECTION_MODULES, modules, module_count);
-    COPY(SECTION_FRAMES, frames, frame_count);
-    COPY(SECTION_SITES, sites, site_count);
-    COPY(SECTION_TOTALS, totals, totals_count);
-    COPY(SECTION_MISUSE, misuse, misuse_count);
-    COPY(SECTION_IMAGES, images, image_words);
-    COPY(SECTION_WISHES, wishes, wishes_count);
-    COPY(SECTION_KEYS, keys, key_count);
-    COPY(SECTION_PATHS, paths, path_count);
-    COPY(SECTION_STEPS, steps, step_count);
-    COPY(SECTION_LEDGER, ledger, ledger_count);
-    COPY(SECTION_CLASSES, classes, class_count);
-    COPY(SECTION_LARGE_HEAP, large_heap, large_heap_count);
-    COPY(SECTION_MAP, cells, cell_count);
-    COPY(SECTION_COMPACTION, compaction, compaction_count);
-    COPY(SECTION_HISTORY, history, history_count);
-    COPY(SECTION_TIMELINE, points, point_count);
+    EACH_SECTION(COPY);
 #undef COPY
+}
+
+void snapshot_put_section(FILE *file, uint32_t type, const void *records, size_t each,
+                          size_t count) {
+    static const char zeros[SNAPSHOT_ALIGNMENT];
+    if (!count) return;
+    fwrite(&(struct snapshot_section){type, (uint32_t)each, count}, sizeof(struct snapshot_section),
+           1, file);
+    fwrite(records, each, count, file);
+    fwrite(zeros, 1, -(each * count) % SNAPSHOT_ALIGNMENT, file);
+}
+
+struct bytes snapshot_serialise(const struct snapshot *snapshot) {
+    struct bytes bytes;
+    FILE *file = allocated(open_memstream(&bytes.data, &bytes.size));
+    fwrite(&(struct snapshot_header){0}, sizeof(struct snapshot_header), 1, file);
+#define PUT(type, array, count) \
+    snapshot_put_section(file, type, snapshot->array, sizeof *snapshot->array, snapshot->count)
+    EACH_SECTION(PUT);
+#undef PUT
+    output_close(file, "a snapshot");
+    snapshot_seal(bytes.data, bytes.size);
+    return bytes;
 }
 
 /* Index 0 means none, also where there is no record at all. */

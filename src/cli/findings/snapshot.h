@@ -2,9 +2,10 @@
 #ifndef TENURE_CLI_FINDINGS_SNAPSHOT_H
 #define TENURE_CLI_FINDINGS_SNAPSHOT_H
 
-#include <stdbool.h>
+#include <stdio.h>
 
 #include "audit/snapshot_format.h"
+#include "cli/bytes.h"
 
 /* Each array has at least one record, which is blank if its section is missing. */
 struct snapshot {
@@ -41,6 +42,11 @@ size_t snapshot_stated_size(const void *bytes, size_t size);
  * truncated". The snapshot is to be freed either way. */
 char *snapshot_parse(struct snapshot *snapshot, const void *bytes, size_t size);
 void snapshot_free(struct snapshot *snapshot);
+
+/* The reverse of parsing, and a part of it. A section without records is left out. */
+struct bytes snapshot_serialise(const struct snapshot *snapshot);
+void snapshot_put_section(FILE *file, uint32_t type, const void *records, size_t each,
+                          size_t count);
 
 static inline bool snapshot_has(const struct snapshot *snapshot, enum snapshot_flag flag) {
     return snapshot->process->flags & flag;

@@ -13,6 +13,12 @@ bool tally_is(struct bytes bytes) {
            !memcmp(bytes.data, TALLY_MAGIC, strlen(TALLY_MAGIC));
 }
 
+bool tally_has_executed(struct bytes bytes) {
+    const struct tally *tally = (const void *)bytes.data;
+    return tally_is(bytes) && bytes.size >= sizeof *tally && tally->has_executed &&
+           !tally->snapshot_bytes;
+}
+
 static bool is_whole(const struct tally_entry *entry, size_t room) {
     if (room < sizeof *entry || entry->bytes < sizeof *entry || entry->bytes > room ||
         entry->bytes % TALLY_ALIGNMENT)
@@ -50,14 +56,6 @@ struct writer {
     size_t frame_count;
 };
 
-static void put_section(FILE *file, uint32_t type, const void *records, size_t each, size_t count) {
-    static const char zeros[SNAPSHOT_ALIGNMENT];
-    fwrite(&(struct snapshot_section){type, (uint32_t)each, count}, sizeof(struct snapshot_section),
-           1, file);
-    if (count) fwrite(records, each, count, file);
-    fwrite(zeros, 1, -(each * count) % SNAPSHOT_ALIGNMENT, file);
-}
-
 static uint32_t put_string(FILE *strings, const char *text) {
     long offset = ftell(strings);
     fwrite(text, 1, strlen(text) + 1, strings);
@@ -87,8 +85,8 @@ static void put_stacks(struct writer *writer) {
     for (const struct tally_frames *each = NULL; (each = tally_next(tally, each, TALLY_FRAMES));)
         for (size_t i = 0; i < (each->entry.bytes - sizeof *each) / sizeof *frames; i++)
             APPEND(frames, writer->frame_count, each->frames[i]);
-    put_section(writer->file, SECTION_MODULES, modules, sizeof *modules, module_count);
-    put_section(writer->file, SECTION_FRAMES, frames, sizeof *frames, writer->frame_count);
+    snapshot_put_section(writer->file, SECTION_MODULES, modules, sizeof *modules, module_count);
+    snapshot_put_section(writer->file, SECTION_FRAMES, frames, sizeof *frames, writer->frame_count);
     free(modules);
     free(frames);
 }
@@ -109,7 +107,7 @@ static void put_figures(const struct writer *writer) {
         site.kinds[LEAK_REACHABLE] = site.usage[USAGE_IN_USE];
         APPEND(sites, count, site);
     }
-    put_section(writer->file, SECTION_SITES, sites, sizeof *sites, count);
+    snapshot_put_section(writer->file, SECTION_SITES, sites, sizeof *sites, count);
     free(sites);
 
     struct snapshot_history history = tally_read_history(tally);
@@ -120,9 +118,10 @@ static void put_figures(const struct writer *writer) {
     for (struct snapshot_point *point = points; point < points + TALLY_POINTS; point++)
         for (size_t i = 0; i < POINT_SITES; i++)
             point->frames[i] = known_frame(writer, point->frames[i]);
-    put_section(writer->file, SECTION_TOTALS, &totals, sizeof totals, 1);
-    put_section(writer->file, SECTION_HISTORY, &history, sizeof history, 1);
-    put_section(writer->file, SECTION_TIMELINE, points, sizeof *points, tally->latest_point + 1);
+    snapshot_put_section(writer->file, SECTION_TOTALS, &totals, sizeof totals, 1);
+    snapshot_put_section(writer->file, SECTION_HISTORY, &history, sizeof history, 1);
+    snapshot_put_section(writer->file, SECTION_TIMELINE, points, sizeof *points,
+                         tally->latest_point + 1);
 }
 
 static void put_process(const struct writer *writer, struct ending ending, bool is_cut) {
@@ -146,7 +145,7 @@ static void put_process(const struct writer *writer, struct ending ending, bool 
     if (is_cut)
         process.warning = put_string(writer->strings, "The tally's file could not grow to the end, "
                                                       "so the later sites are missing.");
-    put_section(writer->file, SECTION_PROCESS, &process, sizeof process, 1);
+    snapshot_put_section(writer->file, SECTION_PROCESS, &process, sizeof process, 1);
 }
 
 static struct bytes snapshot_of(const struct tally *tally, struct ending ending, bool is_cut) {
@@ -160,7 +159,7 @@ static struct bytes snapshot_of(const struct tally *tally, struct ending ending,
     put_figures(&writer);
     put_process(&writer, ending, is_cut);
     output_close(writer.strings, "a snapshot");
-    put_section(writer.file, SECTION_STRINGS, strings.data, 1, strings.size);
+    snapshot_put_section(writer.file, SECTION_STRINGS, strings.data, 1, strings.size);
     output_close(writer.file, "a snapshot");
     free(strings.data);
     snapshot_seal(file.data, file.size);

@@ -15,6 +15,8 @@ struct ending {
 uint64_t tally_uptime(void);
 
 bool tally_is(struct bytes bytes);
+/* Whether it is one whose process went on to another program, and could not remove it. */
+bool tally_has_executed(struct bytes bytes);
 
 /* Takes any bytes. Stores new ones, which snapshot_parse has still to check, and returns NULL; or
  * else returns a phrase such as "is truncated". */

@@ -34,7 +34,8 @@ static json_t *generations_json(const struct snapshot_amount generations[]) {
 }
 
 static json_t *process_json(const struct snapshot *snapshot) {
-    static const char *const causes[] = {"exit", "_exit", "signal", "inspect"};
+    static const char *const causes[] = {"exit",    "_exit",   "signal",
+                                         "inspect", "unknown", "memory_limit"};
     const struct snapshot_process *process = snapshot->process;
     json_t *command = json_array();
     for (size_t i = 0, at = process->command; i < process->argument_count; i++) {
@@ -45,7 +46,7 @@ static json_t *process_json(const struct snapshot *snapshot) {
         "{so so so sb ss ss so so sf sf so}", "command", command, "pid", data_number(process->pid),
         "parent_pid", data_number(process->parent_pid), "forked",
         snapshot_has(snapshot, SNAPSHOT_FORKED), "mode", words_mode(snapshot), "cause",
-        process->cause <= CAUSE_INSPECT ? causes[process->cause] : "unknown", "status",
+        process->cause <= CAUSE_NEAR_LIMIT ? causes[process->cause] : "unknown", "status",
         data_number(process->status), "threads", data_number(process->thread_count), "time",
         (double)process->time / 1e9, "run_seconds", (double)process->run_nanoseconds / 1e9,
         "sample_bytes", data_number(process->sample_bytes));

@@ -40,6 +40,11 @@ void notes_on_figures(const struct findings *findings, note_taker *take, void *c
         take("The heap was not examined, so leak kinds and resident memory could not be had. These "
              "figures are from the process's running tally.",
              context);
+    if (process->examined_nanoseconds)
+        take(words("Leak kinds and resident memory are from a snapshot taken near the limit on "
+                   "memory, after %.2f s. The other figures run to the end.",
+                   (double)process->examined_nanoseconds / 1e9),
+             context);
     if (snapshot_has(snapshot, SNAPSHOT_FORKED))
         take("A forked child's figures include the blocks that it inherited.", context);
     note_pools(snapshot, take, context);

@@ -60,10 +60,15 @@ static void finish(FILE *stream, const char *path) {
         err(EXIT_TROUBLE, "cannot write standard output");
 }
 
+static bool lacks_last_kinds(const struct snapshot *snapshot) {
+    return snapshot_is_of_tally(snapshot) || snapshot->process->examined_nanoseconds ||
+           snapshot->process->cause == CAUSE_NEAR_LIMIT;
+}
+
 static bool is_unremarkable(const struct findings *findings, const struct settings *settings) {
     const struct snapshot *snapshot = &findings->snapshot;
     return !snapshot->process->warning && snapshot->process->cause != CAUSE_SIGNAL &&
-           !snapshot_is_of_tally(snapshot) && !settings_find_fault(settings, findings) &&
+           !lacks_last_kinds(snapshot) && !settings_find_fault(settings, findings) &&
            !findings_total(findings, settings->shown_kinds).blocks &&
            snapshot->ledger->live + snapshot->ledger->pinned < SMALL_HEAP_BYTES &&
            snapshot->history->usage[USAGE_PEAK].bytes < SMALL_PEAK_BYTES;
@@ -76,7 +81,7 @@ static void write_text(struct outputs *outputs, const struct findings *findings,
     bool is_shared = !pattern || !strstr(pattern, "%p"), follows = is_shared && outputs->texts > 0;
     bool is_wanted = !settings->quiet || settings_find_fault(settings, findings) ||
                      findings->snapshot.process->warning ||
-                     (role == THE_PROCESS && snapshot_is_of_tally(&findings->snapshot)) ||
+                     (role == THE_PROCESS && lacks_last_kinds(&findings->snapshot)) ||
                      (settings->imitates_memcheck && pattern);
     if (!pattern && (!outputs->console || !is_wanted)) return;
 
@@ -130,7 +135,7 @@ bool outputs_write(struct outputs *outputs, struct bytes snapshot, const char *n
     size_t mark = words_mark();
     outputs->found_fault |= settings_find_fault(settings, findings);
     outputs->lacked_figures |= !snapshot_has_figures(&findings->snapshot);
-    outputs->lacked_kinds |= role == THE_PROCESS && snapshot_is_of_tally(&findings->snapshot);
+    outputs->lacked_kinds |= role == THE_PROCESS && lacks_last_kinds(&findings->snapshot);
     write_text(outputs, findings, role);
     progress_clear();
     for (int output = OUTPUT_TEXT + 1; output < OUTPUT_COUNT; output++) {

@@ -62,7 +62,9 @@ static void print_peak(const struct overview *overview) {
     fprintf(overview->stream, "\nPeak: %s after %.2f s; %s in use %s\n",
             words_size(usage[USAGE_PEAK].bytes), (double)snapshot->history->peak_nanoseconds / 1e9,
             words_size(usage[USAGE_IN_USE].bytes),
-            snapshot->process->cause == CAUSE_INSPECT ? "now" : "at the end");
+            snapshot->process->cause == CAUSE_INSPECT      ? "now"
+            : snapshot->process->cause == CAUSE_NEAR_LIMIT ? "then"
+                                                           : "at the end");
     if (overview->is_leading) history_draw(overview->stream, snapshot);
     print_culprits(overview, MEASURE_USAGE + USAGE_PEAK, "at the peak from");
     fprintf(overview->stream, "Allocated: %s in %s, of which %.0f%% were temporary\n",

@@ -145,6 +145,8 @@ const char *words_ending(const struct snapshot *snapshot) {
         return words("was killed by signal %d", status);
     case CAUSE_INSPECT:
         return "was still running";
+    case CAUSE_NEAR_LIMIT:
+        return "was near its limit on memory";
     case CAUSE_UNSEEN:
         return "left no snapshot, and was last seen";
     default:

@@ -51,10 +51,14 @@ static Elf *keep_if(bool matches, struct candidate *file) {
     return NULL;
 }
 
-static bool has_build_id(Elf *elf, const char *wanted) {
-    const void *bytes;
+static char *build_id_of(Elf *elf) {
+    const void *bytes = NULL;
     ssize_t length = dwelf_elf_gnu_build_id(elf, &bytes);
-    char *text = build_id_text(bytes, length > 0 ? (size_t)length : 0);
+    return build_id_text(bytes, length > 0 ? (size_t)length : 0);
+}
+
+static bool has_build_id(Elf *elf, const char *wanted) {
+    char *text = build_id_of(elf);
     bool same = strcmp(text, wanted) == 0;
     free(text);
     return same;
@@ -117,6 +121,16 @@ static Elf *find_debug(const struct elf_identity *identity, Elf *binary) {
         if (link && !debug) debug = open_debug(formatted("%s/%s", root, link), id, checksum);
         if (*id && !debug) debug = open_debug(formatted("%s/%s", root, path + folder), id, 0);
     }
+    return debug;
+}
+
+Elf *elf_files_open_debug(const char *path, char **build_id) {
+    elf_version(EV_CURRENT);
+    struct candidate file = open_candidate(path);
+    *build_id = build_id_of(file.elf);
+    struct elf_identity identity = {.path = path, .build_id = *build_id};
+    Elf *debug = **build_id ? find_debug(&identity, file.elf) : NULL;
+    keep_if(false, &file);
     return debug;
 }
 

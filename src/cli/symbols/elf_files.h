@@ -31,4 +31,8 @@ Elf *elf_files_fetch(const char *build_id);
 /* Returns a new string. */
 char *build_id_text(const uint8_t *bytes, size_t length);
 
+/* The separate debug file of what is at this path now, or NULL. Stores its build ID, as a new
+ * string. */
+Elf *elf_files_open_debug(const char *path, char **build_id);
+
 #endif

@@ -28,6 +28,8 @@ void fetching_enable(void) {
         errx(EXIT_TROUBLE, "--debuginfod needs elfutils' client: %s", dlerror());
 }
 
+bool fetching_is_enabled(void) { return find != NULL; }
+
 char *fetching_find(const char *build_id) {
     static debuginfod_client *client;
     static bool has_warned;

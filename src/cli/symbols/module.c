@@ -1,11 +1,15 @@
 #include "cli/symbols/module.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
+#include <pthread.h>
+#include <sched.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/support.h"
+#include "cli/symbols/fetching.h"
 #include "cli/symbols/names.h"
 #include "cli/symbols/source.h"
 #include "cli/symbols/symbol_table.h"
@@ -58,7 +62,42 @@ const char *module_symbol(struct module *module, uint64_t offset, uint64_t *star
     return symbol_table_find(&module->symbols, offset, start);
 }
 
+/* libdw unpacks all of a file's DWARF as it opens it, which for the C library takes 50 ms. */
+static struct {
+    char *build_id; /* NULL if nothing is being read */
+    pthread_t reader;
+    Elf *debug;
+    struct ranges units;
+} ahead;
+
+static void *read_units(void *unused) {
+    ahead.units = source_read(ahead.debug);
+    return unused;
+}
+
+void module_read_ahead(void) {
+    cpu_set_t processors;
+    Dl_info library;
+    if (fetching_is_enabled() || sched_getaffinity(0, sizeof processors, &processors) ||
+        CPU_COUNT(&processors) < 2 ||
+        !dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &library))
+        return;
+    char *build_id = NULL;
+    ahead.debug = elf_files_open_debug(library.dli_fname, &build_id);
+    if (ahead.debug && pthread_create(&ahead.reader, NULL, read_units, NULL) == 0)
+        ahead.build_id = build_id;
+    else
+        free(build_id);
+}
+
 static const struct ranges *units_of(struct module *module) {
+    if (ahead.build_id && strcmp(ahead.build_id, module->identity.build_id) == 0) {
+        pthread_join(ahead.reader, NULL);
+        free(ahead.build_id);
+        ahead.build_id = NULL;
+        module->units = ahead.units;
+        module->has_units = true;
+    }
     if (!module->has_units) {
         module->units = source_read(module->files.binary);
         if (!module->units.count) module->units = source_read(module->files.debug);

@@ -30,6 +30,10 @@ struct frames {
 /* Returns the same module for the same identity. */
 struct module *module_get(const struct elf_identity *identity);
 
+/* Starts to read the C library's DWARF, if a processor is spare. Most reports need it. Signals must
+ * be blocked. */
+void module_read_ahead(void);
+
 /* Returns at least one frame. */
 struct frames module_frames(struct module *module, uint64_t offset);
 

@@ -1,5 +1,7 @@
 /* Uses the heap in ways that leave nothing behind, with sizes that tell the sites apart. */
 #define _GNU_SOURCE
+#include <alloca.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -13,6 +15,7 @@
 enum { MB = 1 << 20, SPIKE_BLOCKS = 20000, THREADS = 4 };
 
 static void *volatile sink, *volatile table;
+static char unseen[32 * MB];
 static void *blocks[THREADS][SPIKE_BLOCKS];
 
 static NOINLINE void keep_table(void) { table = malloc(70000); }
@@ -99,6 +102,62 @@ static void shuffle(void) {
     }
 }
 
+/* Half of the small blocks are lost, and the others are in a list. */
+static NOINLINE void outgrow(size_t megabytes) {
+    for (size_t i = 0; i < megabytes * MB / 256; i++) {
+        void **node = malloc(120);
+        *node = table;
+        table = node;
+        sink = memset(malloc(112), 1, 112);
+    }
+}
+
+static NOINLINE void take_at_once(size_t size, size_t touched) {
+    blocks[1][0] = memset(malloc(size), 1, touched);
+}
+
+/* Two stacks that end at one depth. The return addresses of the first stay where they were, inside
+ * a frame of the second, so that only frame pointers tell the two apart. */
+static NOINLINE void wrapper(void) { free(sink = malloc(41)); }
+
+static NOINLINE void inner(size_t bytes) {
+    table = alloca(bytes);
+    free(sink = malloc(40));
+    wrapper();
+}
+
+static NOINLINE void first_outer(size_t bytes) {
+    table = alloca(bytes);
+    inner(4096 - bytes);
+}
+
+static NOINLINE void second_outer(size_t bytes) {
+    table = alloca(bytes);
+    inner(4096 - bytes);
+    table = NULL;
+}
+
+static NOINLINE void vary_frames(void) {
+    for (volatile int i = 0; i < 2000; i++) {
+        void (*volatile outer)(size_t) = i < 1000 ? first_outer : second_outer;
+        outer(i < 1000 ? 3072 : 1024);
+    }
+}
+
+/* Whether any descriptor leads to the old root, to all of /proc, or through a link of it. */
+static int has_way_out(void) {
+    const char *const paths[] = {"../../../../etc", "../../../uptime", "../exe", "../root/."};
+    for (int descriptor = 0; descriptor < 1100; descriptor++)
+        for (int i = 0; i < 4; i++)
+            if (faccessat(descriptor, paths[i], F_OK, 0) == 0) return 1;
+    return 0;
+}
+
+static void *idle(void *unused) {
+    for (;;) pause();
+    return unused;
+}
+
 /* The child goes on when the function returns. */
 static void fork_and_wait(pid_t child) {
     if (!child) return;
@@ -119,6 +178,14 @@ int main(int count, char **arguments) {
         if (*step == 'm') map_and_trim(), map_and_grow(), reserve_and_commit();
         if (*step == 't') use_threads();
         if (*step == 's') shuffle();
+        if (*step == 'u') outgrow(16);
+        if (*step == 'a') take_at_once(200 * MB, 0);
+        if (*step == 'A') take_at_once(200 * MB, 200 * MB);
+        if (*step == 'b') memset(sink = unseen, 1, sizeof unseen);
+        if (*step == 'v') vary_frames();
+        if (*step == 'r') free(blocks[1][0]);
+        if (*step == 'i') pthread_create(&(pthread_t){0}, NULL, idle, NULL);
+        if (*step == 'W' && has_way_out()) return 1;
         if (*step == 'w') usleep(150 * 1000);
         if (*step == 'F') fork_and_wait(fork());
         if (*step == 'R') fork_and_wait(_Fork());
