@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include "base/request.h"
 #include "base/text.h"
 
 enum place { MAPPING, FILE_SYSTEM, DESCRIPTOR, DEVICE, SOCKET };
@@ -22,6 +23,9 @@ static const struct row {
     {MAPPING, KIND_MEMORY, .name = "/dev/zero"},
     {MAPPING, KIND_MEMORY, .name = "/dev/shm/"},
     {MAPPING, KIND_MEMORY, .name = "/dev/hugepages/"},
+    /* Empty files, which gVisor calls resident. */
+    {MAPPING, KIND_HARMLESS, .name = "/memfd:" REQUEST_LISTENER_NAME},
+    {MAPPING, KIND_HARMLESS, .name = "/memfd:" REQUEST_CONFINED_NAME},
     {MAPPING, KIND_MEMORY, .name = "/memfd:"},
     {MAPPING, KIND_MEMORY, .name = "/secretmem (deleted)"},
     {MAPPING, KIND_MEMORY, .name = "/SYSV"},

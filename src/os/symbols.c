@@ -12,10 +12,12 @@ uintptr_t os_library_number(const struct link_map *map, long tag) {
     return 0;
 }
 
-/* The loader adds the base only where the section is writable. */
+/* The loader adds the base only where the section is writable. The comparison is signed because
+ * gVisor's vDSO is linked at an address in the kernel's half. */
 void *os_library_table(const struct link_map *map, long tag) {
     uintptr_t value = os_library_number(map, tag);
-    return (void *)(value && value < map->l_addr ? map->l_addr + value : value);
+    bool lacks_base = value && (intptr_t)value < (intptr_t)map->l_addr;
+    return (void *)(lacks_base ? map->l_addr + value : value);
 }
 
 struct library os_library(const struct link_map *map) {
