@@ -135,7 +135,12 @@ static void collect_beside_a_thread(void) {
 }
 
 static void runs_under_strace(void) { collect_beside_a_thread(); }
-static void runs_under_gdb(void) { collect_beside_a_thread(); }
+
+/* gdb halts at a fault, even one that is handled. Newer C libraries guard stacks in this way. */
+static void runs_under_gdb(void) {
+    madvise(map_anonymous(2 * PAGE, MAP_PRIVATE), PAGE, MADV_GUARD_INSTALL);
+    collect_beside_a_thread();
+}
 
 static const struct scenario scenarios[] = {
     SCENARIO(two_gigabytes_leak_in_64_megabytes, COLLECT),

@@ -21,18 +21,19 @@ struct scan_run {
 #define SCAN_IOCTL _IOWR('f', 16, struct scan_request)
 enum { SCAN_ONLY_IF_TRACKED = 2 };
 enum { IS_WRITTEN = 2, IS_FILE = 4, IS_PRESENT = 8, IS_SWAPPED = 16, IS_ZERO_PAGE = 32 };
+/* From Linux 6.15. A guard page, as glibc 2.42 puts under a thread's stack, also counts as swapped.
+ */
+enum { IS_GUARD = 256 };
 
 /* Bits of an entry read from the page map. */
-enum { ENTRY_FILE = 61, ENTRY_SWAPPED = 62, ENTRY_PRESENT = 63 };
+enum { ENTRY_GUARD = 58, ENTRY_FILE = 61, ENTRY_SWAPPED = 62, ENTRY_PRESENT = 63 };
 
 enum { BATCH = 512 };
 
 static int page_map = -1;
 static bool can_scan;
 
-static const struct scan_request private_pages = {.inverted = IS_FILE | IS_ZERO_PAGE,
-                                                  .all_of = IS_FILE | IS_ZERO_PAGE,
-                                                  .any_of = IS_PRESENT | IS_SWAPPED};
+static struct scan_request private_pages = {.any_of = IS_PRESENT | IS_SWAPPED};
 
 /* The kernel answers exactly this question thirty times faster than any other. */
 static const struct scan_request written_pages = {
@@ -64,11 +65,17 @@ static uintptr_t scan(uintptr_t start, uintptr_t end, struct scan_request reques
     return start;
 }
 
+static bool can_scan_past(uint64_t categories) {
+    uintptr_t page = align_down((uintptr_t)&page_map, PAGE_BYTES);
+    private_pages.inverted = private_pages.all_of = categories;
+    return scan(page, page + PAGE_BYTES, private_pages, NULL) != page;
+}
+
 bool os_pages_prepare(void) {
     if ((page_map = os_file_descriptor(KEPT_PAGE_MAP)) >= 0) return can_scan;
     page_map = os_file_keep(KEPT_PAGE_MAP, OS_OPEN_UNSEEN(os_proc_open("pagemap")));
-    uintptr_t page = align_down((uintptr_t)&page_map, PAGE_BYTES);
-    can_scan = page_map >= 0 && scan(page, page + PAGE_BYTES, private_pages, NULL) != page;
+    can_scan = page_map >= 0 && (can_scan_past(IS_FILE | IS_ZERO_PAGE | IS_GUARD) ||
+                                 can_scan_past(IS_FILE | IS_ZERO_PAGE));
     return can_scan;
 }
 
@@ -88,7 +95,7 @@ static bool query_entries(uintptr_t start, size_t count, unsigned char *wanted, 
     for (size_t page = 0; page < count; page++) {
         uint64_t entry = entries[page];
         wanted[page] = (entry >> ENTRY_PRESENT | entry >> ENTRY_SWAPPED) & 1 &&
-                       (entry >> ENTRY_FILE & 1) == of_files;
+                       !(entry >> ENTRY_GUARD & 1) && (entry >> ENTRY_FILE & 1) == of_files;
     }
     return true;
 }

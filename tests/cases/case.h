@@ -6,7 +6,7 @@
 #include "../support/sparse.h"
 
 #define GARBAGE (300 * MB) /* leaked by each roots case */
-#define HANG_SECONDS 10
+#define HANG_SECONDS slowed(10)
 
 /* A limit on resident memory, which only manual mode promises. */
 #define REQUIRE_MEMORY(condition, ...) \

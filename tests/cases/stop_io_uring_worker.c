@@ -11,7 +11,7 @@ int main(void) {
     /* The library says once why it reclaims nothing. */
     int errors = dup(STDERR_FILENO), collections = 0;
     MUST(dup2(open("/dev/null", O_WRONLY), STDERR_FILENO) == STDERR_FILENO);
-    for (int round = 0; round < 2 * HANG_SECONDS; round++) collections += try_collect(OLDEST);
+    for (int round = 0; round < 20; round++) collections += try_collect(OLDEST);
     MUST(dup2(errors, STDERR_FILENO) == STDERR_FILENO);
 
     REQUIRE(collections == 0, "collected although io_uring may hold pointers");

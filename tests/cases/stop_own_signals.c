@@ -2,7 +2,8 @@
  * Nothing else does. */
 #include "waits.h"
 
-enum { FOREVER_MS = 2 * HANG_SECONDS * 1000, ROUNDS = 3 };
+#define FOREVER_MS (2 * HANG_SECONDS * 1000)
+enum { ROUNDS = 3 };
 
 static __thread volatile sig_atomic_t was_signalled;
 

@@ -38,6 +38,10 @@
 #pragma weak tenure_set_finalizer
 #pragma weak tenure_wait_for_finalizers
 
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#endif
+
 #define KB 1024L
 #define MB (1024 * KB)
 #define PAGE (4 * KB)
@@ -151,9 +155,15 @@ static inline void await(sem_t *semaphore) {
     while (sem_wait(semaphore) != 0) continue;
 }
 
+/* An emulator sets TEST_SLOWNESS, by which the limits that tell a hang are multiplied. */
+static inline int slowed(int limit_seconds) {
+    const char *factor = getenv("TEST_SLOWNESS");
+    return limit_seconds * (factor ? atoi(factor) : 1);
+}
+
 /* Returns the child's wait status, having killed it if it ran for longer than this. */
 static inline int reap_within(pid_t child, int limit_seconds) {
-    double deadline = seconds(CLOCK_MONOTONIC) + limit_seconds;
+    double deadline = seconds(CLOCK_MONOTONIC) + slowed(limit_seconds);
     int status = -1;
     while (waitpid(child, &status, WNOHANG) == 0) {
         if (seconds(CLOCK_MONOTONIC) > deadline) kill(child, SIGKILL);
