@@ -7,7 +7,7 @@
 
 /* A small heap grows by little, so that it fits under the usual limit on locked memory. */
 #define FIRST_GROWTH MIB
-#define SMALL_GROWTH (256 * KIB)
+#define SMALL_GROWTH (128 * KIB)
 #define SMALL_HEAP_BYTES (6 * MIB)
 
 /* Releasing this many small pages takes about a third of a millisecond. */
