@@ -43,6 +43,12 @@ static void small_then_one_block_of_half_the_limit(void) {
     assert_non_null(malloc(LIMIT / 2));
 }
 
+/* As in glibc. It matters as much where the system accounts strictly for what is mapped. */
+static void freed_blocks_leave_room_for_mappings(void) {
+    free_list(exhaust(2 * MB));
+    map_anonymous(LIMIT / 2, MAP_PRIVATE);
+}
+
 static void limit_set_while_running(void) {
     free(touched(SMALL));
     assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){LIMIT, LIMIT}), 0);
@@ -117,6 +123,7 @@ static const struct scenario scenarios[] = {
     IN_EVERY_MODE(large_then_small, .launcher = LIMITED),
     IN_EVERY_MODE(small_then_big, .launcher = LIMITED),
     IN_EVERY_MODE(small_then_one_block_of_half_the_limit, .launcher = LIMITED),
+    IN_EVERY_MODE(freed_blocks_leave_room_for_mappings, .launcher = LIMITED),
     IN_EVERY_MODE(every_function_fails_cleanly, .launcher = LIMITED),
     IN_EVERY_MODE(a_thread_may_begin_in_a_full_heap, .launcher = LIMITED),
     IN_EVERY_MODE(limit_set_while_running),

@@ -242,10 +242,30 @@ struct extent *extent_free(struct extent *extent, size_t dirty_bytes) {
     return merge_and_list(extent);
 }
 
+/* No purge comes to what is clean already, so the block that completes a long stretch unmaps it. */
+static void free_clean(struct extent *extent) {
+    bool can_cut = set_spares_aside();
+    uintptr_t start = align_down(extent->start, UNMAP_BYTES),
+              end = align_up(extent->end, UNMAP_BYTES);
+    extent = extent_free(extent, 0);
+    start = max_size(start, align_up(extent->start, UNMAP_BYTES));
+    end = min_size(end, align_down(extent->end, UNMAP_BYTES));
+    if (!can_cut || start >= end || space_find_mapped(start, end, true) == end ||
+        space_find_flag(PAGE_DIRTY, start, end, true) < end)
+        return;
+    extent = take(extent, start, end);
+    lock_release(&extents.lock);
+    space_unmap(start, end);
+    lock_acquire(&extents.lock);
+    extent_free(extent, 0);
+}
+
 void extent_give_back(struct extent *extent, bool is_ordinary) {
     size_t dirty_bytes = space_count_flag(PAGE_DIRTY, extent->start, extent->end);
     lock_acquire(&extents.lock);
-    if (is_ordinary)
+    if (is_ordinary && !dirty_bytes)
+        free_clean(extent);
+    else if (is_ordinary)
         extent_free(extent, dirty_bytes);
     else
         extent->use = EXTENT_UNUSABLE;
