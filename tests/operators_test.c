@@ -1,7 +1,8 @@
 /* C++'s new and delete, with each runtime, beside other allocators and the program's own forms. */
 #include "replacing/build.h"
 
-#define LIBCXX " -l:libc++.so.1 -l:libc++abi.so.1 -l:libunwind.so.1"
+/* The unwinder is LLVM's or gcc's, as the system built it. */
+#define LIBCXX " -Wl,--copy-dt-needed-entries -l:libc++.so.1 -l:libc++abi.so.1"
 #define STATIC_RUNTIME " -static-libstdc++"
 
 static void compile(const char *name) {
@@ -47,7 +48,9 @@ static void assert_displaces(const char *library) {
 
 TEST(jemalloc_is_displaced) { assert_displaces("libjemalloc.so.2"); }
 TEST(tcmalloc_is_displaced) { assert_displaces("libtcmalloc_minimal.so.4"); }
-TEST(mimalloc_is_displaced) { assert_displaces("libmimalloc.so.2"); }
+TEST(mimalloc_is_displaced) {
+    assert_displaces(has_library("libmimalloc.so.2") ? "libmimalloc.so.2" : "libmimalloc.so.3");
+}
 
 static void assert_forwards_to(const char *forms) {
     compile("calls");

@@ -1,5 +1,5 @@
-/* Real programs print on the library what they print on glibc. Each script in tests/programs is one
- * test; it runs in an empty directory, and must allocate well over 8 MB in some process. */
+/* Real programs print on the library what they print without it. Each script in tests/programs is
+ * one test; it runs in an empty directory, and must allocate well over 8 MB in some process. */
 #include <glob.h>
 
 #include "support/common.h"
@@ -22,14 +22,13 @@ static const struct outcome *run_script(const char *name, const char *library,
 }
 
 static void gives_the_same_results(void **state) {
-    /* Preloaded, because some of the programs are linked to another allocator. */
-    const char *expected = run_script(*state, "libc.so.6", "")->output;
+    const char *expected = run_script(*state, "", "")->output;
     assert_string_not_equal(expected, "");
     for (int i = 0; i < COUNT(configurations); i++) {
         const char *output = run_script(*state, "$TEST_LIBRARY", configurations[i])->output;
         if (strcmp(output, expected) != 0)
-            fail_msg("with %s it printed\n%s\nand on glibc\n%s", configurations[i], output,
-                     expected);
+            fail_msg("with %s it printed\n%s\nand without the library\n%s", configurations[i],
+                     output, expected);
     }
     if (process_run("grep -q reason=collect_every '" FORCED ".log'")->status != 0)
         fail_msg("%s forced no collection", FORCED);

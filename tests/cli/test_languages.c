@@ -43,7 +43,8 @@ TEST(shortens_only_long_lists) {
 TEST(reads_both_of_rusts_schemes) {
     require("rustc --version");
     expect(0, "lost from <stock::stock::Shelf<T> as stock::stock::Refill>::refill (stock.rs:13)",
-           "rustc -g $SUBJECTS/stock.rs && tenure audit ./stock");
+           "RUSTC_BOOTSTRAP=1 rustc -Zunstable-options -Csymbol-mangling-version=legacy "
+           "-g $SUBJECTS/stock.rs && tenure audit ./stock");
     expect(0, "lost from <stock::stock::Shelf<u64> as stock::stock::Refill>::refill (stock+0x",
            "rustc -Csymbol-mangling-version=v0 $SUBJECTS/stock.rs && tenure audit -v ./stock "
            "2>text && "

@@ -2,13 +2,9 @@
 #ifndef TESTS_POLICY_POLICY_H
 #define TESTS_POLICY_POLICY_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdlib.h>
 
-#include <cmocka.h>
+#include "../support/assertions.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 

@@ -1,4 +1,4 @@
 #!/bin/sh
-seq 400000 | rev >input
+seq 400000 | perl -lpe '$_ = reverse' >input
 sort --parallel=2 -S 40M input | cksum
 sort --parallel=2 -S 2M -T . -n input | cksum

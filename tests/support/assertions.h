@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
+/* What CMocka 2 offers in place of assert_in_range is not in CMocka 1. */
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
 
 #undef fail_msg

@@ -83,8 +83,9 @@ const struct outcome *process_run(const char *format, ...) {
 }
 
 void assert_success(const struct outcome *outcome) {
-    if (WIFSIGNALED(outcome->status))
-        fail_msg("killed by SIG%s: %s", sigabbrev_np(WTERMSIG(outcome->status)), outcome->errors);
+    if (WIFSIGNALED(outcome->status)) /* CMocka 2 explains an abort on standard output */
+        fail_msg("killed by SIG%s: %s%s", sigabbrev_np(WTERMSIG(outcome->status)), outcome->errors,
+                 outcome->output);
     if (outcome->status != 0)
         fail_msg("exit status %d: %s", WEXITSTATUS(outcome->status), outcome->errors);
 }
