@@ -47,6 +47,16 @@ static void an_idle_process_has_one_thread(void) {
     assert_int_equal(reap(child), 0);
 }
 
+/* A second handler would start at the top of the signal stack, where the first one's frames are. */
+static void a_request_waits_for_the_one_before(void) {
+    uint64_t signals = (uint64_t)1 << (REQUEST_SIGNAL - 1);
+    uint32_t token = request_token(REQUEST_SNAPSHOT, 1);
+    MUST(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &signals, NULL, sizeof signals) == 0);
+    for (int i = 0; i < 2; i++) send_request(gettid(), token);
+    MUST(syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &signals, NULL, sizeof signals) == 0);
+    while (open_answer(token) < 0) usleep(1000), send_request(gettid(), token);
+}
+
 static void *churn(void *unused) {
     struct cache cache = cache_new(1000);
     if (!subject) subject = gettid();
@@ -184,6 +194,7 @@ static void beside_a_kernel_worker(void) {
         SCENARIO(function, AUDIT ":compact=1")
 
 static const struct scenario scenarios[] = {
+    SCENARIO(a_request_waits_for_the_one_before, AUDIT),
     IN_THREE_MODES(an_idle_process_has_one_thread),
     IN_THREE_MODES(inside_the_allocator),
     IN_THREE_MODES(on_a_tiny_stack),

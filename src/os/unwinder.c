@@ -14,6 +14,7 @@
 #include "os/memory.h"
 #include "os/private_library.h"
 #include "os/side_stack.h"
+#include "os/signals.h"
 
 /* Only a corrupt stack, or runaway recursion, is deeper. */
 enum { MAX_FRAMES = 4096 };
@@ -179,9 +180,21 @@ static void *allocate(size_t size) {
 
 static void *allocate_array(size_t count, size_t each) { return allocate(count * each); }
 
+/* It blocks signals around its locks, and then restores them. The C library's function would also
+ * unblock the stop signal, and let a request into the pause that is walking the stack. */
+static int mask_signals(UNUSED int how, const os_signal_set *set, os_signal_set *saved) {
+    if (saved)
+        *saved = os_signals_block(*set);
+    else
+        os_signals_set_mask(*set);
+    return 0;
+}
+
 /* liblzma, which it needs only to name functions, is left out. */
 static void *import(const char *name) {
     if (text_starts_with(name, "pipe")) return refuse_pipe;
+    if (text_equals(name, "sigprocmask") || text_equals(name, "pthread_sigmask"))
+        return mask_signals;
     if (text_equals(name, "malloc")) return allocate;
     if (text_equals(name, "calloc")) return allocate_array;
     struct library c_library = os_c_library();
