@@ -210,7 +210,8 @@ NEVER_INLINE static uint32_t site_past_own_frames(struct trace *trace, struct cp
 }
 
 uint32_t trace_site(struct trace *trace, const struct cpu_frame *start) {
-    if (UNLIKELY(modules_is_own(start->return_address))) return site_past_own_frames(trace, *start);
+    if (UNLIKELY(os_is_own_address(start->return_address)))
+        return site_past_own_frames(trace, *start);
     if (UNLIKELY(trace->era != LOAD(rules.era))) forget(trace);
     uint32_t site = trace->shortcuts ? shortcuts_find(trace->shortcuts, start) : NO_FRAME;
     return site ?: site_by_walking(trace, start);

@@ -5,7 +5,9 @@
  * other and with the sweep. */
 #include "gc/mark_phase.h"
 #include "gc/sweep.h"
+#include "heap/cache.h"
 #include "heap/heap.h"
+#include "os/process.h"
 #include "os/side_stack.h"
 #include "runtime/ending.h"
 #include "runtime/runtime.h"
