@@ -212,7 +212,7 @@ static bool examine_in_replica(void *argument) {
     struct work *work = argument;
     store_file_in_child(work->tally_copy);
     if (the_tally && !store_is_open()) return false;
-    gc_finish_sweep();
+    cycle_finish_sweep();
     examine(work);
     finish(work);
     return !work->snapshot->deliver(work->snapshot);
@@ -233,14 +233,14 @@ static void examine_stopped_world(void *argument) {
         snapshot->is_in_replica = replica_start(snapshot->replica, &work->live.roots, job, &unseen);
         store_file_in_parent(work->tally_copy);
         if (unseen) work->live.roots.unseen = unseen;
-        if (!snapshot->is_in_replica) gc_finish_sweep();
+        if (!snapshot->is_in_replica) cycle_finish_sweep();
     }
     if (!snapshot->is_in_replica) examine(work);
 }
 
 void snapshot_take(const ucontext_t *caller, void *argument) {
     struct snapshot *snapshot = argument;
-    if (!(snapshot->is_in_replica = suits_replica(snapshot))) gc_finish_sweep();
+    if (!(snapshot->is_in_replica = suits_replica(snapshot))) cycle_finish_sweep();
     struct work work = {
         snapshot, {.interrupted = snapshot->interrupted}, .process = describe_process(snapshot)};
     snapshot->unseen = NULL;

@@ -1,8 +1,8 @@
-/* The collector as the modes see it: when to collect, and how fast to sweep. Any thread may call
+/* The collector as the modes see it: the calls that may lead to a pause. Any thread may call
  * these, outside a critical section. */
 #pragma once
 
-#include "gc/collection.h"
+#include "gc/cycle.h"
 
 /* Call before pause_enable. Fails if memory has run out. */
 bool gc_prepare(void);
@@ -26,26 +26,11 @@ enum gc_result gc_collect_step(struct gc_request *request);
  * nothing. Returns false if a root may have been missed; then the function is not called. */
 bool gc_rehearse(void (*see_condemned)(void));
 
-/* Also allowed in a pause, before the world is stopped. It does not wait for a replica. */
-void gc_finish_sweep(void);
-
 /* For when the program has shown that it hides pointers, or its operator says so. Returns whether
  * this is news. */
 bool gc_stop_reclaiming(const char *why);
-bool gc_has_stopped_reclaiming(void);
-#define GC_FREED_UNREACHABLE "the program freed a block that was unreachable"
 
-/* Why nothing is being reclaimed, or NULL. Needs the pause lock. */
-const char *gc_obstacle(void);
+#define GC_FREED_UNREACHABLE "the program freed a block that was unreachable"
 
 /* For when the program wants a userfaultfd of its own, which ours would get in the way of. */
 void gc_stop_tracking(void);
-
-struct gc_totals {
-    size_t collections[GENERATION_COUNT], skipped;
-    size_t reclaimed_bytes;
-    uint64_t pause_nanoseconds, longest_pause_nanoseconds;
-};
-
-/* Finishes any sweep first, unless it is the long one that follows a replica. */
-struct gc_totals gc_totals(void);

@@ -169,7 +169,7 @@ static void pause_and_commit(const ucontext_t *caller) {
 }
 
 static void step(const ucontext_t *caller, UNUSED void *unused) {
-    gc_finish_sweep(); /* Dead blocks would count as in use. */
+    cycle_finish_sweep(); /* Dead blocks would count as in use. */
     if (progress.phase == IDLE) begin_round(false);
     if (progress.phase == IDLE) return;
     visit_arenas();

@@ -38,7 +38,7 @@ size_t misuse_report(const char *function, void *pointer) {
     enum verdict verdict = judge((uintptr_t)pointer, &readable);
     os_critical_leave();
     /* Once one block has been lost, any other may have had two owners. */
-    if (gc_has_stopped_reclaiming() && gc_totals().reclaimed_bytes) return readable;
+    if (cycle_has_stopped_reclaiming() && cycle_totals().reclaimed_bytes) return readable;
     if (verdict != RECLAIMED)
         os_die("%s(%p): %s", function, pointer,
                verdict == INTERIOR ? "not the start of a block" : "double free");
@@ -55,7 +55,7 @@ void misuse_check_suspect(const char *function, void *pointer) {
     os_critical_enter();
     bool is_suspect = block_state(block_starting_at((uintptr_t)pointer)) & STATE_SUSPECT;
     os_critical_leave();
-    if (is_suspect && !gc_has_stopped_reclaiming() && gc_stop_reclaiming(GC_FREED_UNREACHABLE))
+    if (is_suspect && !cycle_has_stopped_reclaiming() && gc_stop_reclaiming(GC_FREED_UNREACHABLE))
         os_warn("%s(%p): the collector had found this block unreachable, so the program hides "
                 "pointers; reclaiming stops",
                 function, pointer);

@@ -76,7 +76,7 @@ static const char *give_tally(void) {
 }
 
 static const char *why_not_reclaiming(void) {
-    return runtime_collects() ? gc_obstacle() ?: probation_obstacle() : NOT_COLLECTING;
+    return runtime_collects() ? cycle_obstacle() ?: probation_obstacle() : NOT_COLLECTING;
 }
 
 static const char *give_statistics(void) {
@@ -97,7 +97,7 @@ static const char *give_statistics(void) {
         {"collections_2", now.collections[2]},
         FIGURE(skipped_collections),
         FIGURE(pause_nanoseconds),
-        {"longest_pause_nanoseconds", gc_totals().longest_pause_nanoseconds},
+        {"longest_pause_nanoseconds", cycle_totals().longest_pause_nanoseconds},
         FIGURE(merged_bytes),
         FIGURE(merged_into_bytes),
         FIGURE(pinned_large_bytes),
@@ -119,7 +119,9 @@ static const char *give_statistics(void) {
     return give(text, length);
 }
 
-static const char *why_not_collected(void) { return gc_obstacle() ?: "the collection was skipped"; }
+static const char *why_not_collected(void) {
+    return cycle_obstacle() ?: "the collection was skipped";
+}
 
 static const char *collect(void) {
     if (!runtime_collects()) return NOT_COLLECTING;
@@ -128,7 +130,7 @@ static const char *collect(void) {
 }
 
 static const char *trim(void) {
-    gc_finish_sweep();
+    cycle_finish_sweep();
     purge_all(0);
     return NULL;
 }

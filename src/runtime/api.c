@@ -42,7 +42,7 @@ EXPORT int tenure_generation(const void *pointer) {
 EXPORT int tenure_stats(struct tenure_statistics *statistics) {
     if (!statistics) return fail(EINVAL);
     runtime_mode();
-    struct gc_totals totals = gc_totals();
+    struct gc_totals totals = cycle_totals();
     struct heap_usage usage = heap_usage();
     struct merge_totals merges = {0};
     if (process_options.compact) {

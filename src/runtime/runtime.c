@@ -181,6 +181,6 @@ __attribute__((destructor)) static void on_unload(void) {
     if (process_options.stats)
         print_statistics();
     else if (*process_options.log)
-        gc_finish_sweep(); /* The last line is written when the last sweep ends. */
+        cycle_finish_sweep(); /* The last line is written when the last sweep ends. */
     os_children_end();
 }

@@ -50,12 +50,14 @@ static inline int ask_self(enum request_kind kind) {
     static uint32_t count;
     uint32_t token = request_token(kind, ++count);
     if (!is_listening()) return -1;
-    for (;; usleep(500)) {
+    for (bool had_replica = false;; usleep(500)) {
         send_request(gettid(), token);
         int answer = find_answer(token, false);
         if (answer < 0 || is_sealed(answer)) return answer;
         close(answer);
-    }
+had_replica |= !waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT | __WCLONE);
+if (!had_replica) return -1;
+}
 }
 
 #endif
