@@ -2,17 +2,21 @@
  * one phase of each run matters, so the program records the figure itself. */
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common.h"
 #include "footprint.h"
 
-enum { ENTRIES = 500000 };
+enum { FEW_ENTRIES = 500000, ENTRIES_PER_GB = 5000000 };
 
-static void *entries[ENTRIES];
+static void **entries;
+static size_t entry_count;
 
-static void fill_cache(uint64_t *random) {
-    for (size_t i = 0; i < ENTRIES; i++)
-        entries[i] = block_new(random_between(random, 100, 300), i);
+static void fill_cache(size_t count, uint64_t *random) {
+    entry_count = count;
+    entries = checked(malloc(count * sizeof *entries));
+    for (size_t i = 0; i < count; i++) entries[i] = block_new(random_between(random, 100, 300), i);
 }
 
 static uint64_t evict(size_t index, uint64_t checksum) {
@@ -22,17 +26,18 @@ static uint64_t evict(size_t index, uint64_t checksum) {
 }
 
 static uint64_t empty_cache(uint64_t checksum) {
-    for (size_t i = 0; i < ENTRIES; i++) checksum = evict(i, checksum);
+    for (size_t i = 0; i < entry_count; i++) checksum = evict(i, checksum);
     return checksum;
 }
 
 /* A cache loses nine tenths of its entries, in runs, which leaves whole pages free. */
 static uint64_t eviction(size_t quiet_seconds) {
     uint64_t random = 1, checksum = 0;
-    fill_cache(&random);
-    for (size_t i = 0; i < ENTRIES;) {
+    fill_cache(FEW_ENTRIES, &random);
+    for (size_t i = 0; i < entry_count;) {
         size_t evicted = random_between(&random, 20, 60) * 9;
-        for (size_t end = i + evicted; i < end && i < ENTRIES; i++) checksum = evict(i, checksum);
+        for (size_t end = i + evicted; i < end && i < entry_count; i++)
+            checksum = evict(i, checksum);
         i += evicted / 9;
     }
     checksum += carry_on_quietly(quiet_seconds, &random);
@@ -40,15 +45,36 @@ static uint64_t eviction(size_t quiet_seconds) {
     return empty_cache(checksum);
 }
 
+/* Records the median time for which fork holds up its caller. */
+static void time_forks(void) {
+    double times[5];
+    for (size_t count = 0; count < COUNT_OF(times); count++) {
+        double start = seconds_now();
+        pid_t child = fork();
+        if (child == 0) _exit(0);
+        double time = seconds_now() - start;
+        if (child < 0 || waitpid(child, NULL, 0) != child) err(EXIT_FAILURE, "fork");
+        size_t place = count;
+        for (; place && times[place - 1] > time; place--) times[place] = times[place - 1];
+        times[place] = time;
+    }
+    record("fork_ms=%.1f", times[COUNT_OF(times) / 2] * 1e3);
+}
+
 /* It loses a random nine tenths, which leaves a survivor on nearly every page. */
-static uint64_t fragmentation(size_t quiet_seconds) {
+static uint64_t fragmentation(size_t count, size_t quiet_seconds) {
     uint64_t random = 1, checksum = 0;
-    fill_cache(&random);
-    for (size_t i = 0; i < ENTRIES; i++)
+    fill_cache(count, &random);
+    for (size_t i = 0; i < entry_count; i++)
         if (random_below(&random, 10)) checksum = evict(i, checksum);
     checksum += carry_on_quietly(quiet_seconds, &random);
     footprint_record_own();
+    time_forks();
     return empty_cache(checksum);
+}
+
+static uint64_t fragmentation_of_gigabytes(size_t count) {
+    return fragmentation(count * ENTRIES_PER_GB, 25 + 5 * count);
 }
 
 /* Records the nanoseconds per allocation and free. The bursts overflow any thread cache, so they
@@ -106,13 +132,16 @@ int main(int argc, char **argv) {
     if (strcmp(name, "eviction") == 0)
         checksum_print(eviction(parse_number(argv[2])));
     else if (strcmp(name, "fragmentation") == 0)
-        checksum_print(fragmentation(parse_number(argv[2])));
+        checksum_print(fragmentation(FEW_ENTRIES, parse_number(argv[2])));
+    else if (strcmp(name, "gigabytes") == 0)
+        checksum_print(fragmentation_of_gigabytes(parse_number(argv[2])));
     else if (strcmp(name, "size") == 0)
         checksum_print(beside_heap(parse_number(argv[2])));
     else if (strcmp(name, "extents") == 0)
         checksum_print(beside_extents(parse_number(argv[2])));
     else
-        errx(EXIT_FAILURE, "expected: eviction SECONDS, fragmentation SECONDS, size MEGABYTES, "
-                           "extents COUNT or footprint PHASE PID [PID]");
+        errx(EXIT_FAILURE,
+             "expected: eviction SECONDS, fragmentation SECONDS, gigabytes COUNT, size MEGABYTES, "
+             "extents COUNT or footprint PHASE PID [PID]");
     return EXIT_SUCCESS;
 }

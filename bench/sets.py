@@ -180,6 +180,7 @@ def all_sets(built: Path, chosen_columns: list[str]) -> dict[str, WorkloadSet]:
             "Compaction",
             [
                 own("cache", "bench-heap", "fragmentation", 10),
+                *(own(f"cache-{size}GB", "bench-heap", "gigabytes", size) for size in (1, 4)),
                 redis(
                     "redis",
                     ["save", f"{built}/bench-heap", "10"],
@@ -189,9 +190,10 @@ def all_sets(built: Path, chosen_columns: list[str]) -> dict[str, WorkloadSet]:
             ],
             [*allocators, "tenure-compact"],
             FigureTable(
-                f"{HELD} ten seconds later",
+                f"{HELD} ten seconds later, or 30 for 1 GB and 45 for 4 GB",
                 "For redis: then / during BGSAVE, with the child / after it. Pauses are in ms, over"
-                " all runs: the median / the 99th percentile / the longest.",
+                " all runs: the median / the 99th percentile / the longest. Fork is in ms, for"
+                " tenure / tenure-compact.",
                 compacting_column="tenure-compact",
             ),
             runs=1,

@@ -99,7 +99,7 @@ class RankingTable(Table):
 
 class FigureTable(Table):
     """Shows the figures that each run recorded for itself, one for each of its phases, and the
-    pauses of a column that compacts."""
+    pauses of a column that compacts, and what that does to the time of fork."""
 
     compares_speed = False
 
@@ -112,7 +112,7 @@ class FigureTable(Table):
         return f"{self.unit}{ratio}. Lower is better. {self.remark}".rstrip()
 
     def headings(self, columns: list[str]) -> list[str]:
-        return [*columns, "pauses"] if self.logged_column else columns
+        return [*columns, "pauses", "fork"] if self.logged_column else columns
 
     @staticmethod
     def phases(result: Result) -> list[float]:
@@ -128,6 +128,11 @@ class FigureTable(Table):
         shown = [pauses[(len(pauses) - 1) * rank // 100] for rank in (50, 99, 100) if pauses]
         return " / ".join(f"{pause:.1f}" for pause in shown) or "none"
 
+    @staticmethod
+    def forks(results: list[Result]) -> str:
+        times = [[float(r["fork_ms"]) for r in each.records if "fork_ms" in r] for each in results]
+        return " / ".join(f"{median(runs[1:]):.1f}" for runs in times if runs)
+
     def cells(self, row: Row) -> Cells:
         baseline = self.phases(next(iter(row.values())))
         cells = {}
@@ -140,6 +145,7 @@ class FigureTable(Table):
             )
         if self.logged_column:
             cells["pauses"] = self.pauses(row[self.logged_column])
+            cells["fork"] = self.forks([row["tenure"], row[self.logged_column]])
         return cells
 
 

@@ -27,7 +27,7 @@ struct tenure_statistics {
     uint64_t pinned_stack_bytes;     /* small blocks that threads were running on */
     uint64_t pinned_protected_bytes; /* locked, or given another protection */
     uint64_t pinned_io_bytes;        /* while the kernel may hold pages for I/O */
-    uint64_t pinned_limit_bytes;     /* at half of vm.max_map_count */
+    uint64_t pinned_limit_bytes;     /* for want of mappings */
 
     uint64_t moved_objects, moved_bytes; /* from tenure_new, by all collections so far */
     uint64_t pinned_objects;             /* by the latest full collection */

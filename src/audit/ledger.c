@@ -4,7 +4,7 @@
 #include "audit/output.h"
 #include "audit/sites.h"
 #include "base/text.h"
-#include "merge/merge.h"
+#include "merge/segments.h"
 #include "os/pages.h"
 #include "os/proc.h"
 #include "profile/births.h"
@@ -54,12 +54,12 @@ static uint64_t kilobytes_field(const char *text, const char *label) {
     return text && text_read_field(&text, label, 10, &value) ? value * KIB : 0;
 }
 
-/* The kernel counts shared memory once for each address that has read it, which may be never. */
+/* The kernel counts shared memory at its anchor, and again at each address that has read it. */
 static void count_shared_memory_once(void) {
-    struct merge_totals totals = merge_totals();
+    struct segment_totals totals = segments_totals();
     books->compaction = (struct snapshot_compaction){
-        .merged_into_bytes = totals.now.shared_bytes,
-        .free_bytes = totals.now.shared_bytes,
+        .merged_into_bytes = totals.shared_bytes,
+        .free_bytes = totals.shared_bytes,
         .rss_bytes = os_proc_is_in_replica()
                          ? kilobytes_field(os_proc_read_program("status"), "\nVmRSS:")
                          : books->ledger.resident - books->ledger.swapped,
@@ -67,16 +67,17 @@ static void count_shared_memory_once(void) {
         .pinned_stack_bytes = totals.unmerged_bytes[OBSTACLE_STACK],
         .pinned_protected_bytes = totals.unmerged_bytes[OBSTACLE_PROTECTED],
         .pinned_io_bytes = totals.unmerged_bytes[OBSTACLE_IO],
-        .pinned_limit_bytes = totals.unmerged_bytes[OBSTACLE_MAPPING_LIMIT],
+        .pinned_limit_bytes = totals.unmerged_bytes[OBSTACLE_MAPPINGS],
     };
     struct range_counter aliases = {.visitor = {os_count_range}};
+    segments_visit_anchors(&aliases.visitor);
     for (uintptr_t chunk = space.base; space_contains(chunk); chunk += CHUNK_BYTES) {
         if (!space_count_flag(PAGE_MERGED, chunk, chunk + CHUNK_BYTES)) continue;
         os_pages_visit_files(chunk, chunk + CHUNK_BYTES, &aliases.visitor);
         books->compaction.merged_bytes += bytes_where(is_shared, chunk, chunk + CHUNK_BYTES);
     }
     books->ledger.resident =
-        excess_over(books->ledger.resident + totals.now.shared_bytes, aliases.bytes);
+        excess_over(books->ledger.resident + totals.shared_bytes, aliases.bytes);
 }
 
 bool ledger_begin(void) {

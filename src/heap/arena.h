@@ -5,6 +5,7 @@
 #pragma once
 
 #include "heap/extent.h"
+#include "heap/pages.h"
 #include "heap/size_class.h"
 
 /* The states that the heap itself knows. Higher values are the collector's. */
@@ -82,6 +83,12 @@ static inline size_t arena_slack(const struct arena *arena) {
 
 static inline bool arena_is_empty(const struct arena *arena) {
     return arena->free_count == arena->slot_count;
+}
+
+/* Whether it can be deleted. An empty one in the middle of a merged run stays open. */
+static inline bool arena_may_go(const struct arena *arena) {
+    return arena_is_empty(arena) &&
+           !(arena->is_open && pages_would_cut_run(arena->start, arena->extent->end));
 }
 
 /* The rest take an arena that no shard lists, and the caller holds no lock of the heap's. */

@@ -18,10 +18,38 @@ enum { HALVINGS = 32 };
 
 static BULKY OWN_CACHE_LINE char zeros[PAGE_BYTES];
 
+static bool has_flag(enum page_flag flag, uintptr_t page) {
+    return space_contains(page) && space_count_flag(flag, page, page + PAGE_BYTES);
+}
+
+ptrdiff_t pages_mappings_added(uintptr_t start, uintptr_t end, bool is_merged) {
+    bool follows_merged = has_flag(PAGE_MERGED, start - PAGE_BYTES);
+    ptrdiff_t edges = is_merged ? 2 : follows_merged + has_flag(PAGE_MERGED, end);
+    for (uintptr_t page = start; page <= end; page += PAGE_BYTES) {
+        bool was_merged = has_flag(PAGE_MERGED, page);
+        edges -= (follows_merged || was_merged) && !has_flag(PAGE_JOINED, page);
+        follows_merged = was_merged;
+    }
+    return edges;
+}
+
+void pages_note_mapping(uintptr_t start, uintptr_t end, bool is_merged) {
+    (is_merged ? space_set_flag : space_clear_flag)(PAGE_MERGED, start, end);
+    space_clear_flag(PAGE_JOINED, start, space_contains(end) ? end + PAGE_BYTES : end);
+    if (is_merged) space_set_flag(PAGE_JOINED, start + PAGE_BYTES, end);
+}
+
+bool pages_would_cut_run(uintptr_t start, uintptr_t end) {
+    return LOAD(space.has_replaceable_pages) &&
+           (has_flag(PAGE_JOINED, start) || has_flag(PAGE_JOINED, end)) &&
+           !space_count_flag(PAGE_ALTERED, start, end) &&
+           pages_mappings_added(start, end, false) > 0;
+}
+
 static bool replace(uintptr_t start, uintptr_t end) {
     if (start >= end) return true;
-    if (!os_alias_replace(start, end - start, -1, 0, NULL)) return false;
-    space_clear_flag(PAGE_MERGED, start, end);
+    if (!os_alias_restore(start, end - start)) return false;
+    pages_note_mapping(start, end, false);
     space_clear_flag(PAGE_ALTERED, start, end);
     space_mark_clean(start, end);
     return true;

@@ -8,6 +8,15 @@
  * under a limit. Shorter ones stay, because each hole costs the process one of its mappings. */
 #define UNMAP_BYTES (16 * MIB)
 
+/* How many mappings the process would gain if these pages became one merged run, or else ordinary
+ * memory. The second records that they have. */
+ptrdiff_t pages_mappings_added(uintptr_t start, uintptr_t end, bool is_merged);
+void pages_note_mapping(uintptr_t start, uintptr_t end, bool is_merged);
+
+/* Whether restoring them would cut a merged run. Frees could use up the process's mappings in that
+ * way, so such pages are left for compaction to take apart. */
+bool pages_would_cut_run(uintptr_t start, uintptr_t end);
+
 /* Puts clean ordinary memory in place of any pages that are merged or altered. Returns whether none
  * are left. */
 bool pages_restore(uintptr_t start, uintptr_t end);

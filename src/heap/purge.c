@@ -159,11 +159,13 @@ bool purge_by_clock(uint64_t now) {
     return purge_if_due(0);
 }
 
-size_t purge_all(size_t keep) {
+static bool has_time(uint64_t deadline) { return !deadline || os_now() < deadline; }
+
+static size_t purge_down_to(size_t keep, uint64_t deadline) {
     large_cache_flush();
     lock_acquire(&purge_lock);
     struct slack_search everything = {0};
-    while (slack_search_some(&everything)) continue;
+    while (has_time(deadline) && slack_search_some(&everything)) continue;
     /* The program asked for this, so faulting the pages back in earns it nothing. */
     STORE(retention.earned, 0);
     retention.away = 0;
@@ -171,13 +173,17 @@ size_t purge_all(size_t keep) {
     lock_release(&purge_lock);
 
     size_t released = everything.released_bytes;
-    for (size_t left = LOAD(extents.idle_bytes); left && LOAD(extents.idle_bytes) > keep;) {
+    for (size_t left = LOAD(extents.idle_bytes);
+         left && LOAD(extents.idle_bytes) > keep && has_time(deadline);) {
         struct release release = extents_release_some();
         released += release.released_bytes;
         left = release.is_over ? 0 : excess_over(left, release.tried_bytes);
     }
     return released;
 }
+
+size_t purge_all(size_t keep) { return purge_down_to(keep, 0); }
+void purge_all_until(uint64_t deadline) { purge_down_to(0, deadline); }
 
 void purge_keep_for_program(size_t bytes) { STORE(kept_for_program, bytes); }
 void purge_keep_for_gc(size_t bytes, bool is_resting) {

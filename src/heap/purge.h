@@ -20,6 +20,8 @@ bool purge_by_clock(uint64_t now);
 
 /* Releases every free page but `keep` bytes of them, and gives the bytes released. */
 size_t purge_all(size_t keep);
+/* The same, keeping none, but only until this time. */
+void purge_all_until(uint64_t deadline);
 
 /* The program, and the collector, can each ask for at least so much to be kept from now on. */
 void purge_keep_for_program(size_t bytes);

@@ -286,6 +286,7 @@ bool shards_take(size_t home, struct batch *batch) {
 
 static void keep_or_delete(struct shard *shard, struct arena *arena) {
     size_t bytes = extent_size(arena->extent);
+    if (!arena_may_go(arena)) return;
     if (shard->empty_bytes + bytes > shard_empty_limit) {
         shard_delete(arena);
         return;

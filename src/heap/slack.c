@@ -41,7 +41,9 @@ static size_t release_runs(struct arena *arena, size_t least) {
     arena->has_clean_pages = true;
     for (; pages.end; pages = next_free_pages(arena, pages.end, least)) {
         lock_release(lock);
-        if (pages_restore(pages.start, pages.end))
+        if (pages_would_cut_run(pages.start, pages.end)) /* Only their own copies go. */
+            os_memory_release(pages.start, pages.end - pages.start);
+        else if (pages_restore(pages.start, pages.end))
             released += pages_release(pages.start, pages.end);
         lock_acquire(lock);
     }
@@ -65,9 +67,9 @@ static bool search_arena(struct slack_search *search, struct shard *shard) {
     shard_settle(arena);
     if (search->only_long_runs) shard_unsettle(arena);
     size_t least = search->only_long_runs ? LONG_RUN_BYTES : PAGE_BYTES;
-    size_t released = arena_is_empty(arena) ? 0 : release_runs(arena, least);
+    size_t released = arena_may_go(arena) ? 0 : release_runs(arena, least);
     search->released_bytes += released;
-    if (arena_is_empty(arena)) shard_delete(arena);
+    if (arena_may_go(arena)) shard_delete(arena);
     return released != 0;
 }
 

@@ -18,6 +18,7 @@ enum page_flag {
     PAGE_RECLAIMED, /* last held blocks that the collector reclaimed */
     PAGE_OLD_FREED, /* has held an old block that the program freed; kept only under verify=1 */
     PAGE_MERGED,    /* is mapped from a file that other pages share, and is also dirty */
+    PAGE_JOINED,    /* is merged, in one mapping with the page before it */
     PAGE_ALTERED,   /* the program has changed its protection, or what fork does with it */
     PAGE_FLAG_COUNT
 };
@@ -133,6 +134,13 @@ void space_unmap(uintptr_t start, uintptr_t end);
 size_t space_set_flag(enum page_flag flag, uintptr_t start, uintptr_t end);
 size_t space_clear_flag(enum page_flag flag, uintptr_t start, uintptr_t end);
 size_t space_count_flag(enum page_flag flag, uintptr_t start, uintptr_t end);
+
+/* A bit for each page of the unit. */
+static inline uint16_t space_unit_flags(enum page_flag flag, uintptr_t unit) {
+    size_t page = unit % CHUNK_BYTES / PAGE_BYTES;
+    return (uint16_t)(LOAD(space_chunk(unit)->page_flags[flag][page / WORD_BITS]) >>
+                      page % WORD_BITS);
+}
 
 size_t space_mark_dirty(uintptr_t start, uintptr_t end);
 size_t space_mark_clean(uintptr_t start, uintptr_t end);

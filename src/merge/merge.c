@@ -5,8 +5,7 @@
 #include "gc/gc.h"
 #include "heap/heap.h"
 #include "heap/purge.h"
-#include "merge/survey.h"
-#include "os/alias.h"
+#include "merge/commit.h"
 #include "os/area.h"
 #include "os/clock.h"
 #include "os/log.h"
@@ -19,19 +18,18 @@
 #define MIN_GAIN_BYTES (2 * MIB)
 
 #define SURVEY_INTERVAL (900 * MILLISECOND)
-#define DEEP_SURVEY_INTERVAL (4 * SECOND)
+#define DEEP_SURVEY_INTERVAL (4 * SECOND) /* for each GiB */
 
-/* What a pause aims at, and how long a step may hold the pause lock before it. */
-#define PAUSE_TARGET (5 * MILLISECOND)
-#define STEP_TARGET (2 * MILLISECOND)
-enum { FIRST_PAUSE_PAGES = 256, MIN_PAUSE_PAGES = 64, MAX_PAUSE_PAGES = 1024 };
-enum { UNITS_PER_CLOCK = 16 };
+/* What a pause aims at, and a step that does not stop the world. */
+#define PAUSE_TARGET (4 * MILLISECOND)
+#define STEP_TARGET (4 * MILLISECOND)
 
 #define LOCK_PATIENCE (60 * SECOND)
 
+#define NO_MAPPINGS "cannot read the mappings, or their limit, in /proc"
 #define NO_MEMORY "no memory for the tables of merged pages"
 
-enum phase { IDLE, SURVEYING, PLANNING };
+enum phase { IDLE, SURVEYING, WEIGHING, PURGING, COUNTING, PLANNING };
 
 /* In an area, because it holds addresses that must not count as roots. */
 struct workspace {
@@ -42,13 +40,13 @@ struct workspace {
 static struct {
     enum phase phase;
     struct survey survey;
-    size_t offset, span, split_offset;
-    size_t pause_pages, pauses;
+    struct slow_probe probe;
+    size_t offset, span;
+    size_t pause_work, pauses;
     uint64_t last_survey, last_deep_survey;
     bool has_merged;
     const char *failure;
-    size_t unmerged_bytes[OBSTACLE_COUNT];
-} progress = {.pause_pages = FIRST_PAUSE_PAGES};
+} progress;
 
 static struct workspace *workspace;
 
@@ -60,8 +58,8 @@ bool merge_may_gain(void) { return LOAD(progress.has_merged) || arena_waste() >=
 
 static void begin_round(bool forced) {
     uint64_t now = os_now();
-    bool deep =
-        progress.has_merged && (forced || now - progress.last_deep_survey > DEEP_SURVEY_INTERVAL);
+    uint64_t interval = DEEP_SURVEY_INTERVAL * max_size(space_dirty_bytes() / GIB, 1);
+    bool deep = progress.has_merged && (forced || now - progress.last_deep_survey > interval);
     if (!forced && !deep &&
         (now - progress.last_survey < SURVEY_INTERVAL || arena_waste() < MIN_WASTE_BYTES))
         return;
@@ -70,118 +68,124 @@ static void begin_round(bool forced) {
     progress.last_survey = now;
     if (deep) progress.last_deep_survey = now;
     if (deep) os_pages_prepare();
-    progress.survey = (struct survey){deep, forced, (uint32_t)(now / SECOND), 0};
+    progress.survey = (struct survey){deep, forced, .now = (uint32_t)(now / SECOND)};
     progress.phase = SURVEYING;
     progress.offset = 0;
     survey_begin(&progress.survey);
 }
 
 static void end_round(void) {
-    if (workspace)
-        memcpy(progress.unmerged_bytes, workspace->commit.unmerged_bytes,
-               sizeof progress.unmerged_bytes);
     os_area_clear(AREA_MERGE_WORK);
     workspace = NULL;
     STORE(progress.has_merged, segments_totals().shared_bytes != 0);
     progress.phase = IDLE;
 }
 
-static const char *find_limits(struct merge_commit *commit, const ucontext_t *caller) {
-    struct slow_probe probe = {0};
-    const char *failure = world_stop(caller, &(struct world){0});
-    if (failure) return failure;
-    bool has_begun = os_slow_probe_begin(&probe);
+static void survey_unit(uintptr_t unit) {
+    struct arena *arena = shard_lock_arena_at(unit);
+    bool can_merge = arena && arena_can_merge(arena);
+    if (!can_merge || !arena_is_light(arena))
+        memset(unit_history(unit)->obstacles, NO_OBSTACLE, UNIT_PAGES);
+    if (!arena) return;
+    if (can_merge && progress.phase == SURVEYING) survey_arena(&progress.survey, arena);
+    if (can_merge && progress.phase == WEIGHING) survey_weigh(&progress.survey, arena);
+    struct shard *shard = &shards[arena->shard];
+    if (arena->is_open && arena_may_go(arena)) shard_delete(arena);
+    shard_unlock(shard);
+}
+
+static void survey_some(uint64_t deadline) {
+    for (; progress.offset < progress.span && os_now() < deadline; progress.offset += UNIT_BYTES)
+        survey_unit(space.base + progress.offset);
+    if (progress.offset < progress.span) return;
+    progress.offset = 0;
+    if (progress.phase == SURVEYING) {
+        survey_end(&progress.survey);
+        progress.phase = WEIGHING;
+    } else if (progress.survey.forced || progress.survey.gain_bytes >= MIN_GAIN_BYTES) {
+        progress.phase = PURGING;
+    } else {
+        end_round();
+    }
+}
+
+/* A program that frees fast could keep this going for ever, so it gets a step for each chunk. */
+static void purge_some(const ucontext_t *caller, uint64_t deadline) {
+    purge_all_until(deadline);
+    if (os_now() >= deadline && (progress.offset += CHUNK_BYTES) < progress.span) return;
+    if ((progress.failure = world_stop(caller, &(struct world){0}))) return;
+    if (!os_slow_probe_begin(&progress.probe)) progress.failure = NO_MAPPINGS;
     world_resume();
-    if (!has_begun) return "cannot read the mappings, or their limit, in /proc";
-    commit->obstacle = NO_OBSTACLE;
-    commit->spare_mappings = os_slow_probe_spare_mappings(&probe);
-    return NULL;
+    progress.phase = COUNTING;
 }
 
-static void begin_planning(const ucontext_t *caller) {
-    survey_end(&progress.survey);
+static void count_some(uint64_t deadline) {
+    while (!progress.probe.is_done && os_now() < deadline)
+        if (!os_slow_probe_advance(&progress.probe)) progress.failure = NO_MAPPINGS;
+    if (!progress.probe.is_done || progress.failure) return;
+    if (!(workspace = os_area_grow(AREA_MERGE_WORK, sizeof *workspace))) {
+        progress.failure = NO_MEMORY;
+        return;
+    }
     segments_totals();
-    if (!progress.survey.forced && progress.survey.gain_bytes < MIN_GAIN_BYTES) {
-        end_round();
-        return;
-    }
-    purge_all(0);
-    workspace = os_area_grow(AREA_MERGE_WORK, sizeof *workspace);
-    progress.failure = workspace ? find_limits(&workspace->commit, caller) : NO_MEMORY;
-    if (progress.failure) {
-        end_round();
-        return;
-    }
+    struct merge_plan *plan = &workspace->plan;
+    plan->survey = &progress.survey;
+    plan->next = plan->loaded = space.base;
+    plan->end = space.base + progress.span;
+    workspace->commit.spare_mappings = progress.probe.spare_mappings;
+    merge_plan_open(plan, progress.probe.spare_mappings);
+    progress.pause_work = FIRST_PAUSE_WORK;
     progress.phase = PLANNING;
-    progress.offset = progress.split_offset = 0;
-}
-
-static void plan_arena(struct arena *arena) {
-    if (!survey_wants(&progress.survey, arena)) return;
-    unit_history(arena->start)->is_tried = true;
-    merge_plan_add_arena(&workspace->plan, arena);
-    if (progress.offset <= progress.split_offset || 2 * arena->free_count < arena->slot_count)
-        return;
-    os_memory_split_huge_page(arena->start);
-    progress.split_offset = align_up(progress.offset, CHUNK_BYTES);
-}
-
-static bool has_a_pause_of_work(void) {
-    return progress.phase == PLANNING && (workspace->plan.ready_pages >= progress.pause_pages ||
-                                          !merge_plan_has_room(&workspace->plan));
-}
-
-static void visit_arenas(void) {
-    uint64_t start = os_now();
-    for (size_t visited = 1; progress.offset < progress.span && !has_a_pause_of_work();) {
-        struct arena *arena = shard_lock_arena_at(space.base + progress.offset);
-        progress.offset += UNIT_BYTES;
-        if (!arena) continue;
-        if (arena_can_merge(arena) && progress.phase == SURVEYING)
-            survey_arena(&progress.survey, arena);
-        if (arena_can_merge(arena) && progress.phase == PLANNING) plan_arena(arena);
-        struct shard *shard = &shards[arena->shard];
-        if (arena_is_empty(arena) && arena->is_open) shard_delete(arena);
-        shard_unlock(shard);
-        if (++visited % UNITS_PER_CLOCK == 0 && os_now() - start > STEP_TARGET) return;
-    }
 }
 
 static void pause_and_commit(const ucontext_t *caller) {
     struct merge_commit *commit = &workspace->commit;
     struct world world = {0};
     if (commit->obstacle != NO_OBSTACLE) { /* There is only counting left to do. */
-        merge_commit(commit, &workspace->plan, &world);
+        merge_commit(commit, &workspace->plan, &world, 0);
         return;
     }
     uint64_t start = os_now();
     if ((progress.failure = world_stop(caller, &world))) return;
-    uint64_t stopped = os_now();
-    if (!merge_commit(commit, &workspace->plan, &world))
+    if (!merge_commit(commit, &workspace->plan, &world, progress.pause_work))
         progress.failure = "cannot examine pages in /proc, or map the file that they are to share";
     world_resume();
     uint64_t end = os_now();
-    size_t fitting = commit->pages_done * PAUSE_TARGET / max_size(end - stopped, 1);
-    progress.pause_pages =
-        clamp_size(min_size(fitting, 2 * progress.pause_pages), MIN_PAUSE_PAGES, MAX_PAUSE_PAGES);
+    /* Doing less would not shorten a wait for the processor, and each pause cuts runs in two. */
+    uint64_t worked = commit->work_time ? commit->work_time : end - start + 1;
+    size_t fitting = commit->work_done * PAUSE_TARGET / worked;
+    if (fitting > progress.pause_work || worked > PAUSE_TARGET)
+        progress.pause_work = clamp_size(min_size(fitting, progress.pause_work * 5 / 4),
+                                         MIN_PAUSE_WORK, MAX_PAUSE_WORK);
     log_line("compaction=%zu pause_us=%zu pages=%zu", ++progress.pauses,
              (end - start) / MICROSECOND, commit->pages_done);
+}
+
+static void merge_some(const ucontext_t *caller, uint64_t deadline) {
+    struct merge_plan *plan = &workspace->plan;
+    struct merge_commit *commit = &workspace->commit;
+    if (!plan->is_ready) {
+        while (!plan->is_ready && os_now() < deadline) merge_plan_advance(plan);
+    } else if (!merge_commit_is_done(commit, plan)) {
+        pause_and_commit(caller);
+    } else if (plan->next < plan->end) {
+        merge_plan_open(plan, commit->spare_mappings);
+        commit->place = commit->end_place = commit->run = commit->resume_from = 0;
+    } else {
+        end_round();
+    }
 }
 
 static void step(const ucontext_t *caller, UNUSED void *unused) {
     cycle_finish_sweep(); /* Dead blocks would count as in use. */
     if (progress.phase == IDLE) begin_round(false);
-    if (progress.phase == IDLE) return;
-    visit_arenas();
-    bool at_end = progress.offset == progress.span;
-    if (progress.phase == SURVEYING) {
-        if (at_end) begin_planning(caller);
-        return;
-    }
-    struct merge_plan *plan = &workspace->plan;
-    while (at_end && plan->open_count && !has_a_pause_of_work()) merge_plan_close_oldest(plan);
-    if (has_a_pause_of_work() || (at_end && plan->ready_count)) pause_and_commit(caller);
-    if (progress.failure || (at_end && !plan->open_count)) end_round();
+    enum phase phase = progress.phase;
+    uint64_t deadline = os_now() + STEP_TARGET;
+    if (phase == SURVEYING || phase == WEIGHING) survey_some(deadline);
+    if (phase == PURGING) purge_some(caller, deadline);
+    if (phase == COUNTING) count_some(deadline);
+    if (phase == PLANNING) merge_some(caller, deadline);
+    if (phase != IDLE && progress.failure) end_round();
 }
 
 static void restart_forced(UNUSED const ucontext_t *caller, UNUSED void *unused) {
@@ -197,11 +201,4 @@ const char *merge_run(void) {
     bool stepped = pause_try(restart_forced, NULL, LOCK_PATIENCE);
     while (stepped && LOAD(progress.phase) != IDLE) stepped = pause_try(step, NULL, LOCK_PATIENCE);
     return stepped ? LOAD(progress.failure) : "the process cannot be paused";
-}
-
-struct merge_totals merge_totals(void) {
-    ASSERT_LOCKED(&pause_lock);
-    struct merge_totals totals = {.now = segments_totals()};
-    memcpy(totals.unmerged_bytes, progress.unmerged_bytes, sizeof totals.unmerged_bytes);
-    return totals;
 }

@@ -3,7 +3,7 @@
  * A round surveys the arenas, and if enough is to be gained, plans and commits in short steps. */
 #pragma once
 
-#include "merge/commit.h"
+#include "merge/segments.h"
 
 /* Whether a round could find anything to do. */
 bool merge_may_gain(void);
@@ -13,11 +13,3 @@ bool merge_tick(void);
 
 /* Runs a whole round over every arena. Returns NULL, or what cut it short. */
 const char *merge_run(void);
-
-struct merge_totals {
-    struct segment_totals now;
-    size_t unmerged_bytes[OBSTACLE_COUNT]; /* in the latest round that planned anything */
-};
-
-/* Needs the pause lock. */
-struct merge_totals merge_totals(void);

@@ -1,30 +1,50 @@
-/* Packs sparse pages into groups whose bytes do not overlap, by first fit over the latest groups.
- * The world runs meanwhile, so a plan is only a proposal. */
+/* Cuts the heap into runs of pages, and gives each a place in one file where few of its pages clash
+ * with those already there. A run takes one mapping, and each page that clashes keeps a copy of its
+ * own. The world runs meanwhile, so a plan is only a proposal. */
 #pragma once
 
-#include "merge/segments.h"
+#include "merge/fit.h"
+#include "merge/survey.h"
 
-enum { GROUP_PAGES = 15, OPEN_GROUPS = 256, READY_GROUPS = 512 };
+enum { MAX_RUNS = 65536, NO_PLACE = UINT16_MAX };
 
-struct group {
-    size_t count;
-    uintptr_t pages[GROUP_PAGES];
+/* Without a place, its merged pages are to become ordinary memory again. */
+struct run {
+    uintptr_t start;
+    uint16_t pages, place;
+};
+
+static inline uintptr_t run_end(struct run run) { return run.start + run.pages * PAGE_BYTES; }
+
+/* Work in a pause is counted in pages, and a mapping is as much as this many. */
+enum { MAPPING_WORK = 10 };
+
+struct planned_page {
+    struct page_mask mask; /* empty if the page is too full to share */
+    uint16_t granules;
+    bool is_wanted;
 };
 
 struct merge_plan {
-    size_t oldest, open_count;
-    struct page_mask masks[OPEN_GROUPS];
-    struct group open[OPEN_GROUPS];
+    struct survey *survey;
+    uintptr_t next, loaded, end, split_end;
+    struct planned_page ahead[2 * MAX_RUN_PAGES]; /* a ring of those from `next` to `loaded` */
 
-    /* Closed groups. One of a single page is for a merged page that found no new partner. */
-    size_t ready_count, ready_pages;
-    struct group ready[READY_GROUPS];
+    /* For the file in hand. Once it is ready, it is to be committed before planning goes on. */
+    bool is_ready;
+    size_t run_pages; /* the mean length that it aims at */
+    struct plan_account {
+        size_t pages; /* that hold blocks */
+        size_t cost;  /* of their own copies and their mappings */
+    } account, at_last_look;
+    size_t run_count, placed_pages;
+    struct file_plan file;
+    uint32_t work[MAX_FILE_PAGES];
+    uint16_t depths[MAX_FILE_PAGES]; /* how many runs lie on each page */
+    struct run runs[MAX_RUNS];
 };
 
-static inline bool merge_plan_has_room(const struct merge_plan *plan) {
-    return plan->ready_count + UNIT_PAGES <= READY_GROUPS;
-}
-
-/* These two need room. The arena must be locked. */
-void merge_plan_add_arena(struct merge_plan *plan, struct arena *arena);
-void merge_plan_close_oldest(struct merge_plan *plan);
+/* Starts a file, for the part of the heap that is left. */
+void merge_plan_open(struct merge_plan *plan, size_t spare_mappings);
+/* Plans one more run, or passes over pages that are not to be merged. */
+void merge_plan_advance(struct merge_plan *plan);

@@ -1,6 +1,7 @@
 #include "merge/segments.h"
 
 #include "os/area.h"
+#include "world/pause.h"
 
 struct merge_tables *merge_tables;
 
@@ -46,29 +47,38 @@ bool page_mask_join(struct page_mask *mask, const struct page_mask *more) {
     return !overlap;
 }
 
-bool merged_page_should_move(uintptr_t page) {
-    const struct unit_history *history = unit_history(page);
-    const struct segment *segment = &merge_tables->segments[history->segments[page_in_unit(page)]];
-    return history->written >> page_in_unit(page) & 1 ||
-           2 * segment->granules < segment->first_granules;
+void segments_visit_anchors(struct range_visitor *visitor) {
+    for (size_t index = 0; merge_tables && index < MAX_SEGMENTS; index++) {
+        const struct segment *segment = &merge_tables->segments[index];
+        if (segment->anchor)
+            os_pages_visit_files(segment->anchor, segment->anchor + segment->pages * PAGE_BYTES,
+                                 visitor);
+    }
 }
 
 struct segment_totals segments_totals(void) {
+    ASSERT_LOCKED(&pause_lock);
     struct segment_totals totals = {0};
     if (!merge_tables) return totals;
     uint64_t referred[MAX_SEGMENTS / WORD_BITS] = {0};
     for (uintptr_t unit = space.base; unit < space.base + covered; unit += UNIT_BYTES) {
-        if (!space_count_flag(PAGE_MERGED, unit, unit + UNIT_BYTES)) continue;
         const struct unit_history *history = unit_history(unit);
-        for (size_t index = 0; index < UNIT_PAGES; index++) {
-            if (!page_is_merged(unit + index * PAGE_BYTES)) continue;
-            bits_set(referred, history->segments[index], history->segments[index] + 1U);
-            if (!(history->written >> index & 1)) totals.merged_bytes += PAGE_BYTES;
+        unsigned merged = space_unit_flags(PAGE_MERGED, unit), shared = merged & ~history->written;
+        totals.merged_bytes += count_bits(shared) * PAGE_BYTES;
+        for (; merged; merged &= merged - 1) {
+            size_t segment = history->segments[lowest_bit(merged)];
+            referred[segment / WORD_BITS] |= UINT64_C(1) << segment % WORD_BITS;
         }
+        unsigned own = LOAD(*space_class(unit)) ? space_unit_flags(PAGE_DIRTY, unit) & ~shared : 0;
+        for (; own; own &= own - 1)
+            totals.unmerged_bytes[history->obstacles[lowest_bit(own)]] += PAGE_BYTES;
     }
     for (size_t index = 0; index < MAX_SEGMENTS; index++) {
         struct segment *segment = &merge_tables->segments[index];
-        if (segment->pages && !bits_test(referred, index)) *segment = (struct segment){0};
+        if (segment->pages && !bits_test(referred, index)) {
+            if (segment->anchor) os_memory_unmap(segment->anchor, segment->pages * PAGE_BYTES);
+            *segment = (struct segment){0};
+        }
         totals.shared_bytes += segment->pages * PAGE_BYTES;
     }
     return totals;

@@ -11,7 +11,16 @@
 int os_alias_file_new(const void *pages, size_t size);
 void os_alias_file_close(int file);
 
-/* Puts a part of the file, which holds `contents`, in place of these pages. A file of -1 puts
- * ordinary memory back: a copy of `contents`, or zeros if that is NULL. On failure the pages hold
- * either what they did, or `contents`. */
-bool os_alias_replace(uintptr_t start, size_t size, int file, size_t offset, const void *contents);
+/* Maps all of the file, or returns 0. Pages that nothing has read would otherwise be missing from
+ * the process's memory figures. Unlike reading them in the heap, this adds no work to fork. */
+uintptr_t os_alias_anchor(int file, size_t size);
+
+/* Maps a part of the file at any address. Returns NULL on failure. */
+char *os_alias_view(int file, size_t offset, size_t size);
+
+/* Moves a view in place of these pages, in such a way that core dumps will hold it. On failure the
+ * view is gone, and the pages hold either what they did, or what it did. */
+bool os_alias_install(char *view, uintptr_t start, size_t size, bool is_written);
+
+/* Puts fresh ordinary memory in place of these pages, or else leaves them as they were. */
+bool os_alias_restore(uintptr_t start, size_t size);

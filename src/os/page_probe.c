@@ -19,20 +19,24 @@ struct map_query {
 #define QUERY_IOCTL _IOWR('f', 17, struct map_query)
 enum { READABLE = 1, WRITABLE = 2, SHARED = 8, OR_NEXT = 16 };
 
-/* Returns 0, or -errno; -EBUSY if there is a shared mapping of an unknown kind. */
-static long find_unknown_mapping(long descriptor) {
+/* Returns 0, or -errno; -EBUSY if there is a shared mapping of an unknown kind. Asked for the next
+ * shared one, the kernel would walk through all of the heap's. */
+static long find_unknown_mapping(long descriptor, uintptr_t heap_end, os_skipper *skip) {
     char name[PAGE_BYTES] = "";
     for (uint64_t address = 0;;) {
-        struct map_query query = {sizeof query, SHARED | OR_NEXT, address, .name_size = sizeof name,
-                                  .name = (uintptr_t)name};
+        struct map_query query = {sizeof query, (address < heap_end ? 0 : SHARED) | OR_NEXT,
+                                  skip(address), .name_size = sizeof name, .name = (uintptr_t)name};
         long result = os_call(ioctl, descriptor, QUERY_IOCTL, &query);
         if (result) return result == -ENOENT ? 0 : result;
-        if (query.name_size && os_kind_of_mapping(name) == KIND_UNKNOWN) return -EBUSY;
+        if (query.permissions & SHARED && query.name_size &&
+            os_kind_of_mapping(name) == KIND_UNKNOWN)
+            return -EBUSY;
         address = query.end;
     }
 }
 
-enum probe_result os_page_probe_open(struct page_probe *probe) {
+enum probe_result os_page_probe_open(struct page_probe *probe, uintptr_t heap_end,
+                                     os_skipper *skip) {
     *probe = (struct page_probe){.descriptor = -1};
     const char *status = os_proc_read("status", NULL);
     uint64_t locked, held;
@@ -46,7 +50,7 @@ enum probe_result os_page_probe_open(struct page_probe *probe) {
         return os_unknown_kinds_met() > met ? PROBE_PAGES_HELD : PROBE_FAILED;
     probe->has_locked_memory = locked != 0;
     probe->descriptor = os_proc_open("maps");
-    long result = find_unknown_mapping(probe->descriptor);
+    long result = find_unknown_mapping(probe->descriptor, heap_end, skip);
     if (result) os_page_probe_close(probe);
     if (!result || (result != -EBUSY && !os_mappings_read(&probe->listed))) return PROBE_OPEN;
     return result == -EBUSY || os_unknown_kinds_met() > met ? PROBE_PAGES_HELD : PROBE_FAILED;
@@ -84,16 +88,17 @@ uint64_t os_mapping_limit(void) {
 }
 
 bool os_slow_probe_begin(struct slow_probe *probe) {
-    if (!(probe->mapping_limit = os_mapping_limit())) return false;
-    return os_file_keep(KEPT_MAPPINGS, os_proc_open("maps")) >= 0;
+    *probe = (struct slow_probe){os_mapping_limit() / 2, false};
+    os_file_close(KEPT_MAPPINGS);
+    return probe->spare_mappings && os_file_keep(KEPT_MAPPINGS, os_proc_open("maps")) >= 0;
 }
 
-size_t os_slow_probe_spare_mappings(struct slow_probe *probe) {
+bool os_slow_probe_advance(struct slow_probe *probe) {
     char text[PAGE_BYTES] = "";
-    size_t lines = 0;
-    long length;
-    while ((length = os_call(read, os_file_descriptor(KEPT_MAPPINGS), text, sizeof text)) > 0)
-        for (long index = 0; index < length; index++) lines += text[index] == '\n';
-    os_file_close(KEPT_MAPPINGS);
-    return length < 0 ? 0 : excess_over(probe->mapping_limit / 2, lines);
+    long length = os_call(read, os_file_descriptor(KEPT_MAPPINGS), text, sizeof text);
+    for (long index = 0; index < length; index++)
+        probe->spare_mappings -= text[index] == '\n' && probe->spare_mappings;
+    probe->is_done = length <= 0;
+    if (probe->is_done) os_file_close(KEPT_MAPPINGS);
+    return length >= 0;
 }

@@ -13,7 +13,11 @@ struct page_probe {
 /* The kernel does not say which pages it holds for I/O, so any sign of that rules out all. */
 enum probe_result { PROBE_OPEN, PROBE_PAGES_HELD, PROBE_FAILED };
 
-enum probe_result os_page_probe_open(struct page_probe *probe);
+/* Gives the first address from this one on at which the program may have mapped something. */
+typedef uintptr_t os_skipper(uintptr_t address);
+
+enum probe_result os_page_probe_open(struct page_probe *probe, uintptr_t heap_end,
+                                     os_skipper *skip);
 void os_page_probe_close(struct page_probe *probe);
 
 /* Whether the program has left the page unlocked, readable, writable and not executable. */
@@ -22,13 +26,13 @@ bool os_page_is_plain(struct page_probe *probe, uintptr_t page);
 /* A question that takes too long for a pause. It is begun in one all the same, because opening a
  * file takes the descriptor that the program would get next. */
 struct slow_probe {
-    uint64_t mapping_limit;
+    size_t spare_mappings; /* how many more would leave the process with half of its limit */
+    bool is_done;
 };
 
+/* These return false on failure. */
 bool os_slow_probe_begin(struct slow_probe *probe);
-
-/* Ends the probe. Returns how many more mappings would leave the process with half of its limit. */
-size_t os_slow_probe_spare_mappings(struct slow_probe *probe);
+bool os_slow_probe_advance(struct slow_probe *probe);
 
 /* vm.max_map_count as it was last read, or 0. It is out of reach after chroot. */
 uint64_t os_mapping_limit(void);

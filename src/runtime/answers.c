@@ -137,7 +137,7 @@ static const char *trim(void) {
 
 static const char *merge(void) {
     const char *failure = merge_run();
-    if (failure || !merge_totals().unmerged_bytes[OBSTACLE_IO]) return failure;
+    if (failure || !segments_totals().unmerged_bytes[OBSTACLE_IO]) return failure;
     return "pages cannot be merged while io_uring, kernel AIO or a device may be using them";
 }
 

@@ -44,28 +44,28 @@ EXPORT int tenure_stats(struct tenure_statistics *statistics) {
     runtime_mode();
     struct gc_totals totals = cycle_totals();
     struct heap_usage usage = heap_usage();
-    struct merge_totals merges = {0};
+    struct segment_totals merges = {0};
     if (process_options.compact) {
         pause_lock_acquire();
-        merges = merge_totals();
+        merges = segments_totals();
         pause_lock_release();
     }
     *statistics = (struct tenure_statistics){
         .reserved_bytes = usage.mapped_bytes,
         .committed_bytes =
-            excess_over(usage.dirty_bytes + merges.now.shared_bytes, merges.now.merged_bytes),
+            excess_over(usage.dirty_bytes + merges.shared_bytes, merges.merged_bytes),
         .live_bytes = usage.small_bytes + usage.large_bytes,
         .reclaimed_bytes = totals.reclaimed_bytes,
         .collections = {totals.collections[0], totals.collections[1], totals.collections[2]},
         .skipped_collections = totals.skipped,
         .pause_nanoseconds = totals.pause_nanoseconds,
-        .merged_bytes = merges.now.merged_bytes,
-        .merged_into_bytes = merges.now.shared_bytes,
+        .merged_bytes = merges.merged_bytes,
+        .merged_into_bytes = merges.shared_bytes,
         .pinned_large_bytes = process_options.compact ? usage.large_bytes : 0,
         .pinned_stack_bytes = merges.unmerged_bytes[OBSTACLE_STACK],
         .pinned_protected_bytes = merges.unmerged_bytes[OBSTACLE_PROTECTED],
         .pinned_io_bytes = merges.unmerged_bytes[OBSTACLE_IO],
-        .pinned_limit_bytes = merges.unmerged_bytes[OBSTACLE_MAPPING_LIMIT],
+        .pinned_limit_bytes = merges.unmerged_bytes[OBSTACLE_MAPPINGS],
         .moved_objects = move_totals.moved_objects,
         .moved_bytes = move_totals.moved_bytes,
         .pinned_objects = move_totals.pinned_objects,

@@ -110,7 +110,8 @@ static void check_leaks(const struct outcome *outcome) {
 
 #define TRACKED_OR_NOT(function)                                                  \
     SCENARIO(function, COMPACT ":" COLLECT), SCENARIO(function, COMPACT_COLLECT), \
-        SCENARIO(function, COMPACT_COLLECT ":write_tracking=0")
+        SCENARIO(function, COMPACT_COLLECT ":write_tracking=0"),                  \
+        IN_RUNS(function, COMPACT_COLLECT)
 
 static const struct scenario scenarios[] = {
     TRACKED_OR_NOT(old_merged_blocks_keep_young_ones),

@@ -15,6 +15,21 @@
     SCENARIO(function, COMPACT), SCENARIO(function, COMPACT_COLLECT), \
         SCENARIO(function, COMPACT_AUDIT)
 
+/* A heap that is not small is merged in runs of pages, however little of it is sparse. */
+#define IN_RUNS(function, options) \
+    { #function "_in_runs", function, options, .launcher = "env TEST_BALLAST=1" }
+#define IN_THREE_MODES_AND_RUNS(function) IN_THREE_MODES(function), IN_RUNS(function, COMPACT)
+
+static inline void add_ballast(void) {
+    enum { PIECE = 64 * KB };
+    static void *volatile pieces[200 * MB / PIECE];
+    for (int i = 0; i < COUNT(pieces); i++) MUST((pieces[i] = malloc(PIECE)));
+}
+
+__attribute__((constructor)) static void add_ballast_if_asked(void) {
+    if (getenv("TEST_BALLAST")) add_ballast();
+}
+
 struct mappings {
     long count, merged_bytes;
 };
@@ -35,7 +50,8 @@ static inline struct mappings mappings_in(uintptr_t low, uintptr_t high) {
             uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, NULL, 16);
             if (end <= low || start >= high) continue;
             found.count++;
-            if (strstr(line, "memfd:tenure-merged")) found.merged_bytes += (long)(end - start);
+            if (strstr(line, " rw-p ") && strstr(line, "memfd:tenure-merged"))
+                found.merged_bytes += (long)(end - start);
         }
     }
     MUST(close(fd) == 0);

@@ -1,4 +1,8 @@
-/* Nobody can tell that pages are merged: not threads, the kernel, later blocks or children. */
+/* Nobody can tell that pages are merged: not threads, the kernel, later blocks or children. A core
+ * dump holds them too. */
+#include <elf.h>
+#include <glob.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "compaction.h"
@@ -174,14 +178,59 @@ static void fork_gives_a_copy(void) { assert_child_is_separate(fork, true); }
 static void bare_fork_gives_a_copy(void) { assert_child_is_separate(_Fork, false); }
 static void raw_fork_gives_a_copy(void) { assert_child_is_separate(raw_fork, false); }
 
+static const Elf64_Ehdr *dump_core_of_child(void) {
+    char first = 0;
+    struct rlimit limit;
+    MUST(read(open("/proc/sys/kernel/core_pattern", O_RDONLY), &first, 1) >= 0);
+    MUST(getrlimit(RLIMIT_CORE, &limit) == 0);
+    skip_unless(first && !strchr("|/@", first) && limit.rlim_max == RLIM_INFINITY);
+    pid_t child = fork();
+    if (child == 0) {
+        limit.rlim_cur = RLIM_INFINITY;
+        MUST(setrlimit(RLIMIT_CORE, &limit) == 0 && mkdir("dump", 0700) == 0 && chdir("dump") == 0);
+        MUST(write(open("/proc/self/coredump_filter", O_WRONLY), "0x33", 4) == 4); /* the default */
+        signal(SIGABRT, SIG_DFL);
+        abort();
+    }
+    glob_t found;
+    skip_unless(WCOREDUMP(reap_within(child, 60)) && glob("dump/*", 0, NULL, &found) == 0);
+    int file = open(found.gl_pathv[0], O_RDONLY);
+    void *core = mmap(NULL, lseek(file, 0, SEEK_END), PROT_READ, MAP_PRIVATE, file, 0);
+    MUST(core != MAP_FAILED);
+    return core;
+}
+
+static int byte_in(const Elf64_Ehdr *core, const void *address) {
+    static int latest;
+    const Elf64_Phdr *parts = (const void *)((const char *)core + core->e_phoff);
+    for (int tried = 0; tried < core->e_phnum; tried++, latest = (latest + 1) % core->e_phnum) {
+        uintptr_t offset = (uintptr_t)address - parts[latest].p_vaddr;
+        if (parts[latest].p_type == PT_LOAD && offset < parts[latest].p_filesz)
+            return ((const unsigned char *)core)[parts[latest].p_offset + offset];
+    }
+    return -1;
+}
+
+static void a_core_dump_holds_every_block(void) {
+    struct cache cache = merged_cache();
+    const Elf64_Ehdr *core = dump_core_of_child();
+    FOR_EACH_ENTRY(entry, cache) {
+        for (int at = 0; at < entry->size; at++)
+            assert_int_equal(byte_in(core, entry->bytes + at), entry->value);
+    }
+}
+
 static const struct scenario scenarios[] = {
-    IN_THREE_MODES(survives_readers_writers_allocators_and_the_kernel),
-    IN_THREE_MODES(a_waiting_read_lands_in_the_merged_page),
-    IN_THREE_MODES(calloc_clears_the_gaps),
-    IN_THREE_MODES(large_blocks_start_clear_on_once_merged_pages),
-    IN_THREE_MODES(fork_gives_a_copy),
-    IN_THREE_MODES(bare_fork_gives_a_copy),
-    IN_THREE_MODES(raw_fork_gives_a_copy),
+    SCENARIO(a_core_dump_holds_every_block, COMPACT),
+    IN_RUNS(a_core_dump_holds_every_block, COMPACT),
+    IN_RUNS(calloc_clears_the_gaps, COMPACT_COLLECT),
+    IN_THREE_MODES_AND_RUNS(survives_readers_writers_allocators_and_the_kernel),
+    IN_THREE_MODES_AND_RUNS(a_waiting_read_lands_in_the_merged_page),
+    IN_THREE_MODES_AND_RUNS(calloc_clears_the_gaps),
+    IN_THREE_MODES_AND_RUNS(large_blocks_start_clear_on_once_merged_pages),
+    IN_THREE_MODES_AND_RUNS(fork_gives_a_copy),
+    IN_THREE_MODES_AND_RUNS(bare_fork_gives_a_copy),
+    IN_THREE_MODES_AND_RUNS(raw_fork_gives_a_copy),
 };
 
 int main(int argc, char **argv) {

@@ -132,28 +132,56 @@ static void an_unknown_device_pins_everything(void) {
 
 static void *do_nothing(void *unused) { return unused; }
 
-static void stops_at_half_of_the_mapping_limit(void) {
-    enum { ROOM = 100, MOST_TO_MAKE = 1 << 20 };
+/* Leaves so many to go before half of the limit, which it returns. */
+static long use_up_mappings(long room, struct iovec *region) {
+    enum { MOST_TO_MAKE = 1 << 20 };
     char text[32] = "";
     MUST(read(open("/proc/sys/vm/max_map_count", O_RDONLY), text, sizeof text - 1) > 0);
     long half = atol(text) / 2;
     skip_unless(half <= MOST_TO_MAKE);
-    struct cache cache = cache_thin(cache_new(FEW_ENTRIES));
-    long pages = half - ROOM - all_mappings().count;
-    char *region = map_anonymous(pages * PAGE, MAP_PRIVATE | MAP_NORESERVE);
-    for (long page = 0; page < pages; page += 2) MUST(forbid(region + page * PAGE) == 0);
+    long pages = half - room - all_mappings().count;
+    char *start = map_anonymous(pages * PAGE, MAP_PRIVATE | MAP_NORESERVE);
+    for (long page = 0; page < pages; page += 2) MUST(forbid(start + page * PAGE) == 0);
+    *region = (struct iovec){start, pages * PAGE};
+    return half;
+}
 
-    for (int round = 0; round < 2; round++) {
-        assert_int_equal(tenure_compact(), 0);
-        assert_in_range(all_mappings().count, half - ROOM / 2, half);
-        assert_in_range(statistics().merged_bytes, PAGE, ROOM * PAGE);
-        assert_in_range(statistics().pinned_limit_bytes, FEW_MERGED_BYTES, LONG_MAX);
-    }
+static void few_mappings_make_for_longer_runs(void) {
+    struct cache cache = cache_thin(cache_new(FEW_ENTRIES));
+    long half = use_up_mappings(100, &(struct iovec){0});
+    compact_and_expect_merges();
+    assert_in_range(all_mappings().count, 0, half);
     cache_check(cache);
     join(start_thread(do_nothing, NULL));
-    assert_int_equal(munmap(region, pages * PAGE), 0);
+}
+
+static void stops_at_half_of_the_mapping_limit(void) {
+    struct cache cache = cache_thin(cache_new(FEW_ENTRIES));
+    struct iovec region;
+    use_up_mappings(-100, &region);
+    for (int round = 0; round < 2; round++) {
+        assert_int_equal(tenure_compact(), 0);
+        assert_int_equal(all_mappings().merged_bytes, 0);
+        assert_in_range(statistics().pinned_limit_bytes, FEW_MERGED_BYTES, 3 * FEW_MERGED_BYTES);
+    }
+    cache_check(cache);
+    assert_int_equal(munmap(region.iov_base, region.iov_len), 0);
     compact_and_expect_merges();
     assert_int_equal(statistics().pinned_limit_bytes, 0);
+}
+
+/* An idle round looks only at what has changed, and must not forget the rest. */
+static void a_later_round_adds_to_what_is_pinned(void) {
+    enum { FIRST = 12 * FEW_ENTRIES, SECOND = 4 * FEW_ENTRIES };
+    struct cache first = cache_new(FIRST), second = cache_new(SECOND);
+    use_up_mappings(-100, &(struct iovec){0});
+    cache_thin(first);
+    assert_int_equal(tenure_compact(), 0);
+    uint64_t pinned = statistics().pinned_limit_bytes;
+    assert_in_range(pinned, 12 * FEW_MERGED_BYTES, LONG_MAX);
+    cache_thin(second);
+    for (uint64_t now; (now = statistics().pinned_limit_bytes) < pinned + pinned / 4; usleep(50000))
+        assert_in_range(now, pinned - pinned / 8, LONG_MAX);
 }
 
 static void assert_fails_cleanly(struct cache cache) {
@@ -210,7 +238,7 @@ static void survives_a_refused_write(void) {
 }
 
 static void survives_a_refused_mapping(void) {
-    refuse(SYS_mmap, 3, UINT32_MAX, MAP_PRIVATE | MAP_FIXED);
+    refuse(SYS_mremap, 0, 0, 0);
     assert_fails_cleanly(cache_thin(cache_new(FEW_ENTRIES)));
 }
 
@@ -239,6 +267,8 @@ static const struct scenario scenarios[] = {
     IN_THREE_MODES(large_blocks_are_pinned),
     IN_THREE_MODES(locked_pages_are_pinned),
     SCENARIO(guard_pages_are_pinned, COMPACT),
+    IN_RUNS(guard_pages_are_pinned, COMPACT),
+    IN_RUNS(locked_pages_are_pinned, COMPACT),
     IN_THREE_MODES(pages_protected_by_a_raw_call_are_pinned),
     SCENARIO(advised_pages_are_pinned, COMPACT),
     SCENARIO(stacks_are_pinned, COMPACT),
@@ -246,13 +276,15 @@ static const struct scenario scenarios[] = {
     SCENARIO(io_uring_pins_everything, COMPACT),
     SCENARIO(a_ring_that_is_not_mapped_pins_everything, COMPACT),
     SCENARIO(an_unknown_device_pins_everything, COMPACT),
+    SCENARIO(few_mappings_make_for_longer_runs, COMPACT),
+    SCENARIO(a_later_round_adds_to_what_is_pinned, COMPACT),
     SCENARIO(stops_at_half_of_the_mapping_limit, COMPACT),
     IN_THREE_MODES(a_file_size_limit_raises_no_signal),
     SCENARIO(running_out_of_descriptors_is_a_failure, COMPACT),
     IN_THREE_MODES(survives_a_refused_file),
     SCENARIO(survives_a_refused_write, COMPACT),
-    IN_THREE_MODES(survives_a_refused_mapping),
-    IN_THREE_MODES(survives_pages_that_cannot_come_apart),
+    IN_THREE_MODES_AND_RUNS(survives_a_refused_mapping),
+    IN_THREE_MODES_AND_RUNS(survives_pages_that_cannot_come_apart),
     SCENARIO(finds_protected_pages_on_an_older_kernel, COMPACT),
     SCENARIO(finds_io_uring_on_an_older_kernel, COMPACT),
 };

@@ -1,5 +1,7 @@
 /* When pages are merged, what that saves, and when they come apart. A test that waits for the
  * library to act by itself fails by hanging. */
+#include <malloc.h>
+
 #include "compaction.h"
 
 enum { POLL_MICROSECONDS = 100000 };
@@ -101,11 +103,62 @@ static void pages_come_apart_as_blocks_are_freed(void) {
     assert_in_range(all_mappings().count, 0, before.count / 3);
 }
 
+static void runs_come_apart_as_blocks_are_freed(void) {
+    struct cache cache = cache_thin(cache_new(10L * FEW_ENTRIES));
+    compact_and_expect_merges();
+    uint64_t shared = statistics().merged_into_bytes;
+    evict_most(&cache);
+    assert_int_equal(tenure_compact(), 0);
+    assert_in_range(statistics().merged_into_bytes, PAGE, shared / 2);
+    FOR_EACH_ENTRY(entry, cache) entry_evict(entry);
+    assert_int_equal(tenure_compact(), 0);
+    assert_in_range(all_mappings().merged_bytes, 0, FEW_MERGED_BYTES);
+    assert_in_range(statistics().merged_into_bytes, 0, shared / 8);
+}
+
 static void pages_come_apart_unasked(void) {
     struct cache cache = merged_cache();
     long before = all_mappings().merged_bytes;
     join(start_thread(evict_most, &cache)); /* A live thread's cache would keep the slots. */
     while (all_mappings().merged_bytes > before / 2) usleep(POLL_MICROSECONDS);
+    cache_check(cache);
+}
+
+/* With a mapping for each page, this would take twice as many as the default limit allows. */
+static void a_big_cache_shrinks_with_few_mappings(void) {
+    struct cache cache = cache_new(1250000);
+    long table = (cache.end - cache.entries) * sizeof *cache.entries / KB, full = pss_kb() - table;
+    cache_thin(cache);
+    assert_int_equal(tenure_compact(), 0);
+    long held = pss_kb() - table;
+    assert_in_range(held, 0, full * 43 / 100);
+    assert_in_range(all_mappings().count, 0, full * KB / PAGE / 16);
+    /* All that it holds is shared, or kept back for the sake of mappings, or too full to share. */
+    struct tenure_statistics now = statistics();
+    assert_in_range(now.merged_into_bytes + now.pinned_limit_bytes, held * KB * 85 / 100,
+                    held * KB);
+    cache_check(cache);
+}
+
+static void frees_do_not_cut_runs(void) {
+    struct cache cache = cache_thin(cache_new(10L * FEW_ENTRIES));
+    compact_and_expect_merges();
+    long before = all_mappings().count;
+    FOR_EACH_ENTRY(entry, cache) {
+        uintptr_t page = (uintptr_t)entry->bytes / PAGE;
+        if (page % 2 || page / 16 % 2) entry_evict(entry);
+    }
+    malloc_trim(0);
+    assert_in_range(all_mappings().count, 0, before);
+    cache_check(cache);
+}
+
+static void pages_give_way_to_runs_as_the_heap_grows(void) {
+    struct cache cache = merged_cache();
+    long before = all_mappings().count;
+    add_ballast();
+    compact_and_expect_merges();
+    assert_in_range(all_mappings().count, 0, before / 3);
     cache_check(cache);
 }
 
@@ -128,6 +181,12 @@ static const struct scenario scenarios[] = {
     SCENARIO(written_pages_are_merged_again, COMPACT),
     SCENARIO(pages_come_apart_as_blocks_are_freed, COMPACT),
     SCENARIO(pages_come_apart_as_blocks_are_freed, COMPACT_COLLECT),
+    IN_RUNS(runs_come_apart_as_blocks_are_freed, COMPACT),
+    IN_RUNS(written_pages_are_merged_again, COMPACT),
+    IN_RUNS(dense_pages_stay_ordinary_memory, COMPACT),
+    IN_RUNS(frees_do_not_cut_runs, COMPACT),
+    SCENARIO(a_big_cache_shrinks_with_few_mappings, COMPACT),
+    SCENARIO(pages_give_way_to_runs_as_the_heap_grows, COMPACT),
     SCENARIO(pages_come_apart_unasked, COMPACT),
     SCENARIO(logs_each_pause, COMPACT ":log=log", .check = check_log),
 };

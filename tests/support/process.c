@@ -53,7 +53,9 @@ static char *close_capture(int fd) {
 }
 
 static void become_shell(const char *command, int output, int errors) {
-    MUST(setpgid(0, 0) == 0 && setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0);
+    struct rlimit cores;
+    MUST(setpgid(0, 0) == 0 && getrlimit(RLIMIT_CORE, &cores) == 0);
+    MUST(setrlimit(RLIMIT_CORE, &(struct rlimit){0, cores.rlim_max}) == 0);
     MUST(dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) >= 0);
     MUST(dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0);
     closefrom(STDERR_FILENO + 1);

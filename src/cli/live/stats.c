@@ -31,7 +31,7 @@ static const struct figure {
     {"pinned_stack_bytes", "pinned_stack_bytes", "Not merged: blocks in use as stacks."},
     {"pinned_protected_bytes", "pinned_protected_bytes", "Not merged: locked or protected."},
     {"pinned_io_bytes", "pinned_io_bytes", "Not merged: the kernel may hold pages for I/O."},
-    {"pinned_limit_bytes", "pinned_limit_bytes", "Not merged: at the limit on mappings."},
+    {"pinned_limit_bytes", "pinned_limit_bytes", "Not merged: for want of mappings."},
     {"moved_objects", "moved_objects_total", "Objects that collections moved."},
     {"moved_bytes", "moved_bytes_total", "The size of those objects."},
     {"pinned_objects", "pinned_objects", "Objects that the latest full collection left in place."},
