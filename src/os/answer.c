@@ -30,9 +30,11 @@ bool os_answer_is_possible(void) {
            os_call_is_allowed(write, SOME_DESCRIPTOR) && os_call_is_allowed(getrlimit);
 }
 
-bool os_answer_begin(const char *name) {
+bool os_answer_begin(const char *name, bool may_stop) {
     os_file_close(KEPT_ANSWER);
-    return os_file_keep(KEPT_ANSWER, OS_OPEN_UNSEEN(os_call(memfd_create, name, MEMFD_FLAGS))) >= 0;
+    bool is_held = may_stop && os_file_hold_others();
+    return os_file_keep(KEPT_ANSWER,
+                        os_file_put_away(os_call(memfd_create, name, MEMFD_FLAGS), is_held)) >= 0;
 }
 
 int os_answer_write(const void *bytes, size_t length) {

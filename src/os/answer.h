@@ -11,8 +11,9 @@ void os_sign_show(const char *name);
 /* Whether the program's seccomp filters leave a way to answer. */
 bool os_answer_is_possible(void);
 
-/* These need the pause lock. An answer replaces the last, and is whole once it is sealed. */
-bool os_answer_begin(const char *name);
+/* These need the pause lock. An answer replaces the last, and is whole once it is sealed.
+ * Unless the world may be stopped, it has the lowest free descriptor for a moment. */
+bool os_answer_begin(const char *name, bool may_stop);
 /* Returns 0 or an errno value. */
 int os_answer_write(const void *bytes, size_t length);
 void os_answer_empty(void);

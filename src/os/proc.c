@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "os/area.h"
 #include "os/call.h"
-#include "os/clock.h"
+
 #include "os/file.h"
 #include "os/porter.h"
 #include "os/process.h"
@@ -211,14 +211,13 @@ static bool visit_translated(int outer_id, void *argument) {
 
 /* Finds threads with no descriptor, by trying numbers. The kernel hands those out in rising order,
  * and then starts again from the bottom. */
-static bool guess_threads(uint64_t patience, os_id_visitor *visit, void *argument) {
-    enum { MOST_IDS = 1 << 22, TRIES_PER_LOOK = 1024 };
+static bool guess_threads(os_id_visitor *visit, void *argument) {
+    enum { MOST_TRIES = 1 << 14, TRIES_PER_LOOK = 1024 }; /* a few milliseconds */
     int process = os_process_id();
     size_t found = 0, count = SIZE_MAX;
-    uint64_t start = os_now();
-    for (int tried = 0; tried < 2 * MOST_IDS; tried++) {
+    for (int tried = 0; tried < MOST_TRIES; tried++) {
         if (tried % TRIES_PER_LOOK == 0) count = min_size(count, os_proc_thread_count());
-        if (found >= count || os_now() - start > patience) break;
+        if (found >= count) break;
         int id = tried / 2 + (tried % 2 ? 0 : process);
         long result = tried % 2 && id >= process ? -ESRCH : os_signal_send(process, id, 0, NULL);
         if (result == -EPERM) break;
@@ -232,8 +231,7 @@ static bool guess_threads(uint64_t patience, os_id_visitor *visit, void *argumen
 /* The directory stays open while there are threads, so the long search is rare. */
 bool os_proc_visit_threads(bool may_guess, os_id_visitor *visit, void *argument) {
     bool is_open = os_file_descriptor(KEPT_THREADS) >= 0;
-    if (may_guess && (!is_open || numbering != OWN_NUMBERS))
-        return guess_threads(is_open ? 2 * MILLISECOND : SECOND / 2, visit, argument);
+    if (may_guess && (!is_open || numbering != OWN_NUMBERS)) return guess_threads(visit, argument);
     int directory = os_proc_threads();
     if (numbering != OUTER_NUMBERS) return visit_entries(directory, visit, argument);
     return visit_entries(directory, visit_translated, &(struct translation){visit, argument});

@@ -177,7 +177,8 @@ void answers_give(uint32_t token, const ucontext_t *interrupted) {
         text_format(text, sizeof text, REQUEST_ANSWER_NAME "%zu", (size_t)token);
         replica_discard(&inspector);
         job = (struct job){.previous_token = job.token};
-        if (!os_answer_begin(text)) return;
+        enum request_kind kind = request_kind_of(token);
+        if (!os_answer_begin(text, kind != REQUEST_STATISTICS && kind != REQUEST_TALLY)) return;
         job.token = token;
     }
     const char *failure = carry_out(request_kind_of(token), interrupted);

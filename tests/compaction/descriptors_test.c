@@ -4,10 +4,9 @@
 
 #include "compaction.h"
 
-#define TRACED                                                                       \
-    .launcher = "strace -f -o trace -e trace=openat,memfd_create,userfaultfd,pipe2," \
-                "rt_sigreturn,chdir",                                                \
-    .check = check_trace
+#define LAUNCHER \
+    "strace -f -o trace -e trace=openat,memfd_create,userfaultfd,pipe2,rt_sigreturn,chdir"
+#define TRACED .launcher = LAUNCHER, .check = check_trace
 
 enum { STOP_SIGNAL = 33, LONGER_THAN_A_STOP_WAITS = 50000 };
 
@@ -74,7 +73,20 @@ static void nor_from_a_main_thread_that_is_slow_to_stop(void) {
 static void nor_to_answer_a_request(void) {
     start_bystander();
     /* NOLINTNEXTLINE(cert-env33-c) */
+    assert_int_equal(system("\"$TEST_BUILD/tenure\" inspect $PPID >/dev/null"), 0);
+}
+
+/* These are asked for every few seconds, so there the promise not to stop the world comes first. */
+static void statistics_stop_no_other_thread(void) {
+    start_bystander();
+    /* NOLINTNEXTLINE(cert-env33-c) */
     assert_int_equal(system("\"$TEST_BUILD/tenure\" stats $PPID >/dev/null"), 0);
+}
+
+static void check_one_thread_was_signalled(const struct outcome *outcome) {
+    assert_silent_success(outcome);
+    assert_string_equal(
+        process_run("awk '/--- SIGRT_1/ { print $1 }' trace | sort -u | wc -l")->output, "1\n");
 }
 
 static void nor_to_write_a_snapshot(void) { start_bystander(); }
@@ -85,6 +97,8 @@ static const struct scenario scenarios[] = {
     SCENARIO(takes_no_descriptor_from_the_program, COMPACT_AUDIT, TRACED),
     SCENARIO(nor_from_a_main_thread_that_is_slow_to_stop, COLLECT, TRACED),
     SCENARIO(nor_to_answer_a_request, "inspect=1", TRACED),
+    SCENARIO(statistics_stop_no_other_thread, "inspect=1", .launcher = LAUNCHER,
+             .check = check_one_thread_was_signalled),
     SCENARIO(nor_to_write_a_snapshot, "mode=audit:summary=0:snapshot=snapshot", TRACED),
 };
 
