@@ -44,9 +44,11 @@ static void detach(struct cache *cache) {
     count_thread(cache, -(size_t)1);
 }
 
+/* A value that was set after the destructors had run passes to the next thread on that stack. */
 static void on_thread_exit(void *value) {
     struct cache *cache = value;
     exiting = true;
+    if (cache != thread_cache) return;
     thread_cache = (struct cache *)&no_cache;
     cache_flush(cache);
     lock_acquire(&cache_registry_lock);

@@ -28,7 +28,7 @@ static stack_t current_stack(void) {
 
 static void on_thread_exit(UNUSED void *unused) {
     stack_t stack = {0};
-    if (os_call(sigaltstack, NULL, &stack) != 0 ||
+    if (!spare || os_call(sigaltstack, NULL, &stack) != 0 ||
         (stack.ss_sp == spare->bytes &&
          os_call(sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0))
         return;
