@@ -146,6 +146,24 @@ static void a_pointer_leaves_a_mapping_that_children_lack(void) {
     assert_pointer_is_captured(advised(map_anonymous(2 * PAGE, MAP_PRIVATE), MADV_DONTFORK));
 }
 
+static void such_mappings_keep_coming(void) {
+    for (int i = 0; i < 4; i++) {
+        plant(advised(map_anonymous(2 * PAGE, MAP_PRIVATE), MADV_DONTFORK));
+        begin();
+        finish();
+    }
+    void *volatile *slot = advised(map_anonymous(2 * PAGE, MAP_PRIVATE), MADV_DONTFORK);
+    plant(slot);
+    size_t before = statistics().pause_nanoseconds;
+    assert_true(begin());
+    size_t after_first = statistics().pause_nanoseconds;
+    move(slot, table);
+    finish();
+    assert_true(after_first > before &&
+                statistics().pause_nanoseconds == after_first); /* one try */
+    check_block(table[0], "a new mapping that children lack");
+}
+
 static void a_pointer_leaves_a_block_that_is_wiped_for_children(void) {
     table[1] = aligned_alloc(PAGE, 2 * PAGE);
     assert_pointer_is_captured(advised(table[1], MADV_WIPEONFORK));
@@ -318,6 +336,10 @@ static void it_marks_in_the_pause(void) {
 static void a_copy_would_not_fit(void) {
     table[0] = fill(touched(40 * MB), 40 * MB);
     it_marks_in_the_pause();
+    char text[4096] = "";
+    MUST(read(ask_self(REQUEST_STATISTICS), text, sizeof text - 1) > 0);
+    assert_non_null(
+        strstr(text, "long_pauses=a second copy of the process might not fit in memory\n"));
 }
 
 static void a_fork_would_wait_for_the_program(void) {
@@ -421,6 +443,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(a_pointer_leaves_a_block_that_is_wiped_for_children, BACKGROUND),
     SCENARIO(a_pointer_lies_across_two_shared_pages, BACKGROUND),
     SCENARIO(a_pointer_leaves_a_pipe, BACKGROUND),
+    SCENARIO(such_mappings_keep_coming, BACKGROUND),
     SCENARIO(a_pointer_leaves_a_file_that_is_then_truncated, BACKGROUND),
     SCENARIO(the_collecting_thread_has_a_shared_stack, BACKGROUND),
     SCENARIO(a_block_in_the_place_of_a_hidden_one_stays, BACKGROUND),

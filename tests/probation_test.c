@@ -64,6 +64,17 @@ static void small_leaks_add_up(void) {
     assert_in_range(statistics().reclaimed_bytes, 9 * MB, 12 * MB);
 }
 
+static void a_requested_collection_counts_too(void) {
+    leak(7 * MB, BLOCK);
+    leak(3 * MB, LARGE);
+    scrub();
+    assert_int_equal(tenure_collect(OLDEST), 0);
+    size_t before = statistics().reclaimed_bytes;
+    leak(MB, BLOCK);
+    grow_until_collected(0);
+    assert_true(statistics().reclaimed_bytes > before + MB / 2);
+}
+
 static void a_requested_collection_reclaims_suspects(void) {
     leak(MB, BLOCK);
     grow_until_collected(0);
@@ -105,6 +116,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(a_program_that_does_not_leak_loses_nothing, COLLECT ":verify=1"),
     SCENARIO(a_suspect_that_is_found_again_keeps_its_blocks, COLLECT ":verify=1"),
     SCENARIO(small_leaks_add_up, COLLECT),
+    SCENARIO(a_requested_collection_counts_too, COLLECT),
     SCENARIO(a_requested_collection_reclaims_suspects, COLLECT),
     SCENARIO(a_program_with_objects_is_reclaimed_at_once, COLLECT),
     SCENARIO(freeing_a_small_suspect_stops_reclaiming, COLLECT, .errors = HIDES_POINTERS("free")),

@@ -15,7 +15,8 @@ const struct option_spec option_specs[] = {
      "a size from 4K to 1M", "smallest request that goes to the large object heap (default 85000)"},
     {FIELD(collect_every, OPTION_SIZE), 0, 0, SIZE_MAX / 2, "a size such as 8M",
      "force a collection whenever this many bytes have been allocated"},
-    {FIELD(memory_limit, OPTION_SIZE), 0, 16 * MIB, SIZE_MAX / 8, "a size of 16M or more",
+    {FIELD(memory_limit, OPTION_SIZE), 0, 16 * MIB, SIZE_MAX / 8,
+     "a whole number of K, M or G, from 16M",
      "near this much memory, collect sooner, or in audit mode take a snapshot (default: the "
      "cgroup's limit)"},
     {FIELD(markers, OPTION_COUNT), 0, 1, OPTIONS_MAX_MARKERS, "a number from 1 to 64",

@@ -19,6 +19,11 @@ static bool suits_program(void) { return !layout_area && !watched_layouts; }
 
 bool background_is_at_hand(void) { return suits_program() && !was_refused; }
 
+const char *background_obstacle(void) {
+    return was_refused && !suits_program() ? "the program uses layouts, weak handles or finalizers"
+                                           : replica_obstacle();
+}
+
 struct job {
     struct collection *collection;
     void (*mark)(struct collection *collection);

@@ -10,6 +10,9 @@
 /* Whether the next try is likely to work. Needs the pause lock. */
 bool background_is_at_hand(void);
 
+/* Why the latest long work stayed in the pause, or NULL. Needs that too. */
+const char *background_obstacle(void);
+
 /* In a stopped world, before anything is condemned. The replica runs `mark`. If this fails it may
  * have set the collection's failure. */
 bool background_start(struct collection *collection, void (*mark)(struct collection *collection));

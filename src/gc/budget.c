@@ -41,6 +41,8 @@ enum { FIRST_FULL_RUN = 8, LONGEST_FULL_RUN = 64 };
 #define YOUNG_ALLOWANCE (12 * MILLISECOND)
 #define DESCRIPTOR_ALLOWANCE (4 * MICROSECOND)
 enum { MAX_OVERDUE_STREAK = 3 };
+/* After full ones many pages are unprotected, and each try gets about this much further. */
+#define PROTECTED_PER_TRY (32 * MIB)
 
 /* Tries are many while an obstacle is new, and only some twenty for each doubling of the wait. */
 enum { WAITED_PER_RETRY_GAP = 32 };
@@ -145,7 +147,9 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
         budget->root_bytes = outcome->scanned_bytes;
     } else if (outcome->is_overdue) {
         budget->young = max_size(budget->young / 2, MIN_YOUNG);
-        if (budget->overdue_streak >= MAX_OVERDUE_STREAK) turn_to_fulls(budget);
+        size_t to_catch_up =
+            outcome->is_tracked ? (size.small_bytes + size.large_bytes) / PROTECTED_PER_TRY : 0;
+        if (budget->overdue_streak >= MAX_OVERDUE_STREAK + to_catch_up) turn_to_fulls(budget);
     } else {
         size_t limit = young_limit(budget);
         if (outcome->has_allowance)
@@ -177,10 +181,6 @@ size_t budget_full_work(const struct budget *budget, struct heap_size size) {
 
 uint64_t budget_young_allowance(const struct budget *budget) {
     return YOUNG_ALLOWANCE + DESCRIPTOR_ALLOWANCE * budget->descriptor_count;
-}
-
-bool budget_returns_to_young(const struct budget *budget) {
-    return budget->fulls_ahead <= 1 && (budget->has_found_garbage || !budget->program_frees);
 }
 
 size_t budget_growth_beside_replica(const struct budget *budget) { return budget->headroom / 2; }

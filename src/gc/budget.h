@@ -21,7 +21,7 @@ struct outcome {
     size_t scanned_bytes; /* of roots and old blocks */
     size_t thread_count, mapping_count, descriptor_count;
     uint64_t pause, background_time; /* in nanoseconds */
-    bool has_allowance;
+    bool is_tracked, has_allowance;
     bool is_overdue; /* it gave up, and all that it condemned grew old */
     size_t reclaimed_bytes, suspect_bytes;
 };
@@ -62,9 +62,6 @@ size_t budget_full_work(const struct budget *budget, struct heap_size size);
 
 /* The processor time after which a young collection is to leave its work to a replica. */
 uint64_t budget_young_allowance(const struct budget *budget);
-
-/* Whether young collections are to follow a full one that starts now. */
-bool budget_returns_to_young(const struct budget *budget);
 
 /* How far the heap may grow while a replica marks. */
 size_t budget_growth_beside_replica(const struct budget *budget);

@@ -6,7 +6,7 @@
 #include "gc/mark_phase.h"
 #include "gc/mark_roots.h"
 #include "gc/probation.h"
-#include "gc/remembered.h"
+
 #include "gc/sweep.h"
 #include "gc/verify.h"
 #include "heap/heap.h"
@@ -33,6 +33,7 @@ static void condemn_and_mark(struct collection *collection) {
                                            .mapping_count = roots->mappings.count,
                                            .descriptor_count = roots->descriptors.count,
                                            .thread_count = roots->world.count,
+                                           .is_tracked = collection->tracking,
                                            .has_allowance = collection->allowance != 0,
                                            .is_overdue = totals.is_overdue};
     memcpy(collection->outcome.marked_bytes, totals.marked_bytes, sizeof totals.marked_bytes);
@@ -46,9 +47,6 @@ static void leave_to_replica(struct collection *collection) {
     }
     generations_condemn(OLDEST);
     generations_reprieve();
-    /* Every block that is there now will be old or dead, so no page points to a younger one. */
-    if (collection->tracking && collection->background == BACKGROUND_BEFORE_YOUNG)
-        roots_visit_memory(&collection->roots, NULL, remembered_forget_heap);
 }
 
 static void check_replica(const struct collection *collection) {

@@ -18,7 +18,7 @@ enum background_use {
     NO_BACKGROUND,
     BACKGROUND_IF_THREADED, /* its caller waits, so only other threads can gain */
     BACKGROUND,
-    BACKGROUND_BEFORE_YOUNG, /* and young collections are to follow */
+
     BACKGROUND_BESIDE_YOUNG,
 };
 

@@ -108,8 +108,7 @@ static void look_for_map(void) {
     const struct garbage_map *map;
     if (!is_marking || is_pausing || is_sweeping || !background_is_over(&in_replica.outcome, &map))
         return;
-    bool is_protected = in_replica.tracking && in_replica.background >= BACKGROUND_BEFORE_YOUNG;
-    if (!is_protected) huge_pages_note_fork_over(); /* The kernel joins no protected pages. */
+    huge_pages_note_fork_over();
     if (is_beside_young(&in_replica)) note_start();
     latest = in_replica;
     latest_counts = map && !LOAD(stopped_reclaiming);
@@ -223,10 +222,7 @@ static void bound_pause(struct collection *collection) {
     if (!is_long || collection->generation < OLDEST || (prefers_speed && budget.fulls_ahead))
         collection->background = NO_BACKGROUND;
     if (collection->background != BACKGROUND) return;
-    if (is_budgeted && !budget.fulls_ahead)
-        collection->background = BACKGROUND_BESIDE_YOUNG;
-    else if (budget_returns_to_young(&budget))
-        collection->background = BACKGROUND_BEFORE_YOUNG;
+    if (is_budgeted && !budget.fulls_ahead) collection->background = BACKGROUND_BESIDE_YOUNG;
 }
 
 /* Another thread may have collected while this one waited, so the budget is asked again. */
@@ -296,7 +292,7 @@ struct poll_result cycle_poll(size_t allocated_bytes) {
     size_t bytes = SWEEP_PACE * POLL_BYTES * polls, arenas = ARENAS_PER_POLL * polls;
     bool is_own_swept = sweep_shard(thread_cache->shard, bytes, arenas);
     __atomic_add_fetch(&unreported_bytes, allocated_bytes, __ATOMIC_RELAXED);
-    if (!LOAD(is_marking)) huge_pages_rejoin_one();
+    if (!LOAD(is_marking)) huge_pages_join_some(polls);
     if (!lock_acquire_if_free(&sweep_lock)) return (struct poll_result){.may_try = true};
 
     look_for_map();

@@ -72,7 +72,7 @@ void mark_begin(uint64_t allowance, bool is_beside_program) {
 
 bool mark_is_overdue(void) { return is_overdue; }
 
-static void look_at_clock(void) { is_overdue = deadline && os_thread_time() > deadline; }
+void mark_look_at_clock(void) { is_overdue |= deadline && os_thread_time() > deadline; }
 
 /* The bottom of a stack holds the oldest ranges, which lead to the most work. */
 static void share_work(struct marker *marker) {
@@ -147,7 +147,7 @@ static void dismiss_helpers(void) {
 static void drain_own(void) {
     uint64_t start = os_thread_time();
     while (!is_overdue && marker_drain(markers, STEPS_PER_TURN)) {
-        look_at_clock();
+        mark_look_at_clock();
         consider_helpers();
         if (helper_count) share_work(markers);
     }
@@ -158,7 +158,7 @@ bool mark_range_from(uintptr_t start, uintptr_t end, const struct arena *source)
     bool points_to_younger = false;
     start = align_down(start, CPU_FILTER_STEP);
     end = align_up(end, CPU_FILTER_STEP);
-    if (scanned_bytes % BYTES_PER_LOOK + (end - start) >= BYTES_PER_LOOK) look_at_clock();
+    if (scanned_bytes % BYTES_PER_LOOK + (end - start) >= BYTES_PER_LOOK) mark_look_at_clock();
     scanned_bytes += end - start;
     for (uintptr_t reached = start; reached < end && !is_overdue; start += PAGE_BYTES) {
         reached = min_size(start + SCAN_SLICE_BYTES, end);

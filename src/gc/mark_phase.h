@@ -14,6 +14,8 @@ void mark_begin(uint64_t allowance, bool is_beside_program);
 
 /* Whether it has given up. The rest then do nothing, and nothing may be reclaimed. */
 bool mark_is_overdue(void);
+/* For after long work that scans nothing. */
+void mark_look_at_clock(void);
 
 /* Each of these marks what its argument points to, and sooner or later all that that reaches. */
 void mark_address(uintptr_t address);

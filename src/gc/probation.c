@@ -22,11 +22,12 @@ const char *probation_obstacle(void) {
 enum garbage_fate probation_judge(struct collection *collection, const struct garbage_map *map) {
     if (collection->generation == OLDEST) suspect_bytes = 0; /* They are all judged afresh. */
     bool is_automatic = collection->reason == FOR_BUDGET || collection->reason == FOR_LIMIT;
-    if (!is_automatic || !probation_obstacle()) return GARBAGE_RECLAIMED;
+    if (!probation_obstacle()) return GARBAGE_RECLAIMED;
     size_t condemned = map ? map->bytes : sweep_condemned_bytes(TOLERATED_BYTES);
     suspect_bytes += condemned;
     STORE(is_over, suspect_bytes > TOLERATED_BYTES);
-    if (is_over) return GARBAGE_RECLAIMED;
+    if (!is_automatic) suspect_bytes -= condemned;
+    if (is_over || !is_automatic) return GARBAGE_RECLAIMED;
     collection->outcome.suspect_bytes = condemned;
     return condemned ? GARBAGE_SUSPECTED : GARBAGE_SPARED;
 }

@@ -12,6 +12,9 @@
 /* A shorter run of pages is quicker to scan than to ask which of them were ever touched. */
 #define MIN_FILTERED_BYTES (256 * KIB)
 
+/* Starting to track this much takes a few milliseconds. */
+#define SLICE_BYTES (128 * MIB)
+
 /* A pointer may straddle a written page and its protected neighbour. */
 enum { MARGIN = CPU_FILTER_STEP };
 
@@ -120,25 +123,25 @@ static void visit_written_heap(struct range_visitor *visitor, uintptr_t page, ui
     }
 }
 
-/* Merged pages, and the scraps between them, are thousands of tiny mappings. */
-static bool track_heap(uintptr_t start, uintptr_t end) {
-    return end - start >= MIN_FILTERED_BYTES &&
-           !space_count_flag(PAGE_MERGED, start, start + PAGE_BYTES) &&
-           (os_tracking_covers(start, end) || os_tracking_add(start, end));
-}
-
-void remembered_forget_heap(UNUSED const struct mapping *mapping, uintptr_t start, uintptr_t end) {
-    if (track_heap(start, end)) os_tracking_protect(start, end);
-}
-
-void remembered_mark_heap(uintptr_t start, uintptr_t end, bool tracking) {
-    tracking = tracking && track_heap(start, end);
+static void mark_heap_slice(uintptr_t start, uintptr_t end, bool tracking) {
+    /* Merged pages, and the scraps between them, are thousands of tiny mappings. */
+    tracking = tracking && end - start >= MIN_FILTERED_BYTES &&
+               !space_count_flag(PAGE_MERGED, start, start + PAGE_BYTES) &&
+               (os_tracking_covers(start, end) || os_tracking_add(start, end));
     struct written_walk walk = {{visit_written_heap}, {{visit_touched}, .protecting = tracking}};
     if (tracking)
         os_pages_visit_written(start, end, &walk.visitor);
     else
         visit_written_heap(&walk.visitor, start, end);
     protect_clean(&walk.pages);
+}
+
+void remembered_mark_heap(uintptr_t start, uintptr_t end, bool tracking) {
+    for (uintptr_t next; start < end && !mark_is_overdue(); start = next) {
+        next = end - start < 2 * SLICE_BYTES ? end : align_down(start + SLICE_BYTES, CHUNK_BYTES);
+        mark_heap_slice(start, next, tracking);
+        mark_look_at_clock();
+    }
 }
 
 static void visit_written_roots(struct range_visitor *visitor, uintptr_t start, uintptr_t end) {

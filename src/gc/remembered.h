@@ -5,7 +5,7 @@
  * write. So the unprotected pages are the remembered set, and nothing else remembers. */
 #pragma once
 
-#include "os/mappings.h"
+#include "base/bits.h"
 
 /* Each range lies within one private mapping. Without `tracking`, every page counts as written. */
 
@@ -14,6 +14,3 @@ void remembered_mark_heap(uintptr_t start, uintptr_t end, bool tracking);
 
 /* Marks from the program's own memory, which counts as generation 2. */
 void remembered_mark_roots(uintptr_t start, uintptr_t end, bool tracking);
-
-/* Protects all of a stretch of the heap, for when no block is younger than any other. */
-void remembered_forget_heap(const struct mapping *mapping, uintptr_t start, uintptr_t end);

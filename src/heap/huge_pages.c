@@ -4,7 +4,9 @@
  * pages for a while. */
 #include "heap/huge_pages.h"
 
+#include "heap/extent.h"
 #include "os/clock.h"
+#include "os/pages.h"
 
 /* In a smaller heap the unused end of one huge page is too large a share. */
 #define MIN_HEAP_BYTES (8 * MIB)
@@ -94,25 +96,39 @@ static size_t rejoin_offset = SIZE_MAX;
 
 void huge_pages_note_fork_over(void) { STORE(rejoin_offset, enabled ? 0 : SIZE_MAX); }
 
-/* The rest of a chunk with a page to spare would become resident. */
-static bool is_full_of_arenas(uintptr_t start) {
-    for (uintptr_t unit = start; unit < start + CHUNK_BYTES; unit += UNIT_BYTES)
-        if (!LOAD(*space_class(unit))) return false;
-    return space_count_flag(PAGE_DIRTY, start, start + CHUNK_BYTES) == CHUNK_BYTES &&
-           !space_count_flag(PAGE_MERGED, start, start + CHUNK_BYTES) &&
-           !space_count_flag(PAGE_ALTERED, start, start + CHUNK_BYTES);
+/* Blocks that are too small to have been left to the system, or to the program's advice. */
+static bool is_full_of_blocks(uintptr_t start) {
+    for (uintptr_t unit = start; unit < start + CHUNK_BYTES; unit += UNIT_BYTES) {
+        uintptr_t owner = LOAD(*space_owner(unit));
+        const struct extent *large = (const struct extent *)(owner - OWNER_IS_EXTENT);
+        if (!owner ||
+            (owner & OWNER_IS_EXTENT && LOAD(large->end) - LOAD(large->start) >= 2 * CHUNK_BYTES))
+            return false;
+    }
+    return true;
 }
 
-void huge_pages_rejoin_one(void) {
-    size_t offset = LOAD(rejoin_offset);
-    if (offset == SIZE_MAX) return;
-    uintptr_t start = space.base + offset;
-    bool is_inside = space_contains(start + CHUNK_BYTES - 1);
-    if (!__atomic_compare_exchange_n(&rejoin_offset, &offset,
-                                     is_inside ? offset + CHUNK_BYTES : SIZE_MAX, false,
-                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED) ||
-        !is_inside || !is_full_of_arenas(start))
-        return;
-    pages_note_huge(start, start + CHUNK_BYTES);
-    os_memory_join_huge_page(start);
+/* What is not resident would become so. */
+static bool is_worth_joining(uintptr_t start) {
+    uintptr_t end = start + CHUNK_BYTES;
+    return is_full_of_blocks(start) && space_count_flag(PAGE_DIRTY, start, end) == CHUNK_BYTES &&
+           !space_count_flag(PAGE_MERGED, start, end) &&
+           !space_count_flag(PAGE_ALTERED, start, end) &&
+           os_pages_absent_bytes(start, end, CHUNK_BYTES) <= CHUNK_BYTES / 32;
+}
+
+/* It follows the top of the heap at a distance, since the last chunks are still being filled. */
+void huge_pages_join_some(size_t chunks) {
+    enum { MOST_AT_ONCE = 4, UNSETTLED_CHUNKS = 8 };
+    for (chunks = min_size(chunks, MOST_AT_ONCE); chunks; chunks--) {
+        size_t offset = LOAD(rejoin_offset);
+        if (offset >= excess_over(LOAD(space.span), UNSETTLED_CHUNKS * CHUNK_BYTES) ||
+            !__atomic_compare_exchange_n(&rejoin_offset, &offset, offset + CHUNK_BYTES, false,
+                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            return;
+        uintptr_t start = space.base + offset;
+        if (!is_worth_joining(start)) continue;
+        pages_note_huge(start, start + CHUNK_BYTES);
+        os_memory_join_huge_page(start);
+    }
 }

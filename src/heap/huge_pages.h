@@ -24,6 +24,7 @@ bool huge_pages_offer_block(uintptr_t start, uintptr_t end, size_t size);
 void huge_pages_leave_to_system(uintptr_t start, uintptr_t end);
 
 /* A fork splits each huge page that is written while the child lives, and small pages make the next
- * fork twenty times slower. After the first of these, each call of the second joins one chunk. */
+ * fork twenty times slower. After the first of these, calls of the second go through the heap and
+ * join them. */
 void huge_pages_note_fork_over(void);
-void huge_pages_rejoin_one(void);
+void huge_pages_join_some(size_t chunks);

@@ -120,7 +120,8 @@ struct range os_mappings_next_copied(const char **listing) {
          parse(*listing, &mapping) && (flags = strstr(*listing, "\nVmFlags:"));) {
         *listing = next_line(flags + 1);
         size_t length = (size_t)(*listing - flags);
-        if (!memmem(flags, length, " wf", strlen(" wf")) &&
+        if (!memmem(flags, length, " dc", strlen(" dc")) &&
+            !memmem(flags, length, " wf", strlen(" wf")) &&
             !memmem(flags, length, " ht", strlen(" ht")))
             return (struct range){mapping.start, mapping.end};
     }

@@ -31,8 +31,9 @@ const char *os_mappings_read(struct mappings *mappings);
  * every page of the process. */
 void os_mappings_drop_empty(struct mappings *mappings);
 
-/* For a child: the mappings that hold what its parent's did at the fork, in address order, and then
- * an empty range above all. The listing is NULL on failure, and lasts as os_proc_read's text does.
+/* The mappings that a child gets a true copy of, or that this child has got, in address order, and
+ * then an empty range above all. The listing is NULL on failure, and lasts as os_proc_read's text
+ * does.
  */
 const char *os_mappings_list_copied(void);
 struct range os_mappings_next_copied(const char **listing);

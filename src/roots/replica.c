@@ -11,10 +11,11 @@
 /* One that takes longer has been stopped or starved, and the heap is growing meanwhile. */
 #define PATIENCE (300 * SECOND)
 
-enum { MAX_UNCOPIED = 1024, MAX_BACK_OFF = 6 };
+enum { MAX_UNCOPIED = 16 * 1024, MAX_BACK_OFF = 6 };
 
-/* Only `smaps` tells which ranges a child does not get, and that is too slow to read in a stop. So
- * each child checks, and reports them for the next try. */
+/* Only `smaps` tells which ranges a child does not get, and reading it can double the stop. So each
+ * child checks, and reports them for the next try. Only if they keep changing does the stop read
+ * it. */
 struct uncopied {
     size_t count;
     struct range ranges[MAX_UNCOPIED];
@@ -42,15 +43,16 @@ static struct check {
     const char *listing;
     struct range copied;
     const struct uncopied *known;
+    size_t next_known;
     struct uncopied *found;
     bool has_news;
 } check;
 
 static void note_uncopied(uintptr_t start, uintptr_t end) {
-    bool is_known = false;
-    for (size_t index = 0; index < check.known->count; index++)
-        is_known |=
-            check.known->ranges[index].start <= start && end <= check.known->ranges[index].end;
+    const struct range *known = check.known->ranges;
+    while (check.next_known < check.known->count && known[check.next_known].end < end)
+        check.next_known++;
+    bool is_known = check.next_known < check.known->count && known[check.next_known].start <= start;
     bool has_room = check.found->count < MAX_UNCOPIED;
     check.has_news |= !is_known || !has_room;
     if (has_room) check.found->ranges[check.found->count++] = (struct range){start, end};
@@ -63,9 +65,11 @@ static void check_stretch(const struct mapping *mapping, uintptr_t start, uintpt
     }
 }
 
-static bool has_all_roots(const struct replica *replica, const struct roots *roots) {
-    check = (struct check){os_mappings_list_copied(), .known = known_to(replica),
-                           .found = &board_of(replica)->uncopied};
+/* Returns whether all that it found were known. */
+static bool find_uncopied(const struct roots *roots, const struct uncopied *known,
+                          struct uncopied *found) {
+    found->count = 0;
+    check = (struct check){os_mappings_list_copied(), .known = known, .found = found};
     if (!check.listing) return false;
     roots_visit_memory(roots, check_stretch, check_stretch);
     check.copied = (struct range){0};
@@ -74,29 +78,34 @@ static bool has_all_roots(const struct replica *replica, const struct roots *roo
 
 static _Noreturn void run(struct replica *replica, struct roots *roots, struct replica_work work) {
     os_pages_prepare();
-    if (has_all_roots(replica, roots) && capture_restore(roots) && work.run(work.argument))
+    if (find_uncopied(roots, known_to(replica), &board_of(replica)->uncopied) &&
+        capture_restore(roots) && work.run(work.argument))
         __atomic_store_n(&board_of(replica)->is_finished, true, __ATOMIC_RELEASE);
     os_child_exit();
 }
 
-/* The first failure is as a rule a lesson in which ranges to capture. */
+/* The first two failures are as a rule lessons in which ranges to capture. */
 static void note_failure(struct replica *replica) {
-    replica->turns_to_skip = ((size_t)1 << min_size(replica->failures++, MAX_BACK_OFF)) - 1;
+    size_t back_off = min_size(excess_over(replica->failures++, 1), MAX_BACK_OFF);
+    replica->turns_to_skip = ((size_t)1 << back_off) - 1;
 }
 
-bool replica_start(struct replica *replica, struct roots *roots, struct replica_work work,
-                   const char **unseen) {
+static const char *try_to_start(struct replica *replica, struct roots *roots,
+                                struct replica_work work, const char **unseen) {
     if (replica->turns_to_skip) {
         replica->turns_to_skip--;
-        return false;
+        return "replicas keep failing, or cannot be made";
     }
-    const struct uncopied *known = known_to(replica);
-    if (roots->unseen || !os_area_grow(AREA_UNCOPIED, CHILD_ROLE_COUNT * sizeof *known) ||
+    struct uncopied *known = known_to(replica);
+    if (!os_area_grow(AREA_UNCOPIED, CHILD_ROLE_COUNT * sizeof *known) ||
         !os_memory_fits_twice(process_options.memory_limit))
-        return false;
-    *unseen = capture_take(roots, known->ranges, known->count);
+        return "a second copy of the process might not fit in memory";
+    if (replica->lists_first) find_uncopied(roots, known, known);
+    if (roots->unseen || (*unseen = capture_take(roots, known->ranges, known->count)))
+        return "some roots cannot be seen";
+    if (!roots->is_captured) return "too much is in memory that a child does not inherit";
     /* A fork would wait for the thread that serves those faults, which is stopped. */
-    if (!roots->is_captured || roots->descriptors.has_userfaults) return false;
+    if (roots->descriptors.has_userfaults) return "the program has a userfaultfd";
 
     replica_discard(replica);
     STORE(space.has_forked, true);
@@ -105,10 +114,19 @@ bool replica_start(struct replica *replica, struct roots *roots, struct replica_
         board ? os_child_start(replica->role, work.file, &board->is_apart) : OS_NO_CHILD;
     if (side == OS_IN_CHILD) run(replica, roots, work);
     replica->start_time = os_now();
-    if (side == OS_IN_PARENT) return true;
+    if (side == OS_IN_PARENT) return NULL;
     note_failure(replica);
     replica_discard(replica);
-    return false;
+    return "a child process cannot be made, or is not allowed";
+}
+
+static const char *obstacle;
+
+const char *replica_obstacle(void) { return obstacle; }
+
+bool replica_start(struct replica *replica, struct roots *roots, struct replica_work work,
+                   const char **unseen) {
+    return !(obstacle = try_to_start(replica, roots, work, unseen));
 }
 
 enum replica_state replica_poll(struct replica *replica) {
@@ -119,6 +137,7 @@ enum replica_state replica_poll(struct replica *replica) {
     /* After a fork of the program's, the child that writes these is another process's. */
     bool is_finished = __atomic_load_n(&board->is_finished, __ATOMIC_ACQUIRE);
     struct uncopied *known = known_to(replica);
+    replica->lists_first |= !is_finished && known->count && LOAD(board->uncopied.count);
     known->count = LOAD(board->uncopied.count);
     memcpy(known->ranges, board->uncopied.ranges, known->count * sizeof *known->ranges);
     if (is_finished)

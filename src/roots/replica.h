@@ -12,6 +12,7 @@ struct replica {
     enum area_name area; /* shared with the child */
     size_t failures;     /* in a row */
     size_t turns_to_skip;
+    bool lists_first; /* see struct uncopied */
     uint64_t start_time;
 };
 
@@ -35,3 +36,6 @@ enum replica_state replica_poll(struct replica *replica);
 /* Memory that both sides see, and that starts as zero. It lasts until the replica is discarded. */
 void *replica_result(const struct replica *replica);
 void replica_discard(struct replica *replica);
+
+/* Why the latest try left its work in the pause, or NULL. Needs the pause lock. */
+const char *replica_obstacle(void);

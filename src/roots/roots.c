@@ -55,15 +55,13 @@ void roots_visit_memory(const struct roots *roots, roots_memory_visitor *memory,
                         roots_memory_visitor *heap) {
     for (size_t index = 0; index < roots->mappings.count; index++) {
         const struct mapping *mapping = &roots->mappings.list[index];
-        if (mapping->kind == MAPPING_SHARED_MEMORY && memory)
-            memory(mapping, mapping->start, mapping->end);
+        if (mapping->kind == MAPPING_SHARED_MEMORY) memory(mapping, mapping->start, mapping->end);
         if (mapping->kind != MAPPING_PRIVATE) continue;
         uintptr_t start = mapping->start + os_area_bytes_from(mapping->start);
         for (uintptr_t end; start < mapping->end; start = end) {
             bool is_heap;
             end = end_of_stretch(start, mapping->end, &is_heap);
-            roots_memory_visitor *visit = is_heap ? heap : memory;
-            if (visit) visit(mapping, start, end);
+            if (!is_heap || heap) (is_heap ? heap : memory)(mapping, start, end);
         }
     }
 }

@@ -43,7 +43,7 @@ struct root_visitor {
  * os_pages_take_faults has the last word. */
 const char *roots_visit(struct roots *roots, struct root_visitor *visitor);
 
-/* The first part of that alone. Either visitor may be NULL. */
+/* The first part of that alone.  */
 void roots_visit_memory(const struct roots *roots, roots_memory_visitor *memory,
                         roots_memory_visitor *heap);
 

@@ -6,6 +6,7 @@
 
 #include "audit/snapshot.h"
 #include "base/text.h"
+#include "gc/background.h"
 #include "gc/gc.h"
 #include "gc/probation.h"
 #include "heap/purge.h"
@@ -116,6 +117,8 @@ static const char *give_statistics(void) {
                               figures[index].value);
     const char *why = why_not_reclaiming();
     if (why) length += text_format(text + length, sizeof text - length, "not_reclaiming=%s\n", why);
+    if ((why = background_obstacle()))
+        length += text_format(text + length, sizeof text - length, "long_pauses=%s\n", why);
     return give(text, length);
 }
 

@@ -62,6 +62,12 @@ static json_t *number_in(const char *lines, const char *name) {
     return json_integer((json_int_t)target_field(lines, words("\n%s=", name), 10));
 }
 
+static json_t *text_in(const char *lines, const char *name) {
+    const char *label = words("\n%s=", name), *text = strstr(lines, label);
+    if (text) text += strlen(label);
+    return json_text(text ? words("%.*s", (int)strcspn(text, "\n"), text) : NULL);
+}
+
 /* The main thread's own status has no memory in it once that has exited. */
 static uint64_t peak_resident_bytes(pid_t pid) {
     uint64_t peak = 0;
@@ -87,11 +93,10 @@ static json_t *gather(const struct target *target) {
         json_array_append_new(collections, number_in(lines, words("collections_%d", generation)));
     json_object_set_new(all, "collections", collections);
 
-    static const char label[] = "\nnot_reclaiming=";
-    char *why = strstr(lines, label);
-    if (why) why += strlen(label), why[strcspn(why, "\n")] = '\0';
-    json_object_set_new(all, "reclaiming", json_boolean(!why));
-    json_object_set_new(all, "why_not_reclaiming", json_text(why));
+    json_t *why = text_in(lines, "not_reclaiming");
+    json_object_set_new(all, "reclaiming", json_boolean(json_is_null(why)));
+    json_object_set_new(all, "why_not_reclaiming", why);
+    json_object_set_new(all, "why_pauses_are_long", text_in(lines, "long_pauses"));
     free(lines);
     free(answer);
     return all;
@@ -112,6 +117,8 @@ static void print_text(const json_t *all) {
     }
     const char *why = why_not_reclaiming(all);
     printf("%-26s %s%s\n", "reclaiming", why ? "no: " : "yes", why ? words_printable(why) : "");
+    if ((why = json_string_value(json_object_get(all, "why_pauses_are_long"))))
+        printf("%-26s %s\n", "pauses are long", words_printable(why));
 }
 
 static void print_heading(const char *metric, const char *help) {
@@ -135,6 +142,8 @@ static void print_metrics(const json_t *all) {
             printf("tenure_%s{generation=\"%zu\"} %lld\n", figure->metric, i,
                    json_integer_value(json_array_get(value, i)));
     }
+    print_heading("long_pauses", "Whether the latest long marking had to stay in the pause.");
+    printf("tenure_long_pauses %d\n", json_is_string(json_object_get(all, "why_pauses_are_long")));
     const char *why = why_not_reclaiming(all);
     print_heading("reclaiming", "Whether unreachable blocks are being reclaimed.");
     printf("tenure_reclaiming %d\n", !why);
