@@ -13,6 +13,7 @@ enum {
     RECIPE_FRAME_POINTER = RECIPE_FIRST_SAVED + CPU_FRAME_POINTER_INDEX,
     /* Each register, the return address, and a pointer or two on the way to them. */
     RECIPE_MAX_LOADS = RECIPE_REGISTERS + 3,
+    RECIPE_VALUES = RECIPE_REGISTERS + RECIPE_MAX_LOADS,
 };
 
 struct os_term {

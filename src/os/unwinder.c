@@ -48,7 +48,7 @@ struct imaginary_walk {
 };
 
 #define IMAGINARY (UINT64_C(1) << 62)
-enum { RANGE_BITS = 40, UNKNOWN_VALUE = RECIPE_REGISTERS + RECIPE_MAX_LOADS };
+enum { RANGE_BITS = 40, UNKNOWN_VALUE = RECIPE_VALUES };
 
 static uintptr_t imagine(const struct imaginary_walk *walk, size_t value) {
     return IMAGINARY + ((2 * value + 1) << (RANGE_BITS - 1)) + walk->skew;

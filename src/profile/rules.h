@@ -57,6 +57,12 @@ INTERNAL struct rules rules;
 
 bool rules_prepare(void);
 
+/* Returns NULL if the rule has none. */
+ALWAYS_INLINE const struct os_recipe *recipe_of(struct frame_rule rule) {
+    return rule.kind == RULE_BY_RECIPE && rule.frame_bytes ? &rules.recipes[rule.frame_bytes]
+                                                           : NULL;
+}
+
 ALWAYS_INLINE struct rule_entry *rules_set(uintptr_t return_address) {
     return rules.sets[hash_bits(return_address, RULE_SET_BITS)];
 }

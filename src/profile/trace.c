@@ -16,6 +16,9 @@ struct step {
  */
 enum { WALKS_PER_SHORTCUT = 31 };
 
+/* On average, at most. A realigned frame takes so many. */
+enum { CHECKS_PER_FRAME = 3 };
+
 enum { KNOWN_CALL_BITS = 8 };
 
 struct trace {
@@ -114,38 +117,108 @@ uint32_t trace_call_alone(struct trace *trace, uintptr_t return_address) {
     return call->site;
 }
 
-static bool add_check(struct shortcut *shortcut, uintptr_t address, uintptr_t value) {
+/* A shortcut in the making. Each value of a recipe has a source: the address of the word that it
+ * comes from, or one of these. That word is checked only once the way outward depends on it. */
+enum { SOURCE_UNKNOWN, SOURCE_CHECKED, SOURCE_FIRST_FRAME_POINTER };
+
+struct proof {
+    struct shortcut *shortcut;
+    size_t room;
+    uintptr_t values[RECIPE_VALUES], sources[RECIPE_VALUES];
+};
+
+/* The walk that has just ended has read this word. */
+ALWAYS_INLINE bool add_check(struct proof *proof, uintptr_t address, uintptr_t *value) {
+    struct shortcut *shortcut = proof->shortcut;
     size_t index = (address - shortcut->start.stack_pointer) / sizeof address;
-    shortcut->checks[shortcut->count++] = value << CHECK_INDEX_BITS | index;
-    return index <= UINT16_MAX && address % sizeof address == 0 && cpu_is_user_address(value);
+    if (index > UINT16_MAX || address % sizeof address || shortcut->count == proof->room)
+        return false;
+    *value = word_below(address, 0);
+    shortcut->checks[shortcut->count++] = *value << CHECK_INDEX_BITS | index;
+    return cpu_is_user_address(*value);
 }
 
-/* Of the last trace, if all its frames are plain ones in modules. */
+ALWAYS_INLINE bool depend_on(struct proof *proof, int32_t value) {
+    uintptr_t source = proof->sources[value];
+    proof->sources[value] = SOURCE_CHECKED;
+    if (source == SOURCE_FIRST_FRAME_POINTER)
+        return (proof->shortcut->start.frame_pointer = proof->values[value]) != 0;
+    return source == SOURCE_CHECKED ||
+           (source != SOURCE_UNKNOWN && add_check(proof, source, &proof->values[value]));
+}
+
+static bool comes_to(struct proof *proof, struct os_term term, uintptr_t expected) {
+    return depend_on(proof, term.value) && evaluate(proof->values, term) == expected;
+}
+
+ALWAYS_INLINE bool prove_plain_step(struct proof *proof, const struct step *step) {
+    struct frame_rule rule = step->rule.step;
+    uintptr_t top = step[-1].at.stack_pointer, return_address;
+    if (rule.kind == RULE_FROM_FRAME_POINTER && !depend_on(proof, RECIPE_FRAME_POINTER))
+        return false;
+    if (rule.frame_pointer_depth)
+        proof->sources[RECIPE_FRAME_POINTER] = top - rule.frame_pointer_depth;
+    return add_check(proof, top - CPU_RETURN_ADDRESS_DEPTH, &return_address) &&
+           return_address == step[-1].at.return_address;
+}
+
+/* `is_whole` follows every saved register, as the walker's second walk has done. */
+static bool prove_step_by_recipe(struct proof *proof, const struct step *step, bool is_whole) {
+    const struct os_recipe *recipe = recipe_of(
+        is_whole ? rules_find(step->at.return_address | RULE_WANTS_RECIPE).step : step->rule.step);
+    if (!recipe) return false;
+    proof->values[RECIPE_STACK_POINTER] = step->at.stack_pointer;
+    for (size_t load = 0; load < (is_whole ? recipe->load_count : recipe->main_load_count);
+         load++) {
+        if (!depend_on(proof, recipe->loads[load].value)) return false;
+        proof->sources[RECIPE_REGISTERS + load] = evaluate(proof->values, recipe->loads[load]);
+    }
+    if (!comes_to(proof, recipe->registers[RECIPE_STACK_POINTER], step[-1].at.stack_pointer) ||
+        !comes_to(proof, recipe->return_address, step[-1].at.return_address))
+        return false;
+    for (unsigned left = recipe->restored; left; left &= left - 1) {
+        int saved = __builtin_ctz(left);
+        struct os_term term = recipe->registers[saved];
+        bool is_known = !term.constant && (is_whole || saved == RECIPE_FRAME_POINTER);
+        proof->sources[saved] = is_known ? proof->sources[term.value] : SOURCE_UNKNOWN;
+        proof->values[saved] = proof->values[term.value];
+    }
+    return true;
+}
+
+/* The outermost step of the last trace that needs a saved register, or else its innermost. */
+static const struct step *end_of_second_walk(const struct trace *trace) {
+    const struct step *step = trace->last;
+    for (; step < &trace->last[trace->depth - 1]; step++) {
+        const struct os_recipe *recipe = recipe_of(step->rule.step);
+        if (recipe && recipe->needs_saved) break;
+    }
+    return step;
+}
+
+/* Of the last trace. Generated code gets none, since nothing would tell us when it goes. */
 NEVER_INLINE static void add_shortcut(struct trace *trace, const struct cpu_frame *start) {
     struct shortcuts *all = trace->shortcuts ?: metadata_allocate(sizeof *all);
     if (!all) return;
     const size_t head = sizeof(struct shortcut) / sizeof *all->words;
-    if (!trace->shortcuts || all->used + head + 2 * trace->depth > SHORTCUT_WORDS) {
+    const size_t room = CHECKS_PER_FRAME * trace->depth;
+    if (!trace->shortcuts || all->used + head + room + 1 > SHORTCUT_WORDS) {
         memset(all->sets, 0, sizeof all->sets);
         all->used = 1;
         trace->shortcuts = all;
     }
-    const struct step *step = &trace->last[trace->depth - 1];
+    const struct step *step = &trace->last[trace->depth - 1], *end = end_of_second_walk(trace);
     struct shortcut *shortcut = (void *)&all->words[all->used];
     *shortcut = (struct shortcut){{start->return_address, start->stack_pointer, 0}, step->site, 0};
-    uintptr_t saved_at = 0; /* where the frame pointer was last restored from */
+    struct proof proof = {shortcut, room, .values[RECIPE_FRAME_POINTER] = start->frame_pointer,
+                          .sources = {[RECIPE_STACK_POINTER] = SOURCE_CHECKED,
+                                      [RECIPE_FRAME_POINTER] = SOURCE_FIRST_FRAME_POINTER}};
     for (; step > trace->last; step--) {
-        struct frame_rule rule = step->rule.step;
-        const struct cpu_frame *caller = &step[-1].at;
-        if (rule.kind == RULE_BY_RECIPE || rule.module == NO_MODULE) return;
-        if (rule.kind == RULE_FROM_FRAME_POINTER) {
-            if (!saved_at) shortcut->start.frame_pointer = step->at.frame_pointer;
-            if (saved_at && !add_check(shortcut, saved_at, step->at.frame_pointer)) return;
-        }
-        if (!add_check(shortcut, caller->stack_pointer - CPU_RETURN_ADDRESS_DEPTH,
-                       caller->return_address))
+        bool is_plain = step <= end && step->rule.step.kind != RULE_BY_RECIPE;
+        if (step->rule.step.module == NO_MODULE ||
+            !(is_plain ? prove_plain_step(&proof, step)
+                       : prove_step_by_recipe(&proof, step, step > end)))
             return;
-        if (rule.frame_pointer_depth) saved_at = caller->stack_pointer - rule.frame_pointer_depth;
     }
     if (step->rule.step.module == NO_MODULE || !shortcut->count) return;
     shortcut->checks[shortcut->count] = shortcut->checks[shortcut->count - 1];

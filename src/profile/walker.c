@@ -44,10 +44,6 @@ NEVER_INLINE bool walker_probe(struct walker *walker, uintptr_t start, uintptr_t
     return true;
 }
 
-ALWAYS_INLINE uintptr_t evaluate(const uintptr_t *values, struct os_term term) {
-    return values[term.value] + (uintptr_t)(intptr_t)term.constant;
-}
-
 ALWAYS_INLINE bool load(struct walker *walker, const struct os_recipe *recipe, size_t count,
                         uintptr_t *values) {
     for (size_t index = 0; index < count; index++) {
@@ -60,9 +56,9 @@ ALWAYS_INLINE bool load(struct walker *walker, const struct os_recipe *recipe, s
 }
 
 static bool step_with_all_registers(struct walker *walker) {
-    struct frame_rule rule = rules_find(walker->return_address | RULE_WANTS_RECIPE).step;
-    if (rule.kind != RULE_BY_RECIPE || !rule.frame_bytes) return false;
-    const struct os_recipe *recipe = &rules.recipes[rule.frame_bytes];
+    const struct os_recipe *recipe =
+        recipe_of(rules_find(walker->return_address | RULE_WANTS_RECIPE).step);
+    if (!recipe) return false;
     uintptr_t *values = walker->values;
     if (!load(walker, recipe, recipe->load_count, values)) return false;
     walker->return_address = evaluate(values, recipe->return_address);
@@ -89,7 +85,7 @@ NEVER_INLINE static bool recover_registers(struct walker *walker, const struct c
 bool walker_step_by_recipe(struct walker *walker, struct cpu_frame *at, struct frame_rule rule) {
     if (!rule.frame_bytes) return false;
     const struct os_recipe *recipe = &rules.recipes[rule.frame_bytes];
-    uintptr_t values[RECIPE_REGISTERS + RECIPE_MAX_LOADS];
+    uintptr_t values[RECIPE_VALUES];
     if (recipe->needs_saved) {
         if (!recover_registers(walker, at)) return false;
         memcpy(values, walker->values, RECIPE_REGISTERS * sizeof *values);

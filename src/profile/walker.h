@@ -9,7 +9,7 @@ struct walker {
     struct range readable, other;
     /* A second walk, which keeps every saved register. It is made only as far as a frame that needs
      * one. Its return address is 0 until then. */
-    uintptr_t return_address, values[RECIPE_REGISTERS + RECIPE_MAX_LOADS];
+    uintptr_t return_address, values[RECIPE_VALUES];
 };
 
 /* Call before each trace. */
@@ -28,6 +28,10 @@ ALWAYS_INLINE uintptr_t word_below(uintptr_t address, size_t depth) {
 
 ALWAYS_INLINE size_t deepest_read(struct frame_rule rule) {
     return max_size(rule.frame_pointer_depth, CPU_RETURN_ADDRESS_DEPTH);
+}
+
+ALWAYS_INLINE uintptr_t evaluate(const uintptr_t *values, struct os_term term) {
+    return values[term.value] + (uintptr_t)(intptr_t)term.constant;
 }
 
 bool walker_step_by_recipe(struct walker *walker, struct cpu_frame *at, struct frame_rule rule);

@@ -136,6 +136,70 @@ static void check_unusual(const struct outcome *outcome) {
     assert_in_range(depths[5], 2, 3);
 }
 
+/* Enough repeats to leave shortcuts, at each of the offsets that realigning rounds away. The other
+ * shapes are generated code, whose address may change. */
+enum { REPEATS = 70, OFFSETS = 4, FIXED_SHAPES = 4, FIRST_BYTES = 100 };
+
+static void lose_many(void) {
+    for (volatile int i = 0; i < REPEATS; i++) sink = malloc(shape_bytes);
+    sink = NULL;
+}
+
+static void save_register_and_lose_many(void) {
+    lose_many();
+    __asm__ volatile("" : : : "rbx", "memory");
+}
+
+NOINLINE static void from_left(shape *frame, void (*callee)(void)) {
+    frame(callee);
+    sink = NULL;
+}
+
+NOINLINE static void from_right(shape *frame, void (*callee)(void)) {
+    frame(callee);
+    shape_sink = NULL;
+}
+
+/* Leaves the return address of the last caller in place, in the part that it never writes. */
+NOINLINE static void from_further(shape *frame, void (*callee)(void)) {
+    char unwritten[16];
+    sink = unwritten;
+    frame(callee);
+    sink = NULL;
+}
+
+static void (*const callers[])(shape *, void (*)(void)) = {from_left, from_right, from_further};
+static void (*const losers[])(void) = {lose_many, save_register_and_lose_many};
+
+NOINLINE static void call_each_way(size_t offset) {
+    sink = alloca(offset);
+    shape_bytes = FIRST_BYTES;
+    for (volatile int i = 0; i < FIXED_SHAPES; i++)
+        for (volatile int j = 0; j < COUNT(losers); j++)
+            for (volatile int k = 0; k < COUNT(callers); k++, shape_bytes++)
+                callers[k](shapes[i], losers[j]);
+}
+
+static void callers_above_unusual_frames(void) {
+    for (volatile size_t i = 1; i <= OFFSETS; i++) call_each_way(16 * i);
+}
+
+/* A shortcut does not reach from one stack to another. */
+static void callers_above_a_handler_on_their_stack(void) {
+    free(sink = malloc(1)); /* which gives the thread a signal stack */
+    MUST(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0);
+    callers_above_unusual_frames();
+}
+
+static void check_callers(const struct outcome *outcome) {
+    report_read_after(outcome);
+    const size_t blocks = (size_t)REPEATS * OFFSETS;
+    for (int way = 0; way < FIXED_SHAPES * COUNT(losers) * COUNT(callers); way++) {
+        const struct snapshot_site *site = report_site(LEAK_DEFINITE, blocks * (FIRST_BYTES + way));
+        assert_int_equal(site->kinds[LEAK_DEFINITE].blocks, blocks);
+    }
+}
+
 /* The two libraries are likely to be loaded at one address, with different frames at one place. */
 static void unloaded_libraries(void) {
     for (int round = 0; round < 4; round++) {
@@ -203,6 +267,8 @@ static const struct scenario scenarios[] = {
     SCENARIO(deep_stacks, AUDIT, .check = check_deep),
     SCENARIO(handlers_and_coroutines, AUDIT, .check = check_handlers),
     SCENARIO(unusual_frames, AUDIT, .check = check_unusual),
+    SCENARIO(callers_above_unusual_frames, AUDIT, .check = check_callers),
+    SCENARIO(callers_above_a_handler_on_their_stack, AUDIT, .check = check_callers),
     SCENARIO(unloaded_libraries, AUDIT, .check = check_unloaded),
     SCENARIO(unloaded_libraries_when_sampled, MANUAL ":sample=1K"),
     SCENARIO(each_allocator, AUDIT, .check = check_allocators),
