@@ -12,7 +12,9 @@
 enum { GENERATION_COUNT = 3, OLDEST = GENERATION_COUNT - 1 };
 
 /* A suspect (see probation.h) has a code of the oldest generation with this bit added. */
-enum { STATE_SUSPECT = 8, STATE_COUNT = 2 * STATE_SUSPECT };
+enum { STATE_SUSPECT = 8 };
+/* Within a mark phase, this is added for a marked block that did not fit on the stack. */
+enum { STATE_DROPPED = 2 * STATE_SUSPECT, STATE_COUNT = 2 * STATE_DROPPED };
 _Static_assert(STATE_FIRST_LIVE + 2 * GENERATION_COUNT <= STATE_SUSPECT, "");
 
 /* An arena's summary. Bit n says that it may hold blocks of generation n. */

@@ -55,6 +55,11 @@ NEVER_INLINE static void drop(struct marker *marker, uintptr_t start) {
     marker->dropped = true;
 }
 
+NEVER_INLINE static void drop_slot(struct marker *marker, const struct arena *arena, size_t slot) {
+    STORE(arena->states[slot], LOAD(arena->states[slot]) | STATE_DROPPED);
+    drop(marker, arena->start);
+}
+
 /* A range with this bit in its start is an object, and its end is the address of its layout. */
 enum { IS_OBJECT = 1 };
 
@@ -141,7 +146,7 @@ ALWAYS_INLINE struct range *mark_target(struct marker *marker, struct range *top
     const struct tenure_layout *layout =
         UNLIKELY(annotations) ? annotation_layout(LOAD(annotations[slot])) : NULL;
     if (UNLIKELY(is_full(marker, top)))
-        drop(marker, arena->start);
+        drop_slot(marker, arena, slot);
     else if (LIKELY(!layout))
         *top++ = (struct range){address, address + bytes};
     else if (layout->count)
@@ -275,7 +280,10 @@ static void scan_around_fault(struct marker *marker, uintptr_t fault) {
     os_pages_note_fault(fault);
     if (slice.start & IS_OBJECT) {
         struct block object = block_holding(slice.start);
-        drop(marker, object.arena ? object.arena->start : object.start);
+        if (object.arena)
+            drop_slot(marker, object.arena, object.slot);
+        else
+            drop(marker, object.start);
         return;
     }
     for (uintptr_t start = slice.start, end; start < slice.end; start = end) {

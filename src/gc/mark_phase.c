@@ -186,16 +186,26 @@ void mark_reference(uintptr_t address, bool pins) {
     if (marker_depth(markers) >= ROOT_BACKLOG) drain_own();
 }
 
-/* Scans again every live block that starts in the unit. */
+/* Scans the dropped blocks that start in the unit. Of large ones, any that is live may be. */
 static void rescan_unit(uintptr_t unit) {
     if (*space_class(unit)) {
         const struct arena *arena = arena_at(unit);
-        for (size_t slot = 0; slot < arena->slot_count; slot++)
-            if (state_is_live(LOAD(arena->states[slot])))
-                mark_range(arena_slot_start(arena, slot), arena_slot_start(arena, slot + 1));
+        for (size_t slot = 0; slot < arena->slot_count; slot++) {
+            uint8_t state = LOAD(arena->states[slot]);
+            if (!(state & STATE_DROPPED)) continue;
+            STORE(arena->states[slot], state - STATE_DROPPED);
+            if (is_overdue) continue;
+            struct range block = {arena_slot_start(arena, slot), arena_slot_start(arena, slot + 1)};
+            /* An object may have been dropped because tracing it faults. */
+            if (arena->annotations)
+                mark_range(block.start, block.end);
+            else
+                *markers->top++ = block;
+            if (marker_depth(markers) >= ROOT_BACKLOG) drain_own();
+        }
         return;
     }
-    for (uintptr_t page = unit; page < unit + UNIT_BYTES; page += PAGE_BYTES) {
+    for (uintptr_t page = unit; page < unit + UNIT_BYTES && !is_overdue; page += PAGE_BYTES) {
         const struct extent *block = large_find(page);
         if (block && block->start == page && state_is_live(LOAD(block->state)))
             os_pages_visit_private(block->start, block->end, &mark_range_visitor);
@@ -215,16 +225,19 @@ static bool drain_all(void) {
     return dropped;
 }
 
+static void rescan_dropped(void) {
+    for (uintptr_t unit = space.base; (unit = summaries_find(unit, SUMMARY_DROPPED));
+         unit += UNIT_BYTES) {
+        __atomic_fetch_and(summary_of_unit(unit), ~SUMMARY_DROPPED, __ATOMIC_ACQ_REL);
+        rescan_unit(unit);
+    }
+}
+
 struct mark_totals mark_finish(void) {
     struct mark_totals totals = {.scanned_bytes = scanned_bytes};
-    while (drain_all()) {
-        for (uintptr_t unit = space.base; (unit = summaries_find(unit, SUMMARY_DROPPED));
-             unit += UNIT_BYTES) {
-            __atomic_fetch_and(summary_of_unit(unit), ~SUMMARY_DROPPED, __ATOMIC_ACQ_REL);
-            rescan_unit(unit);
-        }
-    }
+    while (drain_all()) rescan_dropped();
     dismiss_helpers();
+    if (is_overdue) rescan_dropped(); /* That now only puts the states right. */
     totals.tracing_time = tracing_time;
     totals.is_overdue = is_overdue;
     for (const struct marker *marker = markers; marker < markers + marker_count; marker++) {

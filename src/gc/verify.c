@@ -9,7 +9,7 @@ static void verify_arena_states(const struct arena *arena) {
     for (size_t slot = 0; slot < arena->slot_count; slot++) {
         uint8_t state = arena->states[slot];
         if (state < STATE_FIRST_LIVE) continue;
-        CHECK(state < STATE_COUNT &&
+        CHECK(state < STATE_DROPPED &&
               state % STATE_SUSPECT == generations.current[state_generation(state)]);
         CHECK(*arena->summary >> state_generation(state) & 1);
     }
