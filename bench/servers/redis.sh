@@ -73,10 +73,12 @@ beside() {
     echo "$label=$(echo "$longest" | sed 's/.*wait=//' | sort -n | tail -n 1)"
 }
 
+collect() { "$1" control "$2" collect; }
+
 # operate TENURE: fills a gigabyte, and goes on writing through a collection and an inspection.
 operate() {
     sets filling 2400000
-    beside collecting sh -c 'exec "$0" control "$1" collect' "$1"
+    beside collecting collect "$1"
     beside inspecting "$1" inspect
 }
 

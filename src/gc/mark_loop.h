@@ -5,7 +5,7 @@
 #include "gc/generation.h"
 
 /* The stack does not grow during a collection, and ends early if its area does. A block that does
- * not fit is noted in its summary and found again. */
+ * not fit is noted in its state and its summary, and found again. */
 enum { MARK_STACK_RANGES = 1 << 16 };
 
 /* The most that marker_scan takes at once. */

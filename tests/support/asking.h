@@ -55,9 +55,9 @@ static inline int ask_self(enum request_kind kind) {
         int answer = find_answer(token, false);
         if (answer < 0 || is_sealed(answer)) return answer;
         close(answer);
-had_replica |= !waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT | __WCLONE);
-if (!had_replica) return -1;
-}
+        had_replica |= !waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT | __WCLONE);
+        if (!had_replica) return -1;
+    }
 }
 
 #endif
