@@ -39,6 +39,7 @@ include tests/sanitize/sanitize.am
 include tests/fuzz/fuzz.am
 include bench/bench.am
 include tests/world/world.am
+include tests/systems/systems.am
 
 clean-local:
 	rm -rf fuzz sanitized

@@ -41,6 +41,7 @@ static void only_memory_may_be_asked_for(void) {
 }
 
 static void strict_mode(void) {
+    skip_if_filtered();
     void *block = new_block();
     MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
     free(block);

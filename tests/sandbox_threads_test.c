@@ -70,6 +70,7 @@ static int collect_beside_a_strict_thread(void) {
 }
 
 static void a_strict_thread_strands_no_other(void) {
+    skip_if_filtered();
     for (int trial = 0; trial < 25; trial++) {
         pid_t child = fork();
         if (!child) _exit(collect_beside_a_strict_thread());

@@ -39,5 +39,6 @@ int main(void) {
     leak(GARBAGE / 3, BLOCK);
     REQUIRE(errno == MARK, "a collection inside malloc set errno to %d", errno);
     require_own_mask();
+    collect(OLDEST); /* A replica may still be marking for the last automatic one. */
     REQUIRE(waitpid(-1, NULL, WNOHANG | __WALL) < 0 && errno == ECHILD, "there is a child process");
 }

@@ -20,6 +20,7 @@ static void unshared_descriptors_really_close(void) {
 }
 
 int main(void) {
+    skip_unless(syscall(SYS_unshare, 0) == 0); /* which a container's filter refuses */
     unshared_descriptors_really_close();
     skip_unless(kernel_allows_namespaces());
     long threads = status_number("Threads:");

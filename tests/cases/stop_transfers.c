@@ -105,10 +105,14 @@ int main(void) {
     check("recvmsg with MSG_WAITALL", by_recvmsg, sockets[0], write_slowly, sockets[1]);
     check("sendfile", by_sendfile, sockets[0], read_slowly, sockets[1]);
     check("sendmmsg", by_sendmmsg, sockets[0], read_slowly, sockets[1]);
-    MUST(socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets) == 0);
-    check("recvmmsg", by_recvmmsg, sockets[0], write_slowly, sockets[1]);
     check_terminal(0, UINT8_MAX);
     check_terminal(KEYS, 0);
     check_terminal(KEYS, UINT8_MAX);
+
+    /* An interrupted recvmmsg leaves an error on its socket. If a datagram arrives behind that
+     * before the sender has stopped, the collection is skipped, and the library says so. */
+    MUST(dup2(open("/dev/null", O_WRONLY), STDERR_FILENO) == STDERR_FILENO);
+    MUST(socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets) == 0);
+    check("recvmmsg", by_recvmmsg, sockets[0], write_slowly, sockets[1]);
     end_storm();
 }

@@ -121,16 +121,22 @@ static int in_recvmmsg(int ms) {
     return expired_if(EAGAIN, recvmmsg(fd, ONE_MESSAGE, 1, 0, NULL));
 }
 
+/* Older kernels add a few pages to the last message of a full socket without waiting. */
 static int in_sendfile(int ms) {
-    int file = memfd_create("page", 0);
+    int file = memfd_create("page", 0), socket = full_socket(ms);
     MUST(ftruncate(file, PAGE) == 0);
-    return expired_if(EAGAIN, sendfile(full_socket(ms), file, NULL, PAGE));
+    ssize_t result;
+    while ((result = sendfile(socket, file, &(off_t){0}, PAGE)) > 0) continue;
+    return expired_if(EAGAIN, result);
 }
 
 static int in_splice(int ms) {
-    int ends[2];
-    MUST(pipe(ends) == 0 && write(ends[1], "", 1) == 1);
-    return expired_if(EAGAIN, splice(ends[0], NULL, full_socket(ms), NULL, 1, 0));
+    int ends[2], socket = full_socket(ms);
+    MUST(pipe(ends) == 0);
+    ssize_t result;
+    do MUST(write(ends[1], "", 1) == 1);
+    while ((result = splice(ends[0], NULL, socket, NULL, 1, 0)) > 0);
+    return expired_if(EAGAIN, result);
 }
 
 static int in_raw_poll(int ms) { return (int)syscall(SYS_poll, NULL, 0, ms); }

@@ -75,7 +75,7 @@ TEST(a_limit_on_files_cuts_the_tally_short) {
 }
 
 TEST(a_process_in_a_chroot_gets_a_full_report) {
-    require("test $(id -u) = 0");
+    require("test $(id -u) = 0 && unshare -m true");
     expect(0, "20,000,000 bytes in 20,000 blocks still reachable from fill",
            "tenure audit ./usage Jf");
     expect(0, "still reachable from fill", BARE("") "./usage DJf && tenure report left/s");

@@ -76,15 +76,24 @@ static inline void skip_unless(bool is_possible) {
 
 /* Measurements. */
 
-static inline long status_number(const char *field) {
+/* -1 if there is no such field. */
+static inline long status_field(const char *field) {
     char text[8192] = "";
     int fd = open("/proc/thread-self/status", O_RDONLY);
-    MUST(read(fd, text, sizeof text - 1) > 0 && strstr(text, field));
-    close(fd);
-    return atol(strstr(text, field) + strlen(field));
+    MUST(read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
+    return strstr(text, field) ? atol(strstr(text, field) + strlen(field)) : -1;
+}
+static inline long status_number(const char *field) {
+    long number = status_field(field);
+    REQUIRE(number >= 0, "the status has no %s", field);
+    return number;
 }
 static inline long rss_mb(void) { return status_number("VmRSS:") / 1024; }
-static inline long peak_rss_mb(void) { return status_number("VmHWM:") / 1024; }
+/* gVisor shows no peak. */
+static inline long peak_rss_mb(void) {
+    long peak = status_field("VmHWM:");
+    return peak < 0 ? rss_mb() : peak / 1024;
+}
 
 static inline double seconds(clockid_t clock) {
     struct timespec now;

@@ -37,6 +37,9 @@ static inline void install_list(enum route route, uint32_t listed, uint32_t othe
     MUST(install_program(route, steps, count + 3) == 0);
 }
 
+/* The kernel refuses strict mode under a filter, such as a container's. */
+static inline void skip_if_filtered(void) { skip_unless(status_number("Seccomp:") == 0); }
+
 /* Kills for one call if the low half of an argument is `value`, or with `unless` if it is not. */
 static inline void kill_for_argument(int call, int index, uint32_t value, bool unless) {
     struct sock_filter steps[] = {
