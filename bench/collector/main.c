@@ -17,7 +17,7 @@ struct mutator {
     void **table;
     size_t count, steps;
     uint64_t random, checksum;
-    size_t steps_to_answer;
+    size_t steps_per_request, steps_to_answer;
     double asked_at, longest_wait;
 };
 
@@ -30,7 +30,7 @@ static void count_step(struct mutator *mutator) {
     if (mutator->asked_at > 0 && now - mutator->asked_at > mutator->longest_wait)
         mutator->longest_wait = now - mutator->asked_at;
     mutator->asked_at = now;
-    mutator->steps_to_answer = REQUEST_BYTES / mutator->workload->item_bytes;
+    mutator->steps_to_answer = mutator->steps_per_request;
 }
 
 static void build(struct mutator *mutator) {
@@ -111,10 +111,11 @@ int main(int argc, char **argv) {
     record("phase=build");
     collector_start();
     if (argc == 5) open_idle_connections(parse_number(argv[4]));
-    for (size_t i = 0; i < threads; i++) {
+    for (size_t i = 0; i == 0 || i < threads; i++) {
         mutators[i] = (struct mutator){.workload = workload,
                                        .count = parse_number(argv[2]) * MB / bytes_per_item + 1,
                                        .steps = parse_number(argv[3]) * MB / bytes_per_item,
+                                       .steps_per_request = REQUEST_BYTES / workload->item_bytes,
                                        .random = i};
         build(&mutators[i]);
     }

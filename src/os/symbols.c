@@ -105,7 +105,7 @@ static struct range candidates(const struct library *library, const char *name) 
 }
 
 ElfW(Sym) * os_symbol_find(const struct library *library, const char *name, ElfW(Sym) * previous) {
-    if (!library->symbols) return NULL;
+    if (!library->symbols || !library->names) return NULL;
     struct range range = candidates(library, name);
     if (previous) range.start = (size_t)(previous - library->symbols) + 1;
     for (size_t index = range.start; index < range.end; index++) {

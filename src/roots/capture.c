@@ -43,10 +43,12 @@ static void add(enum record_kind kind, uintptr_t address, size_t bytes) {
     length = end;
 }
 
-#define FOR_EACH_RECORD(record)                                               \
-    for (const struct record *record = os_area_start(AREA_CAPTURE),           \
-                             *last = record + length / sizeof(struct record); \
-         record < last; record += record_bytes(record) / sizeof(struct record))
+/* Takes NULL for the first, and returns NULL after the last. */
+static const struct record *next_record(const struct record *record) {
+    const struct record *first = os_area_start(AREA_CAPTURE);
+    record = record ? record + record_bytes(record) / sizeof *record : first;
+    return record < first + length / sizeof *record ? record : NULL;
+}
 
 static void add_value(uintptr_t value) { add(KERNEL_VALUE, value, 0); }
 
@@ -147,7 +149,7 @@ const char *capture_take(struct roots *roots, const struct range *uncopied, size
 }
 
 bool capture_restore(struct roots *roots) {
-    FOR_EACH_RECORD(record) {
+    for (const struct record *record = NULL; (record = next_record(record));) {
         if (record->kind == STRETCH_PAGES)
             memcpy((void *)record->address, record + 1, record->bytes);
         if (record->kind != STRETCH) continue;
@@ -159,7 +161,7 @@ bool capture_restore(struct roots *roots) {
 }
 
 void capture_replay(struct root_visitor *visitor) {
-    FOR_EACH_RECORD(record) {
+    for (const struct record *record = NULL; (record = next_record(record));) {
         uintptr_t contents = (uintptr_t)(record + 1);
         if (record->kind == KERNEL_VALUE) visitor->kernel_value(record->address);
         if (record->kind == DATA)
