@@ -3,8 +3,6 @@
 #include "audit/output.h"
 #include "profile/store.h"
 
-void history_settle(void) { tally_settle_all(the_tally, store_now()); }
-
 void history_write(void) {
     struct snapshot_history history = tally_read_history(the_tally);
     output_section(SECTION_HISTORY, sizeof history);

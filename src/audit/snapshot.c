@@ -140,7 +140,7 @@ static void describe_heap(void *argument) {
     output_records(&snapshot->totals, 1);
     if (!has_sites) return;
     show_progress(work, "finding paths from roots (3 of 3)");
-    if (store_is_open()) history_settle();
+    if (store_is_open()) tally_settle_all(the_tally, work->process.run_nanoseconds);
     struct sites sites = sites_write();
     if (arenas_keep_origins) paths_write(sites);
     if (store_is_open()) history_write();
@@ -226,6 +226,8 @@ static bool suits_replica(const struct snapshot *snapshot) {
 static void examine_stopped_world(void *argument) {
     struct work *work = argument;
     struct snapshot *snapshot = work->snapshot;
+    /* History ends at the stop, however long the examination takes. */
+    if (store_is_open()) work->process.run_nanoseconds = store_now();
     if (snapshot->is_in_replica) {
         const char *unseen = NULL;
         struct replica_work job = {examine_in_replica, work, 0, KEPT_ANSWER};
