@@ -11,6 +11,8 @@
 
 enum { LINE_BYTES = 512 };
 
+void (*os_before_abort)(void);
+
 void os_write_quietly(int descriptor, const char *text, size_t length) {
     if (LOAD(os_filter_is_set) && !os_call_is_allowed(rt_sigprocmask, SIG_BLOCK)) return;
     os_signal_set risks = os_signal_bit(SIGPIPE) | os_signal_bit(SIGXFSZ);
@@ -53,5 +55,6 @@ void os_die(const char *format, ...) {
     va_start(arguments, format);
     print(format, arguments);
     va_end(arguments);
+    if (os_before_abort) os_before_abort();
     abort();
 }

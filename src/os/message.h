@@ -9,7 +9,8 @@ void os_write_quietly(int descriptor, const char *text, size_t length);
 /* Prints "tenure: " and the line to standard error. */
 __attribute__((format(printf, 1, 2))) void os_warn(const char *format, ...);
 
-/* The same, and then aborts. */
+/* The same, and then aborts, after calling os_before_abort if that is set. */
+extern void (*os_before_abort)(void);
 __attribute__((format(printf, 1, 2), noreturn, cold)) void os_die(const char *format, ...);
 
 /* For Tenure's own invariants. The caller's misuse gets a message that names the call instead. */

@@ -79,13 +79,13 @@ static void report(const ucontext_t *caller, UNUSED void *unused) {
     if (process_options.summary && !snapshot.failure) summarise(error ? NULL : path);
 }
 
-/* A signal's report is followed by the death of the process, which no other thread may forestall
- * with a status of its own. */
+/* A report from our handler is followed by the death of the process, which no other thread may
+ * forestall with a status of its own. */
 static void wait_for_reporter(void) {
     if (LOAD(reporter) == os_thread_id()) return;
     for (uint64_t start = os_now(); os_now() - start < PATIENCE;) {
         uint32_t now = __atomic_load_n(&stage, __ATOMIC_ACQUIRE);
-        if (now == REPORTED && snapshot.cause != CAUSE_SIGNAL) return;
+        if (now == REPORTED && !snapshot.interrupted) return;
         os_wait(&stage, now, SECOND);
     }
 }

@@ -12,7 +12,7 @@ void ending_start(void);
 void ending_note_quick_exit(int status);
 
 /* Only the first call reports, and any other waits for it. Safe in a signal handler, and needs
- * little stack. `interrupted` is for CAUSE_SIGNAL. */
+ * little stack. `interrupted` is for a handler that then lets the signal kill. */
 void ending_report(enum snapshot_cause cause, int status, const ucontext_t *interrupted);
 
 /* For an end that gives no chance of a snapshot. Call again in a forked child. */

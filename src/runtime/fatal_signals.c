@@ -2,6 +2,7 @@
 
 #include "os/critical.h"
 #include "os/filter.h"
+#include "os/message.h"
 #include "os/process.h"
 #include "os/signal_stack.h"
 #include "os/signals.h"
@@ -59,7 +60,16 @@ void fatal_signals_review(void) {
         (LOAD(os_filter_bars_pauses) ? step_down : fatal_signals_stand_in)(signal);
 }
 
+/* A handler of the program's own may end the process unseen, as Go's does. */
+static void report_before_abort(void) {
+    struct os_signal_action action = {0};
+    if (!LOAD(os_filter_bars_pauses) && os_signal_exchange(SIGABRT, NULL, &action) &&
+        action.handler != on_fatal_signal)
+        ending_report(CAUSE_SIGNAL, SIGABRT, NULL);
+}
+
 void fatal_signals_start(void) {
+    os_before_abort = report_before_abort;
     is_started = true;
     fatal_signals_review();
     os_signal_stack_give();

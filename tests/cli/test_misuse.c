@@ -1,4 +1,6 @@
 /* The stacks of a double or invalid free. */
+#include <signal.h>
+
 #include "shell.h"
 
 #define AUDIT(arguments) "ulimit -c 0; tenure audit " arguments
@@ -48,6 +50,11 @@ TEST(is_an_error_in_a_saved_snapshot) {
            ".[0].function'");
 }
 
+TEST(the_programs_own_handler_cannot_forestall_the_report) {
+    expect(SIGABRT, "got SIGABRT at a bad free*" DOUBLE BY("first_free") ALLOCATED,
+           AUDIT("./misuse handled"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_double_free_has_three_stacks),
@@ -55,6 +62,7 @@ int main(void) {
         cmocka_unit_test(an_invalid_free_says_where_it_points),
         cmocka_unit_test(a_busy_call_keeps_its_own_frame),
         cmocka_unit_test(is_an_error_in_a_saved_snapshot),
+        cmocka_unit_test(the_programs_own_handler_cannot_forestall_the_report),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <wchar.h>
@@ -141,6 +142,8 @@ const char *words_ending(const struct snapshot *snapshot) {
     case CAUSE_IMMEDIATE_EXIT:
         return words("called _exit with status %d", status & 0xff);
     case CAUSE_SIGNAL:
+        /* How it then ended is up to its handler. */
+        if (snapshot->misuse_count && status == SIGABRT) return "got SIGABRT at a bad free";
         if (sigabbrev_np(status)) return words("was killed by SIG%s", sigabbrev_np(status));
         return words("was killed by signal %d", status);
     case CAUSE_INSPECT:
