@@ -1,9 +1,11 @@
 #include "cli/findings/generating.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "cli/findings/matching.h"
 #include "cli/findings/wrappers.h"
 #include "cli/support.h"
@@ -18,9 +20,26 @@ static void print_pattern(FILE *stream, const char *before, const char *text, ch
     fputs(after, stream);
 }
 
-/* A rule that rests on any other frame would cover a whole library, or the whole program. */
+/* What a program starts in, and what a compiler makes in each file. */
+static bool is_commonplace(const char *function) {
+    static const char *const patterns[] = {"main",
+                                           "main.main",
+                                           "+([[:alnum:]_])::main",
+                                           "MAIN__",
+
+                                           "__cxx_global_var_init*",
+                                           "__static_initialization_and_destruction_*",
+                                           "*.omp_outlined*",
+                                           "__tls_init*"};
+    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
+        if (fnmatch(patterns[i], function, FNM_EXTMATCH) == 0) return true;
+    return false;
+}
+
+/* A rule that rests on any other frame would cover unrelated code, or the whole program. */
 static bool is_telling(const struct frame *frame) {
-    return frame->function && strcmp(frame->function, "main") != 0 && !wrappers_is_standard(frame);
+    return frame->function && !frame->lacks_scope && !is_commonplace(frame->function) &&
+           !wrappers_is_standard(frame);
 }
 
 /* Only Tenure matches these, and only in this build. */
@@ -31,9 +50,36 @@ static void print_place(FILE *stream, const char *before, const struct frame *fr
     free(place);
 }
 
-static void print_sanitizer_rule(FILE *stream, const struct frame *headline) {
-    if (is_telling(headline))
-        print_pattern(stream, "leak:^", headline->function, '*', "$\n");
+/* A rule of LeakSanitizer's is one name, which covers all that is allocated beneath it. So it may
+ * not be a wrapper's, nor lean on a wildcard, as one that is not in ASCII would. */
+static bool stands_alone(const struct frame *frame) {
+    for (const char *letter = frame->function; letter && *letter; letter++)
+        if (*letter < ' ' || *letter > '~') return false;
+    return is_telling(frame) && !wrappers_include(frame);
+}
+
+/* std::function and its like make a function for each lambda, which is named after it. */
+static bool is_made_for_lambda(const struct frame *frame) {
+    return frame->function && !frame->lacks_scope &&
+           (strstr(frame->function, "{lambda(") || strstr(frame->function, "::$_"));
+}
+
+/* A call that was inlined under a bare name goes by the function that it is in. */
+static const char *name_for_rule(struct frames stack, const struct frame *headline) {
+    if (stands_alone(headline)) return headline->function;
+    for (size_t i = 0; headline->lacks_scope && i < stack.count; i++) {
+        const struct frame *frame = &stack.entries[i];
+        if (!frame->inlined && frame->offset == headline->offset &&
+            frame->module == headline->module && (stands_alone(frame) || is_made_for_lambda(frame)))
+            return frame->function;
+    }
+    return NULL;
+}
+
+static void print_sanitizer_rule(FILE *stream, struct frames stack, const struct frame *headline) {
+    const char *name = name_for_rule(stack, headline);
+    if (name)
+        print_pattern(stream, "leak:^", name, '*', "$\n");
     else if (headline->module)
         print_place(stream, "leak:^", headline, "$\n");
 }
@@ -60,8 +106,10 @@ static void print_valgrind_rules(FILE *stream, enum leak_kind kind, uint32_t all
             print_pattern(stream, "   fun:", function, '?', "\n");
         else
             print_pattern(stream, "   obj:", frame->module ? frame->real_module : "*", '?', "\n");
+        if (!function || (frame->inlined && text_starts_with(function, "operator"))) continue;
         /* Straight after the allocator, even main is one function's allocations. */
-        is_narrow |= is_telling(frame) || (function && !i && !strstr(first, "..."));
+        is_narrow |= is_telling(frame) || (!frame->inlined && is_made_for_lambda(frame)) ||
+                     (!i && !strstr(first, "..."));
     }
     if (!is_narrow && headline->module)
         print_place(stream, "   " SUPPRESSION_PLACE " ", headline, "\n");
@@ -79,7 +127,7 @@ char *suppression_generate(const struct findings *findings, const struct snapsho
     struct bytes rules;
     FILE *stream = allocated(open_memstream(&rules.data, &rules.size));
     if (format == GENERATE_LSAN)
-        print_sanitizer_rule(stream, &headline);
+        print_sanitizer_rule(stream, stack, &headline);
     else
         print_valgrind_rules(stream, kind, site->allocator, stack, &headline);
     output_close(stream, "a suppression");

@@ -32,10 +32,11 @@ static const char *const functions[] = {
     NULL,
 };
 
-/* The parts of the C++ and Rust libraries that are compiled into the program. */
+/* The parts of the C++, Rust and Go libraries that are compiled into the program. */
 static const char *const symbols[] = {
     "_ZSt*",       "_ZNS[tas]*",   "_ZNKS[tas]*", "_ZN9__gnu_cxx*", "_ZNK9__gnu_cxx*",
-    "_ZZNS[tas]*", "_ZZNKS[tas]*", "__rust_*",    "__rdl_*",        NULL};
+    "_ZZNS[tas]*", "_ZZNKS[tas]*", "__rust_*",    "__rdl_*",        "runtime.asmcgocall*",
+    NULL};
 static const char *const files[] = {
     "*/include/c++/*",    "/rustc/*", "/rust/deps/*", "*/rustlib/src/*", "/usr/src/rustc-*",
     "library/*/src/*.rs", NULL};

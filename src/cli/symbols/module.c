@@ -126,6 +126,7 @@ static struct frames look_up(struct module *module, uint64_t offset) {
             .real_module = module->real_path,
             .offset = offset,
             .inlined = i + 1 < count,
+            .lacks_scope = places[i].lacks_scope && places[i].symbol != linker_symbol,
         };
     return frames;
 }

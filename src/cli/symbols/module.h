@@ -20,6 +20,7 @@ struct frame {
     const char *real_module; /* and past any links, as valgrind has it */
     uint64_t offset;         /* as addr2line takes it; without a module, the address */
     bool inlined;            /* into the next frame */
+    bool lacks_scope; /* `function` is a bare name, such as operator(), that others may have */
 };
 
 struct frames {

@@ -69,15 +69,24 @@ static void index_functions(struct unit *unit) {
     unit->indexed = true;
 }
 
-static struct source_place place_in(Dwarf_Die *function) {
+/* In these a function's name in DWARF is its whole name. */
+static bool has_flat_names(struct unit *unit) {
+    enum { LANGUAGE_C17 = 0x2c }; /* which older versions of libdw do not name */
+    int language = dwarf_srclang(&unit->contents);
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11 || language == LANGUAGE_C17 || language == DW_LANG_Go;
+}
+
+static struct source_place place_in(struct unit *unit, Dwarf_Die *function) {
     Dwarf_Attribute attribute;
     const char *name = dwarf_diename(function);
     const char *symbol =
         dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
     /* In C a linkage name is an assembler alias, such as __GI___strdup. */
-    if (!symbol || !(text_starts_with(symbol, "_Z") || symbol_is_rust(symbol)))
-        symbol = name && *name ? name : NULL;
-    return (struct source_place){.symbol = symbol, .bare_name = name};
+    bool is_mangled = symbol && (text_starts_with(symbol, "_Z") || symbol_is_rust(symbol));
+    if (!is_mangled) symbol = name && *name ? name : NULL;
+    return (struct source_place){
+        .symbol = symbol, .bare_name = name, .lacks_scope = !is_mangled && !has_flat_names(unit)};
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
@@ -115,12 +124,12 @@ size_t source_find(const struct ranges *units, uint64_t address,
 
     if ((found = ranges_find(&unit->functions, address))) {
         Dwarf_Die scope = *(Dwarf_Die *)found->item;
-        *place = place_in(&scope);
+        *place = place_in(unit, &scope);
         while (descend(&scope, address)) {
             if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
             locate_call(unit, &scope, place);
             if (place == places) return SOURCE_MAX_PLACES;
-            *--place = place_in(&scope);
+            *--place = place_in(unit, &scope);
         }
     }
     Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);

@@ -3,6 +3,7 @@
 #define TENURE_CLI_SYMBOLS_SOURCE_H
 
 #include <libelf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "cli/symbols/ranges.h"
@@ -13,6 +14,7 @@ enum { SOURCE_MAX_PLACES = 64 };
 struct source_place {
     const char *symbol, *bare_name, *file; /* NULL if unknown */
     int line;
+    bool lacks_scope; /* the language has scopes, but the symbol is only the bare name */
 };
 
 /* Returns the file's compilation units: none if it is NULL or has no DWARF. */
