@@ -261,6 +261,14 @@ def test_fragmentation_and_compaction(page):
     holds(page.texts("#classes tbody tr")[0], str(fullest["slot_bytes"]), size(fullest["pinned_bytes"]))
 
 
+def test_figures_from_an_early_snapshot_are_dated(page):
+    shell("! tenure audit --memory-limit=64M --snapshot=early.s ./usage uuuuuK")
+    page.open("early.s")
+    holds(page.text("#verdict-peak"), f"{size(76021760)} was in use at the end")
+    for part in "#verdict-leaks", "#verdict-reachable", "#verdict-memory", "#memory":
+        holds(page.text(f"{part} h2"), ", after ")
+
+
 def test_a_heap_that_was_not_examined_is_never_called_clean(page):
     shell("! tenure audit --snapshot=killed.s ./usage kfeK")
     inspect("--sample=8K", "f", "tenure inspect --quick")

@@ -69,12 +69,15 @@ TEST(stands_in_for_valgrind_in_ctest) {
         "mkdir project && printf '%s\\n' 'cmake_minimum_required(VERSION 3.10)' 'project(p NONE)' "
         "'include(CTest)' \"add_test(clean $(command -v cmp) --version)\" \"add_test(leaky "
         "$PWD/growing 0 1)\" "
-        "\"add_test(twice $PWD/misuse twice)\" >project/CMakeLists.txt && "
+        "\"add_test(twice $PWD/misuse twice)\" \"add_test(unseen $PWD/misuse unseen)\" "
+        ">project/CMakeLists.txt && "
         "cmake -S project -B project -DMEMORYCHECK_TYPE=Valgrind "
         "-DMEMORYCHECK_COMMAND=$BUILD/tenure-memcheck");
     expect(0, "leaky*Defects: 2*Memory Leak - 2", "cd project && ctest -T memcheck -R leaky");
     expect(0, "FIM - 1", "cd project && ulimit -c 0 && ! ctest -T memcheck -R twice");
     expect(0, "leaks and bad frees only", "cat project/Testing/Temporary/MemoryChecker.3.log");
+    expect(0, "unseen*Failed*Potential Memory Leak - 1",
+           "cd project && ! ctest -T memcheck -R unseen");
     prepare("cd project && ctest -T memcheck -R clean >text && cat text && ! grep Defects text");
 }
 
@@ -100,6 +103,34 @@ TEST(heeds_the_calls_of_leaksanitizer) {
     expect(0, "00000\n", "tenure run ./annotated");
 }
 
+TEST(no_gate_passes_what_it_could_not_see) {
+    expect(125, "could not be examined", "tenure-memcheck --log-file=log ./misuse unseen");
+    expect(0, "100 bytes in 1 blocks are possibly lost", "cat log");
+    expect(125, "no report", "tenure-memcheck --log-file=log env -i /bin/true");
+    expect(125, "misuse unseen*not examined*the check fails", GATE "sh -c './misuse unseen; :'");
+    expect(0, "", GATE "--trace-children=no sh -c './misuse unseen; :'");
+    expect(0, "", "tenure audit ./misuse unseen");
+}
+
+TEST(generates_no_rule_from_a_shared_name) {
+    prepare("$CXX -g -O2 $SUBJECTS/lambdas.cc -o lambdas");
+    expect(0, "[[]7000 60]\n[[]7000 60]",
+           "for format in all lsan; do "
+           "tenure audit -q --gen-suppressions=$format --gen-suppressions-file=rules ./lambdas "
+           "2>text; "
+           "tenure audit -q --suppressions=rules --json=- ./lambdas more 2>text | "
+           "jq -r '.leaks | \"[\\(.definite.bytes) \\(.suppressed.bytes)]\"'; done");
+    expect(0, "leak:^known()$", "cat rules");
+}
+
+TEST(files_are_written_though_the_reader_has_left) {
+    prepare("unread() { rm -f file*; perl -e 'pipe R, W; close R; open STDOUT, \">&W\"; "
+            "$SIG{PIPE} = \"DEFAULT\"; exec @ARGV' tenure \"$@\"; test $? != 0 && test -s file; }; "
+            "unread report --json=file old && unread report --json=- --html=file old && "
+            "unread diff --json=file --folded=- old old && "
+            "unread audit --log-file=- --json=file sh -c './growing 1; :'");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_baseline_excuses_old_leaks_after_a_rebuild),
@@ -111,6 +142,9 @@ int main(void) {
         cmocka_unit_test(stands_in_for_valgrind_in_ctest),
         cmocka_unit_test(stands_in_for_valgrind_by_its_status),
         cmocka_unit_test(heeds_the_calls_of_leaksanitizer),
+        cmocka_unit_test(no_gate_passes_what_it_could_not_see),
+        cmocka_unit_test(generates_no_rule_from_a_shared_name),
+        cmocka_unit_test(files_are_written_though_the_reader_has_left),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);
 }

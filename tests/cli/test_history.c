@@ -112,6 +112,23 @@ TEST(an_old_snapshot_has_no_history) {
            ".sites[0].allocated, .in_use.bytes == ([.sites[].in_use.bytes] | add)]'");
 }
 
+TEST(the_timeline_ends_at_the_stop) {
+    prepare("mkfifo ready; tenure run --mode=audit --background-from=1M --snapshot=last "
+            "--summary=0 ./usage uuP >ready & "
+            "read line <ready; tenure inspect --json=live $! >text; kill $!; wait; "
+            "tenure report --json=ended last >text");
+    expect(0, "true\ntrue", "jq '.timeline[-1].seconds <= .process.run_seconds' live ended");
+}
+
+TEST(the_overview_adds_up_the_sites_of_one_line) {
+    prepare(AUDIT("s"));
+    prepare("tenure report saved >text; cat text; grep -m1 'at the peak from' text | grep -F "
+            "\"$(jq -r '"
+            "[.sites[] | select(.peak.blocks > 0)] | group_by(.name) | max_by(map(.peak.bytes) | "
+            "add) | "
+            "\"from \\(.[0].name) in \\(length) sites\"' json)\"");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(totals_and_sites_are_dhats),
@@ -124,6 +141,8 @@ int main(void) {
         cmocka_unit_test(sampling_keeps_totals_exact),
         cmocka_unit_test(a_forked_childs_history_starts_at_the_fork),
         cmocka_unit_test(an_old_snapshot_has_no_history),
+        cmocka_unit_test(the_timeline_ends_at_the_stop),
+        cmocka_unit_test(the_overview_adds_up_the_sites_of_one_line),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);
 }

@@ -112,6 +112,12 @@ TEST(a_snapshot_near_the_limit_serves_after_a_kill) {
         "tenure report saved --json=- | jq -c '[.peak.bytes, (.timeline | max_by(.bytes).bytes), "
         "(.leaks.definite.bytes | . > 12e6 and . < 24e6), .ledger.resident < 60e6, "
         "(.sites | max_by(.peak.bytes) | [.definite.bytes, .in_use.bytes])]'");
+    expect(0, "[[]76021760,true]",
+           "jq -c '[.in_use.bytes, (.process | .examined_seconds > 0 and .examined_seconds < "
+           ".run_seconds)]' json");
+    expect(0, "\nLeaks, after *\nMemory, after *SUMMARY:*reachable, after ", "tenure report saved");
+    expect(0, EARLY,
+           "tenure report saved --pprof=- | zcat | tr -cd '[:print:]' | grep -o 'Leak kinds.*'");
     expect(125, EARLY, "tenure report saved --errors-for-leak-kinds=none --error-exitcode=1");
     expect(0, "left no snapshot*" EARLY "*definitely lost from outgrow",
            BARE("") "--memory-limit=64M ./usage iuuuuK; tenure report left/s");

@@ -158,10 +158,14 @@ int audit_main(int argc, char **argv) {
         inbox_remove(inbox);
 
     if (WIFSIGNALED(status)) supervisor_die_by(WTERMSIG(status));
+    if (outputs.lost_stdout) return EXIT_TROUBLE;
     if (settings->error_status && outputs.found_fault) return settings->error_status;
     /* A check that could not be made must not pass for a clean one. */
-    if (settings->error_status && !WEXITSTATUS(status) &&
-        (!reported || outputs.lacked_figures || outputs.lacked_kinds))
+    if (settings_is_gate(settings) && !WEXITSTATUS(status) &&
+        (!reported || outputs.lacked_figures || outputs.lacked_kinds)) {
+        warnx("the check fails, since %s could not be examined at its end",
+              request.traces_children ? "the heap of some process" : "the heap");
         return EXIT_TROUBLE;
+    }
     return WEXITSTATUS(status);
 }

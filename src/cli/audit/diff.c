@@ -193,6 +193,19 @@ static void write_pprof(FILE *stream, const struct diff *diff, const struct sett
     pprof_end(pprof);
 }
 
+static void write_outputs(const struct diff *diff, const struct settings *settings, bool streams) {
+    static void (*const writers[OUTPUT_COUNT])(FILE *, const struct diff *,
+                                               const struct settings *) = {
+        [OUTPUT_JSON] = write_json, [OUTPUT_FOLDED] = write_folded, [OUTPUT_PPROF] = write_pprof};
+    for (int output = 0; output < OUTPUT_COUNT; output++) {
+        const char *path = settings->paths[output];
+        if (!path || !writers[output] || outputs_is_stream(path) != streams) continue;
+        FILE *stream = output_open(path);
+        writers[output](stream, diff, settings);
+        if (stream != stdout) output_close(stream, path);
+    }
+}
+
 int diff_main(int argc, char **argv) {
     const struct argp parser = {
         .parser = parse_argument,
@@ -212,17 +225,9 @@ int diff_main(int argc, char **argv) {
             errx(EXIT_TROUBLE, "%s has no figures; 'tenure report' says why", request.paths[side]);
     }
     diff_find_changes(&diff);
+    write_outputs(&diff, settings, false);
     if (!outputs_use_stdout(settings)) print_diff(stdout, &diff, settings);
-    static void (*const writers[OUTPUT_COUNT])(FILE *, const struct diff *,
-                                               const struct settings *) = {
-        [OUTPUT_JSON] = write_json, [OUTPUT_FOLDED] = write_folded, [OUTPUT_PPROF] = write_pprof};
-    for (int output = 0; output < OUTPUT_COUNT; output++) {
-        const char *path = settings->paths[output];
-        if (!path || !writers[output]) continue;
-        FILE *stream = output_open(path);
-        writers[output](stream, &diff, settings);
-        if (stream != stdout) output_close(stream, path);
-    }
+    write_outputs(&diff, settings, true);
     output_close(stdout, "standard output");
     if (settings->error_status && settings->error_kinds != KINDS_ALL && !both_have_kinds(&diff))
         errx(EXIT_TROUBLE,

@@ -254,11 +254,17 @@ static void run_and_report(struct request *request) {
     comparison_measure(comparison);
     jobs_finish();
 
-    if (json != stdout && html != stdout) report_text(comparison, stdout);
-    if (json) report_json(comparison, json);
-    if (html) report_html(comparison, html);
-    if (json && json != stdout) output_close(json, json_path);
-    if (html && html != stdout) output_close(html, html_path);
+    bool prints_json = json == stdout, prints_html = html == stdout;
+    /* The files come first, since a reader that leaves early ends the program. */
+    if (json && !prints_json) {
+        report_json(comparison, json);
+        output_close(json, json_path);
+    }
+    if (html && !prints_html) {
+        report_html(comparison, html);
+        output_close(html, html_path);
+    }
+    (prints_json ? report_json : prints_html ? report_html : report_text)(comparison, stdout);
     output_close(stdout, "standard output");
 }
 

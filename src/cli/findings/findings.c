@@ -210,6 +210,11 @@ uint64_t site_measure(const struct snapshot_site *site, unsigned measure) {
     return amounts_sum(site->kinds, measure).bytes;
 }
 
+uint64_t site_weight(const struct snapshot_site *site, unsigned measure) {
+    return site_measure(site, measure) +
+           (measure == 1 << LEAK_DEFINITE ? site->held_indirect_bytes : 0);
+}
+
 /* A block of no bytes can still be lost. */
 static bool has_any(const struct snapshot_site *site, unsigned measure) {
     if (measure == MEASURE_PINNED) return site->pinned_bytes;
@@ -222,12 +227,7 @@ static int by_measure(const void *first, const void *second, void *chosen) {
     const struct site *a = *(const struct site *const *)first;
     const struct site *b = *(const struct site *const *)second;
     unsigned measure = *(unsigned *)chosen;
-    uint64_t a_bytes = site_measure(&a->sum, measure), b_bytes = site_measure(&b->sum, measure);
-    /* As in valgrind, a definite leak is as large as all that is lost through it. */
-    if (measure == 1 << LEAK_DEFINITE) {
-        a_bytes += a->sum.held_indirect_bytes;
-        b_bytes += b->sum.held_indirect_bytes;
-    }
+    uint64_t a_bytes = site_weight(&a->sum, measure), b_bytes = site_weight(&b->sum, measure);
     return a_bytes != b_bytes ? ORDER(b_bytes, a_bytes) : ORDER(a->id, b->id);
 }
 

@@ -62,6 +62,10 @@ enum { MEASURE_PINNED = KINDS_ALL + 1, MEASURE_HIDDEN, MEASURE_USAGE };
 
 uint64_t site_measure(const struct snapshot_site *site, unsigned measure);
 
+/* What sites are ranked by. As in valgrind, a definite leak is as large as all that is lost through
+ * it. */
+uint64_t site_weight(const struct snapshot_site *site, unsigned measure);
+
 struct ranking {
     const struct site **sites;
     size_t count;

@@ -6,6 +6,7 @@
 
 #include "audit/snapshot_format.h"
 #include "cli/bytes.h"
+#include "cli/findings/kinds.h"
 
 /* Each array has at least one record, which is blank if its section is missing. */
 struct snapshot {
@@ -69,6 +70,18 @@ static inline bool snapshot_counts_all(const struct snapshot *snapshot) {
 /* Whether it was made of a tally, with no look at the heap: it has no leak kinds and no ledger. */
 static inline bool snapshot_is_of_tally(const struct snapshot *snapshot) {
     return snapshot->history_count && !snapshot->ledger_count;
+}
+
+/* Whether its leak kinds are missing, or older than the end of the process. */
+static inline bool snapshot_lacks_last_kinds(const struct snapshot *snapshot) {
+    return snapshot_is_of_tally(snapshot) || snapshot->process->examined_nanoseconds ||
+           snapshot->process->cause == CAUSE_NEAR_LIMIT;
+}
+
+/* The totals are those of the examination, which may have been well before the end. */
+static inline struct snapshot_amount snapshot_in_use(const struct snapshot *snapshot) {
+    return snapshot->process->examined_nanoseconds ? snapshot->history->usage[USAGE_IN_USE]
+                                                   : generations_sum(snapshot->totals->generations);
 }
 
 #endif

@@ -43,12 +43,15 @@ static json_t *process_json(const struct snapshot *snapshot) {
         at += strlen(snapshot->strings + at) + 1;
     }
     return json_pack(
-        "{so so so sb ss ss so so sf sf so}", "command", command, "pid", data_number(process->pid),
-        "parent_pid", data_number(process->parent_pid), "forked",
+        "{so so so sb ss ss so so sf sf so so}", "command", command, "pid",
+        data_number(process->pid), "parent_pid", data_number(process->parent_pid), "forked",
         snapshot_has(snapshot, SNAPSHOT_FORKED), "mode", words_mode(snapshot), "cause",
         process->cause <= CAUSE_NEAR_LIMIT ? causes[process->cause] : "unknown", "status",
         data_number(process->status), "threads", data_number(process->thread_count), "time",
         (double)process->time / 1e9, "run_seconds", (double)process->run_nanoseconds / 1e9,
+        "examined_seconds",
+        process->examined_nanoseconds ? json_real((double)process->examined_nanoseconds / 1e9)
+                                      : json_null(),
         "sample_bytes", data_number(process->sample_bytes));
 }
 
@@ -228,7 +231,7 @@ static json_t *figures_json(const struct findings *findings) {
     }
     json_t *figures = json_pack(
         "{so so so so so so so so so s[]}", "leaks", leaks, "in_use",
-        data_amount(generations_sum(snapshot->totals->generations)), "generations",
+        data_amount(snapshot_in_use(snapshot)), "generations",
         generations_json(snapshot->totals->generations), "ledger", data_ledger(snapshot->ledger),
         "check_collect", check_json(findings), "suppressions", suppressions_json(findings),
         "size_classes", classes_json(snapshot), "large_heap", large_heap_json(snapshot->large_heap),

@@ -92,6 +92,17 @@ static void print_records(struct log *log) {
     free(records);
 }
 
+/* CTest counts only the lines that it knows, and may have been told to ignore the status. */
+static void print_unexamined(struct log *log) {
+    struct snapshot_amount amount = snapshot_in_use(&log->findings->snapshot);
+    print_line(words("%s bytes in %s blocks are possibly lost in loss record 1 of 1",
+                     words_number(amount.bytes), words_number(amount.blocks)),
+               log);
+    print_line("   That is all that is known to be in use: no leak check was made at the end.",
+               log);
+    print_line("", log);
+}
+
 void memcheck_write(FILE *stream, const struct findings *findings,
                     const struct settings *settings) {
     const struct snapshot *snapshot = &findings->snapshot;
@@ -105,13 +116,15 @@ void memcheck_write(FILE *stream, const struct findings *findings,
         print_misuse(&log, snapshot->misuse);
         return;
     }
-    if (!snapshot_has(snapshot, SNAPSHOT_HAS_LEAK_KINDS)) return;
+    bool has_kinds = snapshot_has(snapshot, SNAPSHOT_HAS_LEAK_KINDS);
+    if (!has_kinds || snapshot_lacks_last_kinds(snapshot)) print_unexamined(&log);
+    if (!has_kinds) return;
     /* A runner counts each record, so a run that the baseline excuses has none. */
     if (!settings->totals_only && (has_fault || !settings->baseline.report_count))
         print_records(&log);
     notes_on_names(findings, print_line, &log);
     if (settings->quiet) return;
-    print_line("LEAK SUMMARY:", &log);
+    print_line(words("LEAK SUMMARY%s:", words_when_examined(snapshot)), &log);
     for (int kind = 0; kind <= LEAK_KIND_COUNT; kind++) {
         bool is_kind = kind < LEAK_KIND_COUNT;
         struct snapshot_amount amount =

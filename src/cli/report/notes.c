@@ -42,8 +42,8 @@ void notes_on_figures(const struct findings *findings, note_taker *take, void *c
              context);
     if (process->examined_nanoseconds)
         take(words("Leak kinds and resident memory are from a snapshot taken near the limit on "
-                   "memory, after %.2f s. The other figures run to the end.",
-                   (double)process->examined_nanoseconds / 1e9),
+                   "memory%s. The other figures run to the end.",
+                   words_when_examined(snapshot)),
              context);
     if (snapshot_has(snapshot, SNAPSHOT_FORKED))
         take("A forked child's figures include the blocks that it inherited.", context);

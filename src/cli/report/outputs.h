@@ -9,12 +9,17 @@ struct outputs {
     FILE *console; /* for the text, unless --log-file names a place */
     size_t texts;  /* written so far */
     bool found_fault, lacked_figures;
-    bool lacked_kinds; /* the process that was asked about left only a tally */
+    bool lacked_kinds; /* some process ended without a snapshot */
+    bool lost_stdout;  /* which is a failure, once the files of all processes are written */
     void *generated;   /* a tsearch tree of the suppressions written so far */
 };
 
 /* Ends the program if a file plainly cannot be written, so that no long run is wasted. */
 void outputs_check(const struct settings *settings);
+
+/* Whether the name is NULL, "-" or that of anything but a plain file. These are written last, since
+ * a reader that leaves early ends the program. */
+bool outputs_is_stream(const char *path);
 
 /* Whether a file's name is "-". */
 bool outputs_use_stdout(const struct settings *settings);

@@ -8,6 +8,7 @@
 
 #include "cli/progress.h"
 #include "cli/report/formats.h"
+#include "cli/report/notes.h"
 #include "cli/support.h"
 #include <src/cli/report/pprof.pb-c.h>
 
@@ -210,10 +211,16 @@ void pprof_end(struct pprof *pprof) {
     free(pprof);
 }
 
+static void add_comment(const char *sentence, void *pprof) {
+    int64_t comment = string_of(pprof, sentence);
+    WRITE(((struct pprof *)pprof), .n_comments = 1, .comments = &comment);
+}
+
 void pprof_write(FILE *stream, const struct findings *findings, const struct settings *settings) {
     (void)settings;
     const struct snapshot *snapshot = &findings->snapshot;
     struct pprof *pprof = pprof_begin(stream, snapshot);
+    notes_on_figures(findings, add_comment, pprof);
     for (size_t i = 0; i < snapshot->site_count; i++) {
         const struct snapshot_site *site = &snapshot->sites[i];
         progress_count("writing the profile", i, snapshot->site_count);

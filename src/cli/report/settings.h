@@ -48,4 +48,9 @@ static inline bool settings_prints_suppressions(const struct settings *settings)
 
 bool settings_find_fault(const struct settings *settings, const struct findings *findings);
 
+/* Whether a build passes or fails by this run, be it by the status or by a runner's log. */
+static inline bool settings_is_gate(const struct settings *settings) {
+    return settings->error_status || settings->imitates_memcheck;
+}
+
 #endif

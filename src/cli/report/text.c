@@ -78,6 +78,7 @@ static void print_summary(FILE *stream, const struct findings *findings) {
                     words_amount(snapshot->totals->kinds[kind]), kind_phrases[kind]);
         if (findings->suppressed.blocks)
             fprintf(stream, ", %s suppressed", words_amount(findings->suppressed));
+        fputs(words_when_examined(snapshot), stream);
     }
     fprintf(stream, " (process %" PRIu32 ")\n", snapshot->process->pid);
 }

@@ -2,11 +2,13 @@
  * of these is. The topic that accounts for the most memory comes first. */
 #include <stdlib.h>
 
+#include "cli/progress.h"
 #include "cli/report/compaction.h"
 #include "cli/report/history.h"
 #include "cli/report/ledger.h"
 #include "cli/report/text.h"
 #include "cli/report/words.h"
+#include "cli/support.h"
 
 /* Less memory than this is nobody's problem. A leak is a bug, and counts many times its size. */
 enum { OVERVIEW_SITES = 3, NOTABLE_BYTES = 1 << 20, LEAK_WEIGHT = 16 };
@@ -20,15 +22,74 @@ struct overview {
     bool is_leading;
 };
 
+/* One line of code is often many sites, which differ only in their callers. */
+struct culprit {
+    char *name;
+    uint32_t frame;
+    size_t rank, sites; /* the rank is that of the largest */
+    uint64_t bytes, weight;
+};
+
+static int by_name(const void *first, const void *second) {
+    const struct culprit *a = first, *b = second;
+    return strcmp(a->name, b->name) ?: ORDER(a->rank, b->rank);
+}
+
+static int by_weight(const void *first, const void *second) {
+    const struct culprit *a = first, *b = second;
+    return a->weight != b->weight ? ORDER(b->weight, a->weight) : ORDER(a->rank, b->rank);
+}
+
+static struct culprit culprit_of(const struct findings *findings, const struct snapshot_site *site,
+                                 unsigned measure, size_t rank) {
+    struct frame frame = stacks_headline(&findings->stacks, site->frame, findings->criteria->depth);
+    size_t mark = words_mark();
+    char *name = frame_name(&frame),
+         *whole = formatted("%s %s", name, words_location(&frame) ?: "");
+    words_release(mark);
+    free(name);
+    return (struct culprit){
+        whole, site->frame, rank, 1, site_measure(site, measure), site_weight(site, measure)};
+}
+
+/* Returns a new list, largest first, without names. */
+static struct culprit *find_culprits(const struct findings *findings, unsigned measure,
+                                     size_t *count) {
+    struct ranking ranking = findings_rank(findings, measure);
+    struct culprit *culprits = zeroed(ranking.count, sizeof *culprits);
+    for (size_t i = 0; i < ranking.count; i++) {
+        progress_count("naming sites", i, ranking.count);
+        culprits[i] = culprit_of(findings, &ranking.sites[i]->sum, measure, i);
+    }
+    qsort(culprits, ranking.count, sizeof *culprits, by_name);
+    *count = 0;
+    for (const struct culprit *each = culprits; each < culprits + ranking.count; each++) {
+        if (!*count || strcmp(culprits[*count - 1].name, each->name) != 0) {
+            culprits[(*count)++] = *each;
+            continue;
+        }
+        struct culprit *sum = &culprits[*count - 1];
+        sum->sites++;
+        sum->bytes += each->bytes;
+        sum->weight += each->weight;
+        free(each->name);
+    }
+    for (size_t i = 0; i < *count; i++) free(culprits[i].name);
+    qsort(culprits, *count, sizeof *culprits, by_weight);
+    free(ranking.sites);
+    return culprits;
+}
+
 /* Only the leading topic has room for several. */
 static void print_culprits(const struct overview *overview, unsigned measure, const char *verb) {
-    struct ranking ranking = findings_rank(overview->findings, measure);
-    for (size_t i = 0; i < ranking.count && i < (overview->is_leading ? OVERVIEW_SITES : 1); i++) {
-        const struct snapshot_site *site = &ranking.sites[i]->sum;
-        fprintf(overview->stream, "  %10s %s %s\n", words_size(site_measure(site, measure)), verb,
-                words_headline(overview->findings, site->frame));
-    }
-    free(ranking.sites);
+    size_t count;
+    struct culprit *culprits = find_culprits(overview->findings, measure, &count);
+    for (size_t i = 0; i < count && i < (overview->is_leading ? OVERVIEW_SITES : 1); i++)
+        fprintf(overview->stream, "  %10s %s %s%s\n", words_size(culprits[i].bytes), verb,
+                words_headline(overview->findings, culprits[i].frame),
+                culprits[i].sites > 1 ? words(" in %s", words_count(culprits[i].sites, "site"))
+                                      : "");
+    free(culprits);
 }
 
 static void print_leaks(const struct overview *overview) {
@@ -36,7 +97,7 @@ static void print_leaks(const struct overview *overview) {
     FILE *stream = overview->stream;
     if (!snapshot_has(&findings->snapshot, SNAPSHOT_HAS_LEAK_KINDS)) return;
     const struct snapshot_amount *kinds = findings->snapshot.totals->kinds;
-    fputs("\nLeaks\n", stream);
+    fprintf(stream, "\nLeaks%s\n", words_when_examined(&findings->snapshot));
     for (int kind = 0; kind < LEAK_KIND_COUNT; kind++)
         fprintf(stream, "  %15s: %s\n", kind_phrases[kind], words_amount(kinds[kind]));
     if (findings->suppressed.blocks)
@@ -84,7 +145,8 @@ static void print_ledger(const struct overview *overview) {
     const struct snapshot_ledger *ledger = overview->findings->snapshot.ledger;
     FILE *stream = overview->stream;
     if (!overview->findings->snapshot.ledger_count) return;
-    fprintf(stream, "\nMemory: %s resident", words_size(ledger->resident));
+    fprintf(stream, "\nMemory%s: %s resident", words_when_examined(&overview->findings->snapshot),
+            words_size(ledger->resident));
     if (ledger->swapped) fprintf(stream, ", counting %s in swap", words_size(ledger->swapped));
     if (ledger->untouched)
         fprintf(stream, "; another %s is allocated but untouched", words_size(ledger->untouched));
@@ -105,7 +167,8 @@ static void print_fragmentation(const struct overview *overview) {
     const struct snapshot_ledger *ledger = overview->findings->snapshot.ledger;
     if (!ledger_is_fragmented(ledger)) return;
     fprintf(overview->stream,
-            "\nFragmentation: %s of scattered blocks keep %s of free memory resident\n",
+            "\nFragmentation%s: %s of scattered blocks keep %s of free memory resident\n",
+            words_when_examined(&overview->findings->snapshot),
             words_size(ledger->live + ledger->leaked), words_size(ledger->pinned));
     print_culprits(overview, MEASURE_PINNED, "pinned by survivors from");
 }

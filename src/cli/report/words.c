@@ -157,6 +157,11 @@ const char *words_ending(const struct snapshot *snapshot) {
     }
 }
 
+const char *words_when_examined(const struct snapshot *snapshot) {
+    uint64_t nanoseconds = snapshot->process->examined_nanoseconds;
+    return nanoseconds ? words(", after %.2f s", (double)nanoseconds / 1e9) : "";
+}
+
 const char *words_mode(const struct snapshot *snapshot) {
     static const char *const names[] = {
         [SNAPSHOT_MANUAL] = "manual", [SNAPSHOT_COLLECT] = "collect", [SNAPSHOT_AUDIT] = "audit"};

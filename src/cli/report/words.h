@@ -35,6 +35,8 @@ const char *words_frame(const struct frame *frame); /* parse (config.c:12) */
 const char *words_headline(const struct findings *findings, uint32_t stack);
 const char *words_command(const struct snapshot *snapshot);
 const char *words_ending(const struct snapshot *snapshot); /* exited with status 0 */
+/* ", after 3.27 s" if the heap was examined before the end, and otherwise nothing. */
+const char *words_when_examined(const struct snapshot *snapshot);
 const char *words_root(const struct findings *findings, const struct snapshot_path *path);
 
 /* What --check-collect showed, or NULL if it was not used. */

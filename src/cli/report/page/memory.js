@@ -16,6 +16,7 @@ function drawLedger(ledger) {
   showSection('memory');
   find('#memory h2').textContent = `Memory: ${size(ledger.resident)} resident` +
       (ledger.swapped ? `, counting ${size(ledger.swapped)} in swap` : '');
+  dated(find('#memory'));
   for (const {key, label, meaning} of summary.parts) {
     const background = colour(key), bytes = ledger[key];
     find('#ledger-bar').append(styled(element('div', {title: label}), {background, flex: `${bytes}`}));

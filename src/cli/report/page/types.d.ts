@@ -18,7 +18,7 @@ interface Suppression extends Amount { name: string; file: string; line: number;
 interface HeapReport {
   process: {
     pid: number; parent_pid: number; forked: boolean; mode: string; cause: string;
-    run_seconds: number; sample_bytes: number;
+    run_seconds: number; examined_seconds: number | null; sample_bytes: number;
   };
   notes: string[];
   misuse: {call: string; description: string} | null;

@@ -99,10 +99,12 @@ function reclaimedCard(siteList) {
 function peakCard(siteList, inUse) {
   const {peak} = report;
   if (!peak) return;
-  const isEstimate = peak.error_bytes === null;
+  const isEstimate = peak.error_bytes === null, {cause} = report.process;
+  const moment = cause === 'inspect' ? 'is in use now' :
+      cause === 'memory_limit' ? 'was in use near the limit' : 'was in use at the end';
   return card('peak', '', `The heap peaked at ${isEstimate ? 'about ' : ''}${size(peak.bytes)} after ${seconds(peak.seconds)}`,
       paragraph(amountWords(peak) + (peak.error_bytes ? `, give or take ${size(peak.error_bytes)}` : '') +
-          `. ${size(inUse.bytes)} ${report.process.cause === 'inspect' ? 'is in use now' : 'was in use at the end'}.`),
+          `. ${size(inUse.bytes)} ${moment}.`),
       culprits(siteList, 'peak'));
 }
 
@@ -147,8 +149,8 @@ function pinnedCard(siteList) {
 /** @param {SiteList} siteList */
 function drawVerdict(siteList) {
   const inUse = report.in_use;
-  const topics = inUse ? [leakCard(siteList, inUse), reclaimedCard(siteList), peakCard(siteList, inUse),
-                          mappedCard(siteList), pinnedCard(siteList), reachableCard(siteList),
+  const topics = inUse ? [dated(leakCard(siteList, inUse)), reclaimedCard(siteList), peakCard(siteList, inUse),
+                          mappedCard(siteList), dated(pinnedCard(siteList)), dated(reachableCard(siteList)),
                           churnCard(siteList)] :
                          [card('none', 'alarm', 'The heap could not be examined')];
   /** @param {HTMLElement} each */

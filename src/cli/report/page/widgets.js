@@ -49,6 +49,16 @@ function showSection(id) {
   document.querySelector(`nav [href="#${id}"]`)?.removeAttribute('hidden');
 }
 
+/**
+ * Says so in the heading of a part whose figures are from a snapshot taken before the end.
+ * @param {HTMLElement | undefined} part
+ */
+function dated(part) {
+  const when = report.process.examined_seconds;
+  if (when) part?.querySelector('h2')?.append(`, after ${seconds(when)}`);
+  return part;
+}
+
 /** @param {string} text @param {string} wanted in lower case @returns {Child[]} */
 function marked(text, wanted) {
   const start = wanted ? text.toLowerCase().indexOf(wanted) : -1, end = start + wanted.length;
