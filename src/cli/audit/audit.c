@@ -140,6 +140,7 @@ int audit_main(int argc, char **argv) {
     porter_start(inbox);
     module_read_ahead();
     int status = supervisor_wait(command);
+    porter_wait();
 
     /* Asked first: one that ends later than this is still found, in the directory that stays. */
     bool has_survivors = supervisor_has_descendants() && request.traces_children;

@@ -16,6 +16,7 @@
 
 static int listener = -1;
 static const char *inbox;
+static pthread_mutex_t handing = PTHREAD_MUTEX_INITIALIZER;
 
 char *porter_open(void) {
     uint64_t random = 0;
@@ -74,10 +75,17 @@ static void serve(int line) {
         item == PORTER_TALLY ? inbox_open_tally(inbox, peer.pid) : open_threads(peer.pid);
     if (descriptor < 0) return;
     struct porter_parcel parcel = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS, descriptor};
+    pthread_mutex_lock(&handing);
     sendmsg(line,
             &(struct msghdr){NULL, 0, &(struct iovec){&item, 1}, 1, &parcel, parcel.length, 0},
             MSG_NOSIGNAL | MSG_DONTWAIT);
     close(descriptor);
+    pthread_mutex_unlock(&handing);
+}
+
+void porter_wait(void) {
+    pthread_mutex_lock(&handing);
+    pthread_mutex_unlock(&handing);
 }
 
 static void *serve_all(void *unused) {

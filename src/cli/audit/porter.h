@@ -8,4 +8,8 @@ char *porter_open(void);
 /* Serves on a thread of its own until this process ends. Signals must be blocked. */
 void porter_start(const char *inbox);
 
+/* Until the porter has closed its copy of a tally that it sent, that keeps the tally's lock, and a
+ * process that has ended seems to be running. */
+void porter_wait(void);
+
 #endif
