@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "heap/space.h"
+#include "os/alias.h"
 #include "os/area.h"
 #include "os/proc.h"
 #include "os/process.h"
@@ -37,6 +38,12 @@ static bool read_range(const char **text, struct range *range) {
     return true;
 }
 
+/* By name, since a replica's tables lack the files that the program has made since the fork. */
+static bool is_merged_file(const char *line) {
+    static const char name[] = " /memfd:" OS_ALIAS_FILE_NAME;
+    return memmem(line, strcspn(line, "\n"), name, sizeof name - 1);
+}
+
 void not_heap_split(struct snapshot_ledger *ledger, const struct world *world) {
     const char *text = os_proc_read_program("smaps");
     if (!text) return;
@@ -44,6 +51,8 @@ void not_heap_split(struct snapshot_ledger *ledger, const struct world *world) {
     uintptr_t guard_end = 0;
     for (struct range range; read_range(&text, &range);) {
         bool follows_guard = range.start == guard_end;
+        bool is_ours =
+            space_contains(range.start) || os_area_bytes_from(range.start) || is_merged_file(text);
         if (text_starts_with(text, " ---p") && range.end - range.start <= LONGEST_GUARD)
             guard_end = range.end;
         if (!text_read_field(&text, "\nRss:", 10, &resident) ||
@@ -52,7 +61,7 @@ void not_heap_split(struct snapshot_ledger *ledger, const struct world *world) {
             return;
         text = strchrnul(text + 1, '\n');
         text += *text != '\0';
-        if (space_contains(range.start) || os_area_bytes_from(range.start)) continue;
+        if (is_ours) continue;
         if (modules_contain(range.start))
             code_and_data += (resident + swapped) * KIB;
         else if (is_stack(range, follows_guard, world))

@@ -11,7 +11,7 @@
 int os_alias_file_new(const void *pages, size_t size) {
     struct rlimit limit = {0}; /* Writing past it would raise SIGXFSZ. */
     if (os_call(getrlimit, RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < size) return -1;
-    long file = os_call(memfd_create, "tenure-merged", MFD_CLOEXEC);
+    long file = os_call(memfd_create, OS_ALIAS_FILE_NAME, MFD_CLOEXEC);
     if (file < 0) return -1;
     if (os_call(write, file, pages, size) == (long)size) return (int)file;
     os_alias_file_close((int)file);

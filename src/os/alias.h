@@ -7,6 +7,8 @@
 
 #include "os/cpu.h"
 
+#define OS_ALIAS_FILE_NAME "tenure-merged"
+
 /* Returns a descriptor, or -1. The world must be stopped until it is closed again. */
 int os_alias_file_new(const void *pages, size_t size);
 void os_alias_file_close(int file);

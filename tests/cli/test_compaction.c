@@ -35,6 +35,15 @@ TEST(the_ledger_counts_shared_memory_once) {
         "(.[1].ledger.not_heap - .[0].ledger.not_heap | fabs) < $much / 8' unread.json read.json");
 }
 
+TEST(a_replica_counts_shared_memory_once_too) {
+    prepare("mkfifo in out && for from in 0 1; do "
+            "tenure run --compact --inspect --background-from=$from ./sparse read wait <in >out & "
+            "exec 3>in 4<out; read -r _ <&4; tenure inspect --json=from-$from.json $! || exit; "
+            "exec 3>&- 4<&-; wait; done");
+    prepare("jq -c '.ledger, .compaction' from-?.json && jq -se 'all("
+            ".ledger.mappings + .ledger.stacks < .compaction.merged_into_bytes / 2)' from-?.json");
+}
+
 TEST(other_snapshots_say_nothing_of_it) {
     expect(0, "null\n", "tenure report $SAMPLES/version-1.snapshot --json=- | jq .compaction");
     prepare("tenure audit --log-file=plain true && ! grep Compaction plain");
@@ -45,6 +54,7 @@ int main(void) {
         cmocka_unit_test(run_turns_compaction_on),
         cmocka_unit_test(the_text_says_what_was_merged_and_what_was_not),
         cmocka_unit_test(the_ledger_counts_shared_memory_once),
+        cmocka_unit_test(a_replica_counts_shared_memory_once_too),
         cmocka_unit_test(other_snapshots_say_nothing_of_it),
     };
     return cmocka_run_group_tests(tests, set_up, shell_leave);

@@ -1,5 +1,7 @@
 /* Keeps a scattered tenth of its small blocks, locks a few, and has the rest merged. With
- * an argument it then reads them all, which adds each merged page to its RSS. */
+ * an argument it then reads them all, which adds each merged page to its RSS. With a second it then
+ * prints a line and waits for one. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -23,5 +25,6 @@ int main(int argc, char **argv) {
     if (tenure_compact() != 0) return 1;
     for (int i = 0; argc > 1 && i < BLOCKS; i++)
         if (blocks[i] && *blocks[i] != 1) return 1;
+    if (argc > 2 && puts("merged") != EOF && fflush(stdout) == 0) getchar();
     return 0;
 }
