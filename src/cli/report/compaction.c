@@ -8,7 +8,9 @@ struct pin_reason compaction_pin(const struct snapshot_compaction *compaction, s
         {"stack", "in use as stacks", compaction->pinned_stack_bytes},
         {"protected", "locked, or given another protection", compaction->pinned_protected_bytes},
         {"io", "while the kernel may hold pages for I/O", compaction->pinned_io_bytes},
-        {"limit", "for want of mappings", compaction->pinned_limit_bytes},
+        {"limit",
+         "not worth a mapping each (vm.max_map_count binds only once nearly half is in use)",
+         compaction->pinned_limit_bytes},
     };
     return reasons[index];
 }
