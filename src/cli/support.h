@@ -26,7 +26,10 @@ __attribute__((returns_nonnull)) void *with_room(void *array, size_t count, size
 /* For qsort: negative if a comes first in ascending order. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* "-" is standard output. */
+/* Ends the program if the path, unless NULL, could not be written later. Changes no file. */
+void output_check(const char *path);
+
+/* "-" is standard output. A file keeps what it held until the stream is closed. */
 __attribute__((returns_nonnull)) FILE *output_open(const char *path);
 void output_close(FILE *stream, const char *name);
 

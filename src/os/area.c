@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/addresses.h"
 #include "os/call.h"
 #include "os/process.h"
 
@@ -16,6 +17,10 @@
 #else
 #define AREA_ROOM (16 * GIB)
 #define METADATA_ROOM (1024 * GIB)
+_Static_assert(OWN_ADDRESSES_START >> CPU_TOP_BYTE_SHIFT < CPU_HEAP_FIRST_TOP_BYTE &&
+                   OWN_ADDRESSES_END >> CPU_TOP_BYTE_SHIFT >
+                       CPU_HEAP_FIRST_TOP_BYTE + CPU_HEAP_TOP_BYTES,
+               "the heap must lie where the tenure program looks for it");
 #endif
 
 static uintptr_t first_area;

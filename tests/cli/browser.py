@@ -45,11 +45,15 @@ class Page:
         """Returns the JSON report of the same snapshot."""
         shell(f"tenure report {snapshot} {flags} --html=page.html --json=page.json; "
               f"test $? = {status}")
+        self.show(width)
+        return json.loads(Path("page.json").read_text(encoding="utf-8"))
+
+    def show(self, width):
+        """Loads page.html."""
         self.driver.execute_cdp_cmd(
             "Emulation.setDeviceMetricsOverride",
             {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False})
         self.driver.get(Path("page.html").resolve().as_uri())
-        return json.loads(Path("page.json").read_text(encoding="utf-8"))
 
     def run(self, script, *arguments):
         return self.driver.execute_script(

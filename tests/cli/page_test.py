@@ -315,4 +315,12 @@ def test_many_sites_make_few_elements(page):
     equal(len(page.texts("#sites tbody tr")), report["leaks"]["definite"]["blocks"] % 15 or 15)
 
 
+def test_a_comparison_fits_a_narrow_window(page):
+    shell("tenure compare -n2 --compact --html=page.html true")
+    for width in 360, 500, 700:
+        page.show(width)
+        holds(page.text("#figures"), "MiB", "noise unknown")
+        equal(page.run("return all('td').filter(cell => cell.getBoundingClientRect().right > innerWidth).length"), 0)
+
+
 browser.main(globals(), SET_UP)

@@ -5,10 +5,13 @@
 
 #define COMPARE "tenure compare --runs 2 --columns glibc,tenure "
 
+#define BY_COLUMN(glibc, tenure) \
+    "sh -c 'test $TENURE_COLUMN = glibc && echo " glibc " || echo " tenure "'"
+
 TEST(reports_each_metric_and_provider) {
     expect(0,
            "glibc */libc.so.6\n*tenure */libtenure.so*tenure-collect */libtenure.so*"
-           "wall time*CPU time*peak memory*page faults*Medians of 1 run,",
+           "wall time*CPU time*peak memory*page faults*Medians of 1 run.",
            "tenure compare --runs 1 --collect true");
 }
 
@@ -90,6 +93,33 @@ TEST(writes_json) {
     expect(125, "cannot write /dev/full", COMPARE "--json /dev/full true");
 }
 
+TEST(keeps_earlier_files_when_it_fails) {
+    prepare("echo keep | tee old.html >old.json");
+    expect(1, "nothing to compare", COMPARE "--html=old.html --json=old.json false");
+    expect(125, "cannot write absent/page", COMPARE "--json=old.json --html=absent/page true");
+    expect(125, "cannot write old.html/page", COMPARE "--html=old.html/page touch started");
+    expect(1, "nothing to compare", COMPARE "--html=new.html false");
+    expect(0, "keep\nkeep\n", "cat old.html old.json && test ! -e new.html -a ! -e started");
+}
+
+TEST(changes_a_file_only_once_the_output_is_whole) {
+    prepare("echo keep >draft");
+    FILE *stream = output_open("draft");
+    fputs("whole\n", stream);
+    fflush(stream);
+    prepare("test $(cat draft) = keep");
+    output_close(stream, "draft");
+    prepare("test $(cat draft) = whole");
+}
+
+TEST(does_not_judge_noise_by_too_few_runs) {
+    expect(0, "tenure            1   0.50x  noise unknown\n*One run cannot tell*--runs=4",
+           COMPARE "-n1 --metric=m=.+ " BY_COLUMN("2", "1"));
+    expect(0, "0.50x  noise unknown\n*So few runs cannot tell",
+           COMPARE "-n3 --metric=m=.+ " BY_COLUMN("2", "1"));
+    expect(0, "1.00x  within noise\n", COMPARE "-n4 --metric=m=.+ echo 1");
+}
+
 TEST(adds_other_allocators) {
     expect(0, "  copy */copy.so\n",
            "cp \"$BUILD/.libs/libtenure.so\" copy.so && tenure compare -n1 --with copy=./copy.so "
@@ -110,13 +140,18 @@ TEST(gives_a_column_its_own_environment) {
            "--env tuned:TENURE_OPTIONS=markers=2 "
            "sh -c 'echo $TENURE_COLUMN ${KNOB:--} $TENURE_OPTIONS >>knobs' && cat knobs");
     expect(0, "with the --env of tenure: *misspelt",
-           COMPARE "--env tenure:TENURE_OPTIONS=misspelt=1 true");
+           COMPARE "--env tenure:LD_PRELOAD=misspelt.so true");
+    expect(125, "TENURE_OPTIONS: unknown option 'misspelt'",
+           COMPARE "--env tenure:TENURE_OPTIONS=misspelt=1 touch ran");
+    expect(125, "TENURE_OPTIONS: bad value 'x' for option markers",
+           "TENURE_OPTIONS=markers=x " COMPARE "touch ran");
+    prepare("test ! -e ran");
     expect(125, "expected COLUMN:NAME=VALUE", COMPARE "--env KNOB=a:b true");
     expect(125, "--env names 'other'", COMPARE "--env other:KNOB=1 true");
 }
 
 static void expect_metric(const char *value, const char *pattern, const char *output) {
-    char *line = formatted("m (from the output)\n  glibc %12s +", value);
+    char *line = formatted("m (from the output)\n  glibc %12s\n", value);
     char *command = formatted("tenure compare -n1 --columns glibc --metric='m=%s' printf '%s'",
                               pattern, output);
     expect(0, line, command);
@@ -135,9 +170,6 @@ TEST(reads_the_last_match_of_a_metric) {
     expect(0, "m (lower is better)\n  glibc    *5 +",
            COMPARE "--metric='m:lower=[0-9]+' sh -c 'echo 5 >&2'");
 }
-
-#define BY_COLUMN(glibc, tenure) \
-    "sh -c 'test $TENURE_COLUMN = glibc && echo " glibc " || echo " tenure "'"
 
 TEST(keeps_a_metric_in_one_unit) {
     expect(0, "glibc *1.8 ms *tenure *0.9 ms *0.50x",
@@ -211,6 +243,9 @@ int main(void) {
         cmocka_unit_test(gives_every_run_the_same_input),
         cmocka_unit_test(measures_the_memory_of_descendants),
         cmocka_unit_test(writes_json),
+        cmocka_unit_test(keeps_earlier_files_when_it_fails),
+        cmocka_unit_test(changes_a_file_only_once_the_output_is_whole),
+        cmocka_unit_test(does_not_judge_noise_by_too_few_runs),
         cmocka_unit_test(adds_other_allocators),
         cmocka_unit_test(says_how_to_install_jemalloc),
         cmocka_unit_test(gives_a_column_its_own_environment),

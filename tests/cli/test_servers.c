@@ -50,6 +50,16 @@ TEST(counts_merged_pages_that_are_not_mapped_in) {
            SERVE "--env glibc:TENURE_OPTIONS=compact=1 ./holder merge=64 mark=up");
 }
 
+TEST(names_no_winner_for_memory_outside_the_heap) {
+    expect(0,
+           "keeps its memory elsewhere*under tenure, 3[23].? MiB was outside the heap*"
+           "Verdict: *. Memory has no winner, since * outside malloc.\n",
+           SERVE_BOTH "-n4 --load='rm up' ./holder hold=32 mark=up");
+    prepare(SERVE_BOTH "--load='rm up' ./holder hold=32 malloc=8 mark=up >text && "
+                       "! grep elsewhere text");
+    prepare(SERVE_BOTH "--load='rm up' ./holder mark=up >text && ! grep elsewhere text");
+}
+
 TEST(tells_the_peak_from_what_settles) {
     expect(0, "peak memory" LARGE "*settled memory" SMALL, SERVE "./holder hold=64 drop mark=up");
 }
@@ -190,6 +200,7 @@ int main(void) {
         CLEAN_TEST(counts_a_daemon_and_ends_it),
         CLEAN_TEST(counts_shared_pages_once),
         CLEAN_TEST(counts_merged_pages_that_are_not_mapped_in),
+        CLEAN_TEST(names_no_winner_for_memory_outside_the_heap),
         CLEAN_TEST(tells_the_peak_from_what_settles),
         CLEAN_TEST(adds_up_the_processes_of_a_batch_command),
         CLEAN_TEST(preloads_only_the_server_and_gives_the_load_the_input),

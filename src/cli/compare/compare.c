@@ -76,6 +76,15 @@ static void parse_with(struct request *request, char *argument, struct argp_stat
     column->name = name;
 }
 
+/* The library would pass over it, and the column would measure something else. */
+static void refuse_option(const char *complaint) {
+    errx(EXIT_TROUBLE, "TENURE_OPTIONS: %s", complaint);
+}
+
+static void check_options(const char *text) {
+    if (text) options_parse(&(struct options){0}, text, refuse_option);
+}
+
 static void parse_variable(struct comparison *comparison, char *argument,
                            struct argp_state *state) {
     char *equals = strchr(argument, '=');
@@ -85,6 +94,7 @@ static void parse_variable(struct comparison *comparison, char *argument,
         return;
     }
     *colon = *equals = '\0';
+    if (strcmp(colon + 1, "TENURE_OPTIONS") == 0) check_options(equals + 1);
     APPEND(comparison->variables, comparison->variable_count,
            (struct variable){argument, colon + 1, equals + 1});
 }
@@ -202,7 +212,8 @@ static void add_column(struct request *request, struct column column) {
     struct comparison *comparison = &request->comparison;
     if (find_column(comparison->columns, comparison->column_count, column.name))
         errx(EXIT_TROUBLE, "--columns names '%s' twice", column.name);
-    if (!column.library) column.library = library_find_tenure();
+    column.is_tenure = !column.library;
+    if (column.is_tenure) column.library = library_find_tenure();
     if (!serves_malloc(comparison, &column)) {
         if (column.library != jemalloc_library)
             errx(EXIT_TROUBLE, "%s cannot be loaded, or does not define malloc", column.library);
@@ -249,11 +260,13 @@ static void run_and_report(struct request *request) {
     streams_prepare_input();
     jobs_begin(fmin(GRACE_SECONDS, comparison->service.timeout_seconds));
     choose_columns(request);
-    FILE *json = json_path ? output_open(json_path) : NULL;
-    FILE *html = html_path ? output_open(html_path) : NULL;
+    output_check(json_path);
+    output_check(html_path);
     comparison_measure(comparison);
     jobs_finish();
 
+    FILE *json = json_path ? output_open(json_path) : NULL;
+    FILE *html = html_path ? output_open(html_path) : NULL;
     bool prints_json = json == stdout, prints_html = html == stdout;
     /* The files come first, since a reader that leaves early ends the program. */
     if (json && !prints_json) {
@@ -318,6 +331,7 @@ int compare_main(int argc, char **argv) {
     };
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &request)) return EXIT_TROUBLE;
 
+    check_options(getenv("TENURE_OPTIONS"));
     run_and_report(&request);
     const struct comparison *comparison = &request.comparison;
     for (size_t i = 0; i < comparison->column_count; i++)

@@ -42,6 +42,11 @@ struct environment column_environment(const struct comparison *comparison,
     return with_options(comparison, column, NULL);
 }
 
+static unsigned extras_of(const struct column *column, size_t round) {
+    return (column->compacts ? MEMORY_MERGED : 0) |
+           (column->is_tenure && !round ? MEMORY_SPLIT : 0);
+}
+
 static void run_server(const struct comparison *comparison, const struct column *column,
                        size_t round, const struct environment *environment, struct trial *trial) {
     struct environment clients = environment_inherit();
@@ -52,7 +57,7 @@ static void run_server(const struct comparison *comparison, const struct column 
                           .command = &comparison->command,
                           .environment = environment,
                           .client_environment = &clients,
-                          .may_compact = column->compacts,
+                          .extras = extras_of(column, round),
                           .is_first = !round && column == comparison->columns && !column->runtime,
                           .is_warm_up = !round,
                       });
@@ -97,8 +102,12 @@ static struct trial run_round(struct comparison *comparison, struct column *colu
     if (comparison->service.load)
         run_server(comparison, column, round, &environment, &trial);
     else
-        trial_run(&trial, &comparison->command, &environment, column->compacts);
-    if (round == 0) column->proof = proof_end(&trial, column->library);
+        trial_run(&trial, &comparison->command, &environment, extras_of(column, round));
+    if (round == 0) {
+        column->proof = proof_end(&trial, column->library);
+        column->split = trial.sampler.split;
+        column->warm_up_peak = trial.sampler.peak;
+    }
     environment_free(&environment);
     progress_clear();
 
@@ -149,4 +158,24 @@ void comparison_measure(struct comparison *comparison) {
         }
     }
     trial_close(&reference);
+}
+
+/* Less than the least is what any program has in stacks and data. A far higher peak may be a burst
+ * on the heap that fell between two samples. */
+static bool is_bypassed(const struct column *column) {
+    enum { LEAST_BYTES = 8 << 20, TIMES_THE_HEAP = 9 };
+    size_t elsewhere = column->split.elsewhere;
+    return elsewhere >= LEAST_BYTES && elsewhere >= TIMES_THE_HEAP * column->split.heap &&
+           (double)elsewhere >= column->warm_up_peak / 2;
+}
+
+const struct column *comparison_bypassed_column(const struct comparison *comparison) {
+    const struct column *found = NULL;
+    for (size_t i = comparison->column_count; i-- > 0;) {
+        const struct column *column = &comparison->columns[i];
+        if (!column->is_tenure || !column_is_sound(column)) continue;
+        if (!is_bypassed(column)) return NULL;
+        found = column;
+    }
+    return found;
 }

@@ -17,6 +17,7 @@ struct column {
     const char *name;
     const char *library; /* as LD_PRELOAD takes it */
     const char *options; /* for TENURE_OPTIONS, or NULL */
+    bool is_tenure;
 
     bool compacts;
     char *runtime; /* preloaded after the library, if that has no operator new and needs one */
@@ -25,6 +26,8 @@ struct column {
     bool output_differs;
     char *other_errors;              /* the last line of a standard error unlike the first run's */
     bool left_others, is_overstated; /* in any run */
+    struct memory_split split;       /* in the warm-up, if it is Tenure's */
+    double warm_up_peak;
     double *samples[MAX_FIGURES];
     struct timeline *timelines;
 };
@@ -54,5 +57,9 @@ void comparison_measure(struct comparison *comparison);
 static inline bool column_is_sound(const struct column *column) {
     return proof_holds(&column->proof) && !column->failure && !column->output_differs;
 }
+
+/* If the command keeps nearly all its memory outside the heap in each of Tenure's sound columns,
+ * returns one of them, and otherwise NULL. */
+const struct column *comparison_bypassed_column(const struct comparison *comparison);
 
 #endif

@@ -28,6 +28,10 @@ struct figures figures_of(const struct comparison *comparison) {
     return figures;
 }
 
+bool figures_tell_noise(const struct comparison *comparison) {
+    return comparison->runs >= statistics_least_samples(1);
+}
+
 char *figure_heading(const struct figure *figure) {
     if (figure->index < FIRST_METRIC) return formatted("%s", figure->name);
     static const char *const hints[] = {[BETTER_UNKNOWN] = "from the output",
@@ -65,5 +69,8 @@ struct result result_of(const struct comparison *comparison, const struct column
     if (!result.has_ratio) return result;
     result.ratio = median / base;
     result.within_noise = !statistics_differ(samples, base_samples, comparison->runs, 1);
+    result.noise_words = !figures_tell_noise(comparison) ? "noise unknown"
+                         : result.within_noise           ? "within noise"
+                                                         : "";
     return result;
 }

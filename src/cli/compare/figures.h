@@ -19,6 +19,8 @@ struct figures {
 
 struct figures figures_of(const struct comparison *comparison);
 
+bool figures_tell_noise(const struct comparison *comparison);
+
 /* Both return a new string. */
 char *figure_heading(const struct figure *figure);
 char *figure_value(const struct figure *figure, double value);
@@ -30,6 +32,7 @@ struct result {
     bool has_ratio;
     double ratio; /* to the baseline's median */
     bool within_noise;
+    const char *noise_words; /* to follow the ratio; may be empty */
 };
 
 struct result result_of(const struct comparison *comparison, const struct column *column,

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/addresses.h"
 #include "cli/support.h"
 
 /* More than the kernel's counters and its rounding of shares can be out by. */
@@ -32,6 +33,12 @@ struct merged_files {
     size_t count;
 };
 
+static bool read_size(const char *line, const char *label, size_t *bytes) {
+    bool has_label = strncmp(line, label, strlen(label)) == 0;
+    if (has_label) *bytes = strtoul(line + strlen(label), NULL, 10) * 1024;
+    return has_label;
+}
+
 /* Returns false if the file has none of the labels. */
 static bool read_sizes(const struct process *process, const char *name, const char *const labels[],
                        size_t bytes[]) {
@@ -39,12 +46,8 @@ static bool read_sizes(const struct process *process, const char *name, const ch
     if (!file) return false;
     bool has_any = false;
     for (char line[256]; fgets(line, sizeof line, file);) {
-        for (size_t kind = 0; kind < KINDS && labels[kind]; kind++) {
-            size_t length = strlen(labels[kind]);
-            if (strncmp(line, labels[kind], length) != 0) continue;
-            bytes[kind] = strtoul(line + length, NULL, 10) * 1024;
-            has_any = true;
-        }
+        for (size_t kind = 0; kind < KINDS && labels[kind]; kind++)
+            has_any |= read_size(line, labels[kind], &bytes[kind]);
     }
     fclose(file);
     return has_any;
@@ -87,6 +90,25 @@ static size_t merged_bytes(struct processes processes) {
     return bytes;
 }
 
+static void add_split(struct memory_split *split, const struct process *process) {
+    FILE *file = process_open(process, "smaps");
+    if (!file) return;
+    char *line = NULL, *end;
+    bool is_heap = false;
+    for (size_t capacity = 0, share = 0, anonymous; getline(&line, &capacity, file) > 0;) {
+        size_t start = strtoul(line, &end, 16);
+        if (*end == '-') is_heap = start >= OWN_ADDRESSES_START && start < OWN_ADDRESSES_END;
+        read_size(line, "Pss:", &share);
+        if (!read_size(line, "Anonymous:", &anonymous)) continue;
+        if (is_heap)
+            split->heap += share;
+        else
+            split->elsewhere += MIN(share, anonymous);
+    }
+    free(line);
+    fclose(file);
+}
+
 /* As between vfork and exec. Containers may forbid kcmp, but a true fork starts with fewer pages.
  */
 static bool borrows_memory(const struct process *child, const struct process *parent) {
@@ -122,7 +144,7 @@ static bool has_left(const struct process *process) {
     return !process_read(&now, process->id) || now.image != process->image || !now.address_space;
 }
 
-struct memory memory_measure(struct processes processes, bool may_compact) {
+struct memory memory_measure(struct processes processes, unsigned extras) {
     struct memory memory = {0};
     struct usage *usages = zeroed(processes.count, sizeof *usages);
     for (size_t i = 0; i < processes.count; i++)
@@ -134,6 +156,8 @@ struct memory memory_measure(struct processes processes, bool may_compact) {
             memory.is_partial = true;
             continue;
         }
+        if (extras & MEMORY_SPLIT && usages[i].whole[ANONYMOUS])
+            add_split(&memory.split, &processes.entries[i]);
         for (size_t kind = 0; kind < KINDS; kind++) {
             sum[kind] += usages[i].share[kind];
             most[kind] = MAX(most[kind], usages[i].whole[kind]);
@@ -141,7 +165,7 @@ struct memory memory_measure(struct processes processes, bool may_compact) {
     }
     free(usages);
 
-    size_t merged = may_compact ? merged_bytes(processes) : 0;
+    size_t merged = extras & MEMORY_MERGED ? merged_bytes(processes) : 0;
     /* A share of a library would depend on what else the machine is running. */
     memory.bytes =
         sum[ANONYMOUS] + MAX(sum[SHARED], merged) + MAX(sum[FILES], most[FILES]) + most[HUGETLB];

@@ -10,7 +10,7 @@
 #include "cli/support.h"
 
 /* In the drawings' own units. */
-enum { WIDTH = 960, HEIGHT = 320, LEFT = 76, RIGHT = 24, TOP = 12, BOTTOM = 28, STRIP = 360 };
+enum { WIDTH = 960, HEIGHT = 320, LEFT = 76, RIGHT = 24, TOP = 12, BOTTOM = 28 };
 
 /* More lines or dots for a column would only cover each other. */
 enum { DRAWN_TIMELINES = 20, DRAWN_SAMPLES = 200 };
@@ -26,11 +26,14 @@ static const char head[] =
     "h2 { font-size: 17px; margin: 28px 0 8px; }\n"
     "#verdict { font-size: 16px; border-left: 4px solid #8888; padding-left: 12px; }\n"
     ".warning { color: #d6404e; font-weight: 600; }\n"
-    "td, th { padding: 2px 12px 2px 0; text-align: left; white-space: nowrap; }\n"
+    "td, th { padding: 2px 12px 2px 0; text-align: left; }\n"
     "th[colspan] { padding-top: 14px; }\n"
-    ".number { text-align: right; font-variant-numeric: tabular-nums; }\n"
+    ".number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap; }\n"
     "svg { display: block; overflow: visible; }\n"
+    "td svg { width: clamp(40px, 100vw - 480px, 360px); }\n"
+    "#columns td:first-child { overflow-wrap: normal; white-space: nowrap; }\n"
     "text { fill: currentColor; font-size: 12px; }\n"
+    "@media (max-width: 640px) { text { font-size: 18px; } }\n"
     "line { stroke: #8885; }\n"
     "polyline { fill: none; stroke: currentColor; stroke-width: 1.5; opacity: .65; }\n"
     "circle { fill: currentColor; opacity: .6; }\n"
@@ -180,7 +183,7 @@ static void draw_spread(const struct comparison *comparison, const struct figure
             most = fmax(most, comparison->columns[i].samples[figure->index][run]);
         }
     }
-    double scale = most > least ? STRIP / (most - least) : 0;
+    double scale = most > least ? 100 / (most - least) : 0; /* to a percentage */
     put_taken("<tr><th colspan=\"6\">", figure_heading(figure), "\n", stream);
     for (size_t i = 0; i < comparison->column_count; i++) {
         const struct column *column = &comparison->columns[i];
@@ -193,20 +196,20 @@ static void draw_spread(const struct comparison *comparison, const struct figure
         double median = (result.summary.median - least) * scale;
         open_coloured("td", i, stream);
         fprintf(stream,
-                "<svg width=\"%d\" height=\"16\"><line x2=\"%d\" y1=\"8\" y2=\"8\"/>"
-                "<line class=\"median\" x1=\"%.1f\" x2=\"%.1f\" y2=\"16\"/>",
-                STRIP, STRIP, median, median);
+                "<svg height=\"16\"><line x2=\"100%%\" y1=\"8\" y2=\"8\"/>"
+                "<line class=\"median\" x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"16\"/>",
+                median, median);
         for (size_t run = 0; run < drawn_runs(comparison, i, DRAWN_SAMPLES); run++) {
             double value = column->samples[figure->index][run];
-            fprintf(stream, "<circle cx=\"%.1f\" cy=\"8\" r=\"3.5\">", (value - least) * scale);
+            fprintf(stream, "<circle cx=\"%.2f%%\" cy=\"8\" r=\"3.5\">", (value - least) * scale);
             put_taken("<title>", figure_value(figure, value), "</title></circle>", stream);
         }
         put_taken("</svg><td class=\"number\">", figure_value(figure, result.summary.median), "",
                   stream);
-        fprintf(stream, "<td class=\"number\">&plusmn;%.1f%%", result.spread_percent);
+        if (comparison->runs > 1)
+            fprintf(stream, "<td class=\"number\">&plusmn;%.1f%%", result.spread_percent);
         if (i > 0 && result.has_ratio)
-            fprintf(stream, "<td class=\"number\">%.2fx<td>%s", result.ratio,
-                    result.within_noise ? "within noise" : "");
+            fprintf(stream, "<td class=\"number\">%.2fx<td>%s", result.ratio, result.noise_words);
         fputc('\n', stream);
     }
 }

@@ -111,7 +111,7 @@ bool proof_library_serves_malloc(const char *library, struct environment *enviro
                                      HARMLESS_PROGRAM};
     struct trial trial = trial_open();
     proof_begin(environment);
-    trial_run(&trial, &harmless, environment, false);
+    trial_run(&trial, &harmless, environment, 0);
     struct proof proof = proof_end(&trial, library);
     bool serves = proof_holds(&proof);
     *remark = streams_last_lines(trial.errors, 1);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/compare/figures.h"
 #include "cli/support.h"
 
 #define ADD(sentences, ...) \
@@ -58,12 +59,25 @@ static void add_column(json_t *lines, const struct comparison *comparison,
             name);
 }
 
+static void add_bypass(json_t *lines, const struct column *column) {
+    const double mebibyte = 1 << 20;
+    ADD(lines,
+        "Note: the program keeps its memory elsewhere, as in an allocator of its own: under %s, "
+        "%.1f MiB was outside the heap and %.1f MiB in it. The memory figures say little about "
+        "malloc.",
+        column->name, (double)column->split.elsewhere / mebibyte,
+        (double)column->split.heap / mebibyte);
+}
+
 json_t *remarks_all(const struct comparison *comparison) {
     json_t *lines = allocated(json_array());
     const struct column *columns = comparison->columns;
-    ADD(lines, "Medians of %zu run%s, with their spread. Ratios are to %s; lower is better%s.",
-        comparison->runs, comparison->runs == 1 ? "" : "s", columns->name,
+    ADD(lines, "Medians of %zu run%s. Ratios are to %s; lower is better%s.", comparison->runs,
+        comparison->runs == 1 ? "" : "s, with their spread", columns->name,
         comparison->metric_count ? " for time, memory and faults" : "");
+    if (!figures_tell_noise(comparison))
+        ADD(lines, "%s cannot tell a difference from noise: that takes --runs=%zu.",
+            comparison->runs == 1 ? "One run" : "So few runs", statistics_least_samples(1));
     if (comparison->service.load)
         ADD(lines,
             "CPU time, memory and faults are those of all the server's processes; settled memory "
@@ -74,5 +88,7 @@ json_t *remarks_all(const struct comparison *comparison) {
             columns->proof.programs);
     for (size_t i = 0; i < comparison->column_count; i++)
         add_column(lines, comparison, &columns[i]);
+    const struct column *bypassed = comparison_bypassed_column(comparison);
+    if (bypassed) add_bypass(lines, bypassed);
     return lines;
 }

@@ -23,10 +23,12 @@ static void print_figure(const struct comparison *comparison, const struct figur
         }
         struct result result = result_of(comparison, column, figure);
         char *median = figure_value(figure, result.summary.median);
-        fprintf(stream, " %12s +-%4.1f%%", median, result.spread_percent);
+        fprintf(stream, " %12s", median);
+        if (comparison->runs > 1) fprintf(stream, " +-%4.1f%%", result.spread_percent);
         free(median);
         if (i > 0 && result.has_ratio)
-            fprintf(stream, " %6.2fx%s", result.ratio, result.within_noise ? "  within noise" : "");
+            fprintf(stream, " %6.2fx%s%s", result.ratio, *result.noise_words ? "  " : "",
+                    result.noise_words);
         fputc('\n', stream);
     }
 }

@@ -2,9 +2,8 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
-
-#include "cli/compare/memory.h"
 
 /* Samples come often at first, for short commands, and then less so. */
 static const double least_interval = 0.01, usual_interval = 0.1, interval_by_age = 0.05;
@@ -15,10 +14,10 @@ enum { REST_FACTOR = 50 };
 
 enum { LAST_ATTEMPTS = 5 };
 
-void sampler_start(struct sampler *sampler, const struct job *job, bool may_compact) {
+void sampler_start(struct sampler *sampler, const struct job *job, unsigned extras) {
     double now = seconds_now();
-    *sampler = (struct sampler){
-        .job = job, .may_compact = may_compact, .start = now, .due = now + least_interval};
+    *sampler =
+        (struct sampler){.job = job, .extras = extras, .start = now, .due = now + least_interval};
 }
 
 void sampler_add_high_water(struct sampler *sampler, double bytes) {
@@ -45,7 +44,7 @@ static void thin_out(struct timeline *timeline, double spacing) {
 static struct memory sample(struct sampler *sampler) {
     clock_t before = clock();
     struct processes processes = processes_below(sampler->job->keeper);
-    struct memory memory = memory_measure(processes, sampler->may_compact);
+    struct memory memory = memory_measure(processes, sampler->extras);
     free(processes.entries);
     double cost = (double)(clock() - before) / CLOCKS_PER_SEC;
     double now = seconds_now(), age = now - sampler->start;
@@ -54,6 +53,8 @@ static struct memory sample(struct sampler *sampler) {
 
     sampler->has_aliases |= memory.has_aliases;
     sampler->is_overstated |= memory.is_overstated;
+    sampler->split.heap = MAX(sampler->split.heap, memory.split.heap);
+    sampler->split.elsewhere = MAX(sampler->split.elsewhere, memory.split.elsewhere);
     sampler->peak = fmax(sampler->peak, (double)memory.bytes);
     sampler_add_high_water(sampler, (double)memory.high_water);
     if (!memory.bytes || memory.is_partial) return memory;

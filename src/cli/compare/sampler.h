@@ -3,6 +3,7 @@
 #define TENURE_CLI_COMPARE_SAMPLER_H
 
 #include "cli/compare/job.h"
+#include "cli/compare/memory.h"
 
 enum { TIMELINE_POINTS = 240 };
 
@@ -17,14 +18,15 @@ struct timeline {
 
 struct sampler {
     const struct job *job;
-    bool may_compact;
+    unsigned extras; /* for memory_measure */
     double start, due;
     double peak;
+    struct memory_split split;       /* the most of each */
     bool has_aliases, is_overstated; /* ever, as in struct memory */
     struct timeline timeline;
 };
 
-void sampler_start(struct sampler *sampler, const struct job *job, bool may_compact);
+void sampler_start(struct sampler *sampler, const struct job *job, unsigned extras);
 
 /* As jobs_wait, and takes a sample if one is due. */
 void sampler_wait(struct sampler *sampler, double until);

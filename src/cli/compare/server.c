@@ -150,7 +150,7 @@ static char *start(struct server *server) {
     bool needs_signs = !service->ready || is_ready_too_soon(server);
     server->job.output = server->job.errors = streams_temporary();
     job_start(&server->job, run->command, run->environment);
-    sampler_start(server->sampler, &server->job, run->may_compact);
+    sampler_start(server->sampler, &server->job, run->extras);
 
     double until = seconds_now() + service->timeout_seconds;
     char *refusal = NULL;

@@ -13,7 +13,7 @@ struct server_run {
     const struct service *service;
     const struct command *command;
     const struct environment *environment, *client_environment;
-    bool may_compact;
+    unsigned extras; /* for memory_measure */
     bool is_first;   /* of the whole comparison */
     bool is_warm_up; /* which need not settle */
 };

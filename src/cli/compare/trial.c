@@ -56,10 +56,10 @@ char *job_failure(const struct job *job, const char *who, size_t lines) {
 }
 
 void trial_run(struct trial *trial, const struct command *command,
-               const struct environment *environment, bool may_compact) {
+               const struct environment *environment, unsigned extras) {
     struct job job = {.output = trial->output, .errors = trial->errors, .has_input = true};
     job_start(&job, command, environment);
-    sampler_start(&trial->sampler, &job, may_compact);
+    sampler_start(&trial->sampler, &job, extras);
     while (!job.shared->has_exited) sampler_wait(&trial->sampler, INFINITY);
     trial->left_others = job.shared->left_others;
     if (trial->left_others) sampler_finish(&trial->sampler);

@@ -24,7 +24,7 @@ struct trial trial_open(void);
 void trial_close(struct trial *trial);
 
 void trial_run(struct trial *trial, const struct command *command,
-               const struct environment *environment, bool may_compact);
+               const struct environment *environment, unsigned extras);
 
 /* Takes CPU time and faults from a job that has ended, and the peak from the sampler. */
 void trial_add_usage(struct trial *trial, const struct job *job);

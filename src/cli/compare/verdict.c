@@ -74,6 +74,11 @@ static void print_findings(const struct comparison *comparison, struct field *fi
     const char *joint = "";
     for (size_t i = 0; i < figures.count; i++) {
         struct figure figure = figures.entries[i];
+        if (figure.index == FIGURE_PEAK && comparison_bypassed_column(comparison)) {
+            fputs(". Memory has no winner, since the program keeps nearly all of it outside malloc",
+                  stream);
+            break;
+        }
         if (figure.index == FIGURE_PEAK) {
             joint = ". ";
             figure.name = "Peak memory";

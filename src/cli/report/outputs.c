@@ -2,11 +2,9 @@
 
 #include <err.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <search.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/findings/keys.h"
 #include "cli/progress.h"
@@ -33,18 +31,7 @@ bool outputs_use_stdout(const struct settings *settings) {
 void outputs_check(const struct settings *settings) {
     if (is_stdout(settings->paths[OUTPUT_SNAPSHOT]))
         errx(EXIT_TROUBLE, "--snapshot needs the name of a file");
-    for (int output = 0; output < OUTPUT_COUNT; output++) {
-        const char *path = settings->paths[output];
-        if (!path || is_stdout(path)) continue;
-        struct stat status;
-        bool exists = stat(path, &status) == 0;
-        if (exists && S_ISDIR(status.st_mode))
-            errx(EXIT_TROUBLE, "cannot write %s: it is a directory", path);
-        char *copy = formatted("%s", path);
-        if (eaccess(exists ? path : dirname(copy), W_OK))
-            err(EXIT_TROUBLE, "cannot write %s", path);
-        free(copy);
-    }
+    for (int output = 0; output < OUTPUT_COUNT; output++) output_check(settings->paths[output]);
 }
 
 static const char *path_for(const char *pattern, uint32_t pid, enum process_role role) {

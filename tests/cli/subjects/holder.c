@@ -79,6 +79,7 @@ static void *take_steps(void *unused) {
         size_t number = strtoul(name, NULL, 10);
         pthread_t thread;
         if (!strcmp(step, "hold")) hold(number * MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        if (!strcmp(step, "malloc")) held = memset(malloc(number * MIB), 1, number * MIB);
         if (!strcmp(step, "alias")) alias(number * MIB);
         if (!strcmp(step, "merge")) merge(number * MIB);
         if (!strcmp(step, "drop")) munmap(held, held_size);
