@@ -95,6 +95,7 @@ NOINLINE static void renew_table(int step, size_t size) {
 }
 
 static void only_what_was_garbage_at_the_stop_goes(void) {
+    MUST(tenure_generation != NULL);
     renew_table(1, BLOCK);
     size_t before = statistics().reclaimed_bytes;
     leak(MB, BLOCK);

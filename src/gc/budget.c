@@ -152,10 +152,10 @@ void budget_note_outcome(struct budget *budget, struct heap_size size,
         if (budget->overdue_streak >= MAX_OVERDUE_STREAK + to_catch_up) turn_to_fulls(budget);
     } else {
         size_t limit = young_limit(budget);
-        if (outcome->has_allowance)
-            limit = clamp_size(budget->young / KIB * budget_young_allowance(budget) / 2 /
-                                   max_size(outcome->pause, 1) * KIB,
-                               MIN_YOUNG, limit);
+        uint64_t aim = budget_young_allowance(budget) - YOUNG_ALLOWANCE / 2;
+        if (outcome->allowance_used)
+            limit = clamp_size(budget->young / KIB * aim / outcome->allowance_used * KIB, MIN_YOUNG,
+                               limit);
         /* The first after a full collection scans all that was promoted, so it proves nothing. */
         if (!generation && budget->partial_streak > 1) judge_young(budget, outcome->pause, limit);
         /* While nothing dies, a bigger budget saves only the work that every pause repeats. It at

@@ -21,7 +21,8 @@ struct outcome {
     size_t scanned_bytes; /* of roots and old blocks */
     size_t thread_count, mapping_count, descriptor_count;
     uint64_t pause, background_time; /* in nanoseconds */
-    bool is_tracked, has_allowance;
+    uint64_t allowance_used;         /* 0 if it had none */
+    bool is_tracked;
     bool is_overdue; /* it gave up, and all that it condemned grew old */
     size_t reclaimed_bytes, suspect_bytes;
 };

@@ -34,7 +34,7 @@ static void condemn_and_mark(struct collection *collection) {
                                            .descriptor_count = roots->descriptors.count,
                                            .thread_count = roots->world.count,
                                            .is_tracked = collection->tracking,
-                                           .has_allowance = collection->allowance != 0,
+                                           .allowance_used = totals.allowance_used,
                                            .is_overdue = totals.is_overdue};
     memcpy(collection->outcome.marked_bytes, totals.marked_bytes, sizeof totals.marked_bytes);
 }

@@ -41,7 +41,7 @@ static size_t marker_count,
     helper_count; /* that have had a part in this mark phase; that run now */
 static bool helpers_tried, program_runs, is_overdue;
 static size_t scanned_bytes;
-static uint64_t tracing_time, deadline;
+static uint64_t tracing_time, start_time, deadline;
 
 /* The last marker's stack is mapped in proportion to the heap, because mlockall counts every mapped
  * byte against a limit that is usually 8 MB. */
@@ -65,7 +65,8 @@ void mark_begin(uint64_t allowance, bool is_beside_program) {
     marker_reset(markers);
     marker_count = 1;
     scanned_bytes = tracing_time = 0;
-    deadline = allowance ? os_thread_time() + allowance : 0;
+    start_time = allowance ? os_thread_time() : 0;
+    deadline = start_time + allowance;
     program_runs = is_beside_program;
     is_overdue = false;
 }
@@ -240,6 +241,7 @@ struct mark_totals mark_finish(void) {
     if (is_overdue) rescan_dropped(); /* That now only puts the states right. */
     totals.tracing_time = tracing_time;
     totals.is_overdue = is_overdue;
+    totals.allowance_used = deadline ? os_thread_time() - start_time : 0;
     for (const struct marker *marker = markers; marker < markers + marker_count; marker++) {
         totals.met_fault |= marker->met_fault;
         for (unsigned generation = 0; generation < GENERATION_COUNT; generation++)

@@ -32,6 +32,7 @@ struct mark_totals {
     size_t marked_bytes[GENERATION_COUNT]; /* by the generation that the blocks had */
     size_t scanned_bytes;                  /* given to mark_range */
     uint64_t tracing_time;                 /* of the collecting thread's processor */
+    uint64_t allowance_used;
     bool met_fault, is_overdue;
 };
 
