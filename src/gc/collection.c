@@ -6,7 +6,6 @@
 #include "gc/mark_phase.h"
 #include "gc/mark_roots.h"
 #include "gc/probation.h"
-
 #include "gc/sweep.h"
 #include "gc/verify.h"
 #include "heap/heap.h"

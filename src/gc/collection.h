@@ -18,8 +18,7 @@ enum background_use {
     NO_BACKGROUND,
     BACKGROUND_IF_THREADED, /* its caller waits, so only other threads can gain */
     BACKGROUND,
-
-    BACKGROUND_BESIDE_YOUNG,
+    BACKGROUND_BESIDE_YOUNG, /* young collections go on meanwhile */
 };
 
 struct collection {
