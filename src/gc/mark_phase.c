@@ -98,11 +98,13 @@ static bool take_work(struct marker *marker) {
         bool all_idle = marker == markers && LOAD(pool->idle) > helper_count;
         if (!LOAD(pool->count) && !all_idle) continue;
         lock_acquire_stoppable(&pool->lock);
-        size_t left = pool->count - (pool->count + LOAD(pool->idle) - 1) / LOAD(pool->idle);
+        /* Read once: it rises without the lock, and a share that rounded to none would lose work.
+         */
+        size_t idle = __atomic_load_n(&pool->idle, __ATOMIC_ACQUIRE);
+        size_t left = pool->count - (pool->count + idle - 1) / idle;
         for (; pool->count > left; STORE(pool->count, pool->count - 1))
             *marker->top++ = pool->ranges[pool->count - 1];
-        bool done = marker == markers && !marker_depth(marker) &&
-                    __atomic_load_n(&pool->idle, __ATOMIC_ACQUIRE) > helper_count;
+        bool done = marker == markers && !marker_depth(marker) && idle > helper_count;
         if (done || marker_depth(marker)) __atomic_sub_fetch(&pool->idle, 1, __ATOMIC_RELAXED);
         lock_release_stoppable(&pool->lock);
         if (done || marker_depth(marker)) return !done;
