@@ -68,6 +68,18 @@ static void a_list_of_ten_million_survives(void) {
     assert_int_equal(expected, 0);
 }
 
+/* A list is one piece of work, which passes from marker to marker as each goes idle. */
+static void no_work_is_lost_between_markers(void) {
+    enum { LENGTH = 500 * 1000, ROUNDS = 100 };
+    static struct node *volatile list;
+    for (long i = 0; i < LENGTH; i++) list = new_node(list, NULL, i);
+    for (int round = 0; round < ROUNDS; round++) assert_int_equal(tenure_collect(OLDEST), 0);
+    assert_true(statistics().live_bytes >= LENGTH * sizeof *list);
+    long count = 0;
+    for (const struct node *node = list; node; node = node->left) count += !is_reclaimed(node);
+    assert_int_equal(count, LENGTH);
+}
+
 /* Whichever child is followed first, half of the teeth wait on the mark stack. */
 static struct node *new_comb(long length) {
     struct node *comb = NULL;
@@ -148,6 +160,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(a_program_that_frees_is_rarely_stopped, COLLECT),
     SCENARIO(a_list_of_ten_million_survives, COLLECT),
     SCENARIO(a_list_of_ten_million_survives, COLLECT ":markers=2"),
+    SCENARIO(no_work_is_lost_between_markers, COLLECT ":markers=2"),
     SCENARIO(marking_needs_no_new_memory, COLLECT),
     SCENARIO(marking_needs_no_new_memory, COLLECT ":markers=2"),
     SCENARIO(big_trees_are_told_from_garbage, COLLECT),
