@@ -45,6 +45,7 @@ struct work {
     struct snapshot *snapshot;
     struct live_roots live;
     struct snapshot_process process; /* the facts that a replica could not tell */
+    bool wants_replica;
     struct range tally_copy;
 };
 
@@ -228,7 +229,7 @@ static void examine_stopped_world(void *argument) {
     struct snapshot *snapshot = work->snapshot;
     /* History ends at the stop, however long the examination takes. */
     if (store_is_open()) work->process.run_nanoseconds = store_now();
-    if (snapshot->is_in_replica) {
+    if (work->wants_replica) {
         const char *unseen = NULL;
         struct replica_work job = {examine_in_replica, work, 0, KEPT_ANSWER};
         work->tally_copy = store_file_before_fork();
@@ -242,9 +243,13 @@ static void examine_stopped_world(void *argument) {
 
 void snapshot_take(const ucontext_t *caller, void *argument) {
     struct snapshot *snapshot = argument;
-    if (!(snapshot->is_in_replica = suits_replica(snapshot))) cycle_finish_sweep();
-    struct work work = {
-        snapshot, {.interrupted = snapshot->interrupted}, .process = describe_process(snapshot)};
+    bool wants_replica = suits_replica(snapshot);
+    if (!wants_replica) cycle_finish_sweep();
+    snapshot->is_in_replica = false;
+    struct work work = {snapshot,
+                        {.interrupted = snapshot->interrupted},
+                        .process = describe_process(snapshot),
+                        .wants_replica = wants_replica};
     snapshot->unseen = NULL;
     if (snapshot->cause == CAUSE_EXIT) {
         work.live.exit_start = exit_start;
@@ -254,6 +259,6 @@ void snapshot_take(const ucontext_t *caller, void *argument) {
     const char *failure =
         refusal ? refusal : roots_examine(caller, &work.live.roots, examine_stopped_world, &work);
     if (failure) snapshot->failure = failure;
-    if (failure) snapshot->is_in_replica = false;
+
     if (!snapshot->is_in_replica) finish(&work);
 }

@@ -36,10 +36,11 @@ static bool mark_and_write_map(void *argument) {
     job->collection->is_in_replica = true;
     job->mark(job->collection);
     if (job->collection->failure) return false;
-    garbage_map_write(map_of(result), job->collection->background == BACKGROUND_BESIDE_YOUNG);
+    bool only_oldest = job->collection->background == BACKGROUND_BESIDE_YOUNG;
+    garbage_map_write(map_of(result), only_oldest);
     result->outcome = job->collection->outcome;
     size_t *marked = result->outcome.marked_bytes;
-    for (unsigned younger = 0; map_of(result)->is_of_oldest && younger < OLDEST; younger++) {
+    for (unsigned younger = 0; only_oldest && younger < OLDEST; younger++) {
         marked[OLDEST] += marked[younger];
         marked[younger] = 0; /* They are not promoted. */
     }

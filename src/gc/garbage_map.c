@@ -11,6 +11,10 @@ size_t garbage_map_size(void) {
 
 static size_t unit_number(uintptr_t address) { return (address - space.base) / UNIT_BYTES; }
 
+static uint64_t bit_of_large(uintptr_t start) {
+    return UINT64_C(1) << start % UNIT_BYTES / PAGE_BYTES;
+}
+
 static uint64_t *bits_to_write(struct garbage_map *map, uintptr_t address, size_t count) {
     uint64_t *entry = &map->words[unit_number(address)];
     if (!*entry) {
@@ -20,11 +24,9 @@ static uint64_t *bits_to_write(struct garbage_map *map, uintptr_t address, size_
     return map->words + (*entry >> COUNT_BITS);
 }
 
-static void write_arena(struct garbage_map *map, const struct arena *arena) {
+static void write_arena(struct garbage_map *map, const struct arena *arena, bool only_oldest) {
     for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
-        const uint8_t *states = arena->states + first;
-        uint64_t dead =
-            map->is_of_oldest ? states_earlier_oldest(states) : states_condemned(states);
+        uint64_t dead = states_judged(arena->states + first, only_oldest);
         if (!dead) continue;
         bits_to_write(map, arena->start, words_for_bits(arena->slot_count))[first / WORD_BITS] =
             dead;
@@ -32,14 +34,13 @@ static void write_arena(struct garbage_map *map, const struct arena *arena) {
     }
 }
 
-void garbage_map_write(struct garbage_map *map, bool is_of_oldest) {
-    map->is_of_oldest = is_of_oldest;
+void garbage_map_write(struct garbage_map *map, bool only_oldest) {
     map->word_count = map->unit_count = space.span / UNIT_BYTES;
     for (const struct extent *extent = extents.lowest; extent; extent = extent->above) {
         if (extent->use == EXTENT_ARENA && *summary_of_unit(extent->start) & SUMMARY_UNSWEPT)
-            write_arena(map, arena_at(extent->start));
+            write_arena(map, arena_at(extent->start), only_oldest);
         if (extent->use != EXTENT_LARGE || !state_is_stale(extent->state)) continue;
-        *bits_to_write(map, extent->start, 1) |= garbage_bit_of_large(extent->start);
+        *bits_to_write(map, extent->start, 1) |= bit_of_large(extent->start);
         map->bytes += extent_size(extent);
     }
 }
@@ -49,4 +50,8 @@ struct garbage_bits garbage_map_find(const struct garbage_map *map, uintptr_t ad
         map && unit_number(address) < map->unit_count ? map->words[unit_number(address)] : 0;
     if (!entry) return (struct garbage_bits){0};
     return (struct garbage_bits){map->words + (entry >> COUNT_BITS), entry % (1 << COUNT_BITS)};
+}
+
+bool garbage_map_lists_large(const struct garbage_map *map, uintptr_t start) {
+    return garbage_word(garbage_map_find(map, start), 0) & bit_of_large(start);
 }

@@ -5,8 +5,8 @@
 #include "heap/space.h"
 
 struct garbage_map {
-    size_t bytes;      /* of all those blocks */
-    bool is_of_oldest; /* only, since young collections go on beside the replica */
+    size_t bytes; /* of all those blocks */
+
     size_t unit_count, word_count;
     uint64_t words[]; /* first, for each unit, where its bits start and how many words they have */
 };
@@ -20,7 +20,7 @@ struct garbage_bits {
 size_t garbage_map_size(void);
 
 /* In a stopped world, once a full collection has marked. The map starts as zero. */
-void garbage_map_write(struct garbage_map *map, bool is_of_oldest);
+void garbage_map_write(struct garbage_map *map, bool only_oldest);
 
 /* Takes NULL for a map without garbage. */
 struct garbage_bits garbage_map_find(const struct garbage_map *map, uintptr_t address);
@@ -29,6 +29,4 @@ static inline uint64_t garbage_word(struct garbage_bits bits, size_t slot) {
     return slot / WORD_BITS < bits.count ? bits.words[slot / WORD_BITS] : 0;
 }
 
-static inline uint64_t garbage_bit_of_large(uintptr_t start) {
-    return UINT64_C(1) << start % UNIT_BYTES / PAGE_BYTES;
-}
+bool garbage_map_lists_large(const struct garbage_map *map, uintptr_t start);

@@ -81,7 +81,12 @@ ALWAYS_INLINE uint64_t states_earlier_oldest(const uint8_t *states) {
     return states_matching_in(states, OLDEST, generations.current[OLDEST] ^ 1);
 }
 
-/* The same for the blocks that are too old for the latest collection. */
+/* The blocks that a map of garbage speaks of. */
+ALWAYS_INLINE uint64_t states_judged(const uint8_t *states, bool only_oldest) {
+    return only_oldest ? states_earlier_oldest(states) : states_condemned(states);
+}
+
+/* The blocks that are too old for the latest collection. */
 ALWAYS_INLINE uint64_t states_spared(const uint8_t *states) {
     uint64_t matches = generations.has_earlier_oldest ? states_earlier_oldest(states) : 0;
     for (unsigned generation = generations.collected + 1; generation <= OLDEST; generation++)

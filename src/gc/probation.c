@@ -1,7 +1,6 @@
 #include "gc/probation.h"
 
 #include "gc/annotation.h"
-
 #include "os/process.h"
 
 #define TOLERATED_BYTES (8 * MIB)

@@ -28,8 +28,7 @@ static struct link *dead_large_blocks; /* Giving their pages back can wait until
 static void sweep_large(struct extent *block) {
     uint8_t state = LOAD(block->state);
     if (!if_spared[state]) return;
-    bool is_garbage = !goes_by_map || garbage_word(garbage_map_find(map, block->start), 0) &
-                                          garbage_bit_of_large(block->start);
+    bool is_garbage = !goes_by_map || garbage_map_lists_large(map, block->start);
     enum garbage_fate own = is_garbage ? fate : GARBAGE_SPARED;
     STORE(block->state, own == GARBAGE_RECLAIMED   ? generations.current[OLDEST]
                         : own == GARBAGE_SUSPECTED ? if_suspected[state]
@@ -149,9 +148,7 @@ static size_t sweep_arena(struct arena *arena) {
     enum garbage_fate own = LOAD(fate);
     size_t count = 0, lowest = SIZE_MAX;
     for (size_t first = 0; first < arena->slot_count; first += WORD_BITS) {
-        const uint8_t *states = arena->states + first;
-        uint64_t condemned =
-            is_of_oldest ? states_earlier_oldest(states) : states_condemned(states);
+        uint64_t condemned = states_judged(arena->states + first, is_of_oldest);
         uint64_t dead = goes_by_map ? garbage_word(listed, first) : condemned;
         if (UNLIKELY(dead & ~condemned)) STORE(swept.met_freed_garbage, true);
         dead &= own == GARBAGE_SPARED ? 0 : condemned;

@@ -51,12 +51,12 @@ void verify_young_mark(const struct roots *roots) {
 
 void verify_garbage_map(const struct garbage_map *map) {
     for (const struct extent *extent = extents.lowest; extent; extent = extent->above) {
-        struct garbage_bits listed = garbage_map_find(map, extent->start);
-        if (extent->use == EXTENT_LARGE &&
-            garbage_word(listed, 0) & garbage_bit_of_large(extent->start))
+
+        if (extent->use == EXTENT_LARGE && garbage_map_lists_large(map, extent->start))
             CHECK(state_is_stale(extent->state));
         if (extent->use != EXTENT_ARENA) continue;
         const struct arena *arena = arena_at(extent->start);
+        struct garbage_bits listed = garbage_map_find(map, arena->start);
         for (size_t first = 0; first < arena->slot_count; first += WORD_BITS)
             CHECK(!(garbage_word(listed, first) & ~states_condemned(arena->states + first)));
     }

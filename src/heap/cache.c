@@ -375,7 +375,7 @@ bool cache_holds(const struct cache *cache, size_t size_class, const void *slot)
             is_held = LOAD(*top) == slot;
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         if (moves % 2 == 0 && LOAD(cache->moves) == moves) return is_held;
-        if (moves % 2) os_wait(&(uint32_t){0}, 0, 100 * MICROSECOND);
+        if (moves % 2) os_sleep(100 * MICROSECOND);
     }
     return false;
 }

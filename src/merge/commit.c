@@ -182,7 +182,7 @@ static void take_stretch(struct pause *pause, const struct merge_plan *plan, siz
 /* A fault can take many times as long as the last one did, so the estimate of work is not enough.
  */
 static bool is_overdue(const struct pause *pause) {
-    return os_time_on(CLOCK_THREAD_CPUTIME_ID) - pause->start_time > LONGEST_WORK;
+    return os_thread_time() - pause->start_time > LONGEST_WORK;
 }
 
 /* Makes a segment of a stretch of the plan's file. */
@@ -300,10 +300,10 @@ bool merge_commit(struct merge_commit *commit, const struct merge_plan *plan,
         return true;
     }
     ASSERT_WORLD_STOPPED();
-    pause.start_time = os_time_on(CLOCK_THREAD_CPUTIME_ID);
+    pause.start_time = os_thread_time();
     bool succeeded = commit->place == plan->file.used || merge_stretch(&pause, plan, work);
     if (succeeded && commit->place == plan->file.used) dissolve_some(&pause, plan, work);
     os_page_probe_close(&pause.probe);
-    commit->work_time = os_time_on(CLOCK_THREAD_CPUTIME_ID) - pause.start_time;
+    commit->work_time = os_thread_time() - pause.start_time;
     return succeeded;
 }

@@ -86,23 +86,20 @@ NEVER_INLINE static void release_slowly(void *pointer) {
  * the codes in between only sends it the slow way. */
 static void release(void *pointer) {
     uintptr_t address = (uintptr_t)pointer;
-    size_t offset = address - space.base;
-    if (LIKELY(offset < __atomic_load_n(&space.span, __ATOMIC_ACQUIRE))) {
-        uintptr_t owner =
-            LOAD(space.chunks[offset / CHUNK_BYTES].owners[space_unit_in_chunk(address)]);
-        const struct arena *arena = (const struct arena *)owner;
-        if (LIKELY(owner_is_arena(owner))) {
-            size_t slot = arena_slot_of(arena, address);
-            struct bin *bin = &thread_cache->bins[arena->size_class];
-            void **top = bin->top;
-            uint8_t *state = &arena->states[slot];
-            if (LIKELY(top < bin->limit && arena_slot_start(arena, slot) == address &&
-                       !LOAD(arena->annotations) && !arena_may_have_sample(arena, slot) &&
-                       LOAD(generations.is_plain[LOAD(*state)]))) {
-                STORE(*state, STATE_FREE);
-                bin_push(bin, top, pointer);
-                return;
-            }
+    struct location at = LIKELY(space_contains(address))
+                             ? block_locate(space_chunk(address), address)
+                             : (struct location){0};
+    if (LIKELY(owner_is_arena(at.owner))) {
+        const struct arena *arena = (const struct arena *)at.owner;
+        struct bin *bin = &thread_cache->bins[arena->size_class];
+        void **top = bin->top;
+        uint8_t *state = &arena->states[at.slot];
+        if (LIKELY(top < bin->limit && arena_slot_start(arena, at.slot) == address &&
+                   !LOAD(arena->annotations) && !arena_may_have_sample(arena, at.slot) &&
+                   LOAD(generations.is_plain[LOAD(*state)]))) {
+            STORE(*state, STATE_FREE);
+            bin_push(bin, top, pointer);
+            return;
         }
     }
     release_slowly(pointer);

@@ -112,7 +112,7 @@ bool os_memory_take_turn(uint64_t patience) {
             os_file_close(KEPT_TURN);
             return false;
         }
-        os_wait(&(uint32_t){0}, 0, MILLISECOND);
+        os_sleep(MILLISECOND);
     }
     return true;
 }
